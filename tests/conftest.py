@@ -1,0 +1,71 @@
+"""Fixtures. A pool takes seconds to warm, so tests share one unless they need other settings."""
+
+import contextlib
+import os
+import tempfile
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("support")
+
+from support import Pool  # noqa: E402 (the rewrite must be registered first)
+
+
+@contextlib.contextmanager
+def _short_folder():
+    """A Unix socket's path holds 107 bytes, which pytest's own folders can exceed."""
+    with tempfile.TemporaryDirectory(prefix="sp-", dir="/tmp") as name:
+        yield Path(name)
+
+
+@contextlib.contextmanager
+def _pool_factory():
+    with contextlib.ExitStack() as stack:
+
+        def make(settings=None, **options):
+            folder = stack.enter_context(_short_folder())
+            return stack.enter_context(Pool(folder, settings, **options))
+
+        yield make
+
+
+@pytest.fixture(scope="session")
+def pool():
+    """A pool with the default settings, and two workers where there are two CPUs."""
+    with _pool_factory() as make:
+        yield make(workers=min(2, len(os.sched_getaffinity(0))))
+
+
+@pytest.fixture
+def chat(pool):
+    """A new conversation on the shared pool."""
+    return pool.conversation()
+
+
+@pytest.fixture
+def make_pool():
+    """make_pool(settings, workers=1) starts a pool that lasts until the end of the test."""
+    with _pool_factory() as make:
+        yield make
+
+
+@pytest.fixture(scope="module")
+def make_module_pool():
+    """Like make_pool, for a pool that the tests of one file share."""
+    with _pool_factory() as make:
+        yield make
+
+
+@pytest.fixture
+def folder():
+    """An empty folder whose path is short enough for sockets."""
+    with _short_folder() as path:
+        yield path
+
+
+@pytest.fixture
+def launch(folder):
+    """launch(Redis(folder)) starts a program. Programs stop in reverse order after the test."""
+    with contextlib.ExitStack() as stack:
+        yield stack.enter_context
