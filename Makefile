@@ -1,0 +1,119 @@
+# `make demo` and `make test` set the machine up first; plain `make` only compiles.
+BUILD ?= build
+CFLAGS ?= -O2 -g
+SANITIZE ?=
+
+package_flags = $(shell pkg-config --silence-errors $(1) hiredis libseccomp libbsd libcrypto \
+	libutf8proc inih jansson $(shell pkg-config --exists msgpack-c && echo msgpack-c || echo msgpack))
+LANGUAGE_FLAGS := -std=gnu11 -D_GNU_SOURCE -I. -I$(BUILD)/generated \
+	$(patsubst -I%,-isystem %,$(call package_flags,--cflags))
+WARNINGS := -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes \
+	-Wvla -Wno-unused-parameter -Wno-missing-field-initializers -Wno-format-truncation
+HARDENING := -fstack-protector-strong -fno-strict-aliasing \
+	$(if $(SANITIZE),,-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2)
+COMPILE = $(CC) $(LANGUAGE_FLAGS) $(WARNINGS) $(HARDENING) $(CFLAGS)
+LINK = $(CC) $(CFLAGS) $(SANITIZE) $(LDFLAGS) -Wl,--as-needed,-z,relro,-z,now
+LIBRARIES := $(call package_flags,--libs) -lev -lm
+
+files = $(sort $(shell find $(1) -type f $(2) -not -path '*/__pycache__/*' 2>/dev/null))
+objects = $(patsubst %.c,$(BUILD)/objects/%.o,$(filter-out %/main.c,$(call files,$(1),-name '*.c')))
+named = $(foreach file,$(2),$(patsubst $(1)/%,%,$(file))=$(file))
+
+PROGRAMS := $(BUILD)/sandpool $(BUILD)/sandpool-scheduler $(BUILD)/sandpool-worker
+UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))
+LUA := $(wildcard common/lua/*.lua)
+RUNTIME_FILES := $(call files,worker/runtimes,-not -name '*.[ch]')
+
+.PHONY: all setup demo test test-sanitized test-guest bench lint unit-tests print-cflags clean FORCE
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+all: $(PROGRAMS)
+unit-tests: $(UNIT_TESTS)
+
+# Compiling is a second make, because the flags depend on packages that set-up may install.
+BUILD_ALL = $(MAKE) --no-print-directory -j$(shell nproc)
+
+setup:
+	@ops/setup
+
+demo: setup
+	@$(BUILD_ALL) all
+	@SANDPOOL_BUILD=$(BUILD) ops/demo/run
+
+test: setup
+	@$(BUILD_ALL) all unit-tests
+	SANDPOOL_BUILD=$(BUILD) tests/run
+
+test-sanitized: setup
+	@$(BUILD_ALL) all unit-tests BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g' \
+		SANITIZE='-fsanitize=address,undefined -fno-sanitize-recover=all'
+	SANDPOOL_BUILD=$(BUILD)/sanitized tests/run -m 'not slow'
+
+test-guest: setup
+	@$(BUILD_ALL) all
+	SANDPOOL_BUILD=$(BUILD) tests/guest/run
+
+bench: setup
+	@$(BUILD_ALL) all
+	SANDPOOL_BUILD=$(BUILD) tests/bench/run $(BENCH)
+
+lint: setup $(BUILD)/generated/image_path.h
+	ops/lint
+
+print-cflags: $(BUILD)/generated/image_path.h
+	@echo $(LANGUAGE_FLAGS)
+
+clean:
+	rm -rf $(BUILD)
+
+$(BUILD)/libcommon.a: $(call objects,common) $(BUILD)/generated/lua_assets.o
+$(BUILD)/libscheduler.a: $(call objects,scheduler)
+$(BUILD)/libworker.a: $(call objects,worker) $(BUILD)/generated/runtime_assets.o
+$(BUILD)/libops.a: $(call objects,ops)
+$(BUILD)/%.a:
+	@rm -f $@
+	@$(AR) rcs $@ $^
+
+$(BUILD)/sandpool: $(BUILD)/objects/ops/cli/main.o $(BUILD)/libops.a $(BUILD)/libcommon.a
+$(BUILD)/sandpool-scheduler: $(BUILD)/objects/scheduler/main.o $(BUILD)/libscheduler.a \
+	$(BUILD)/libcommon.a
+$(BUILD)/sandpool-worker: $(BUILD)/objects/worker/main.o $(BUILD)/libworker.a $(BUILD)/libcommon.a
+$(PROGRAMS):
+	@echo "  link    $@"
+	@$(LINK) -o $@ $^ $(LIBRARIES)
+
+$(BUILD)/tests/%: $(BUILD)/objects/tests/unit/%.o $(BUILD)/libscheduler.a $(BUILD)/libworker.a \
+	$(BUILD)/libcommon.a
+	@mkdir -p $(@D)
+	@$(LINK) -o $@ $^ $(LIBRARIES) -lcmocka
+
+$(BUILD)/objects/%.o: %.c | $(BUILD)/generated/image_path.h
+	@echo "  compile $<"
+	@mkdir -p $(@D)
+	@$(COMPILE) $(SANITIZE) -MMD -MP -c -o $@ $<
+
+# A cell's init runs inside the image, so it is static; it is embedded in the worker.
+$(BUILD)/cell-init: worker/cell/init/main.c worker/cell/protocol.h
+	@mkdir -p $(@D)
+	@$(COMPILE) -static -s -o $@ $<
+
+$(BUILD)/generated/%.o: $(BUILD)/generated/%.c
+	@$(COMPILE) -c -o $@ $<
+
+$(BUILD)/generated/lua_assets.c: $(LUA) ops/embed
+	@mkdir -p $(@D)
+	@ops/embed lua_assets $(call named,common/lua,$(LUA)) >$@
+
+$(BUILD)/generated/runtime_assets.c: $(RUNTIME_FILES) $(BUILD)/cell-init ops/embed
+	@mkdir -p $(@D)
+	@ops/embed runtime_assets init=$(BUILD)/cell-init \
+		$(call named,worker/runtimes,$(RUNTIME_FILES)) >$@
+
+# Rewritten only when the image's lists change, so that nothing is rebuilt otherwise.
+$(BUILD)/generated/image_path.h: FORCE
+	@mkdir -p $(@D)
+	@echo "#define SANDPOOL_IMAGE \"$$(ops/image/build --path)\"" >$@.new
+	@cmp -s $@.new $@ && rm $@.new || mv $@.new $@
+
+-include $(call files,$(BUILD)/objects,-name '*.d')

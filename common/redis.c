@@ -1,0 +1,427 @@
+#include "common/redis.h"
+
+#include <bsd/stdlib.h>
+#include <bsd/string.h>
+#include <fcntl.h>
+#include <hiredis/async.h>
+#include <hiredis/hiredis.h>
+#include <stdio.h>
+#include <sys/socket.h>
+
+#include "common/log.h"
+
+enum { FIRST_RETRY_MS = 20, LAST_RETRY_MS = 500, SEND_BUFFER = 8 << 20 };
+
+enum stage { DOWN, ASKING_SENTINEL, GREETING, UP };
+
+struct redis {
+    struct ev_loop *loop;
+    const struct address *address;
+    struct redis_owner owner;
+    redisAsyncContext *link;
+    enum stage stage;
+    bool connected;
+    bool failed;    /* so the next dial waits */
+    bool owes_down; /* on_down is yet to be called */
+    int64_t up_since_ms;
+    ev_io reader, writer;
+    ev_timer retry, silence;
+    int64_t retry_ms, blocks_ms;
+    size_t awaited;
+    unsigned sentinel;      /* the one to ask next */
+    struct endpoint master; /* as just told by a sentinel; no host otherwise */
+    unsigned failures;
+    struct fault failure;
+};
+
+struct request {
+    struct redis *redis;
+    redis_callback *callback;
+    void *context;
+};
+
+void command_add_bytes(struct command *command, const void *data, size_t size)
+{
+    if (command->count == COMMAND_MAX_WORDS)
+        abort();
+    command->words[command->count] = size ? data : "";
+    command->sizes[command->count++] = size;
+}
+
+void command_add(struct command *command, const char *text)
+{
+    command_add_bytes(command, text, text ? strlen(text) : 0);
+}
+
+void command_add_int(struct command *command, int64_t number)
+{
+    command_add(command, log_decimal(command->numbers[command->count % COMMAND_MAX_WORDS], number));
+}
+
+void command_add_words(struct command *command, const char *const *words, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        command_add(command, words[i]);
+}
+
+/* Strings are borrowed from the reply. */
+static struct value *convert(struct arena *arena, const redisReply *reply)
+{
+    struct value *value;
+    switch (reply->type) {
+    case REDIS_REPLY_INTEGER:
+        return value_new_int(arena, reply->integer);
+    case REDIS_REPLY_ARRAY:
+        value = value_new(arena, VALUE_LIST);
+        for (size_t i = 0; i < reply->elements; i++)
+            value_push(value, convert(arena, reply->element[i]));
+        return value;
+    case REDIS_REPLY_NIL:
+        return value_new(arena, VALUE_NIL);
+    default:
+        value = value_new_bin(arena, reply->str, reply->len);
+        value->type = VALUE_STR;
+        return value;
+    }
+}
+
+static void watch_silence(struct redis *redis)
+{
+    ev_now_update(redis->loop);
+    redis->silence.repeat =
+        redis->awaited ? (double)(redis->owner.silence_ms + redis->blocks_ms) / 1000 : 0;
+    ev_timer_again(redis->loop, &redis->silence);
+}
+
+/* Gives up the link now; the retry timer disposes of it, outside hiredis's callbacks. */
+static void abandon_link(struct redis *redis)
+{
+    ev_io_stop(redis->loop, &redis->reader);
+    ev_io_stop(redis->loop, &redis->writer);
+    ev_timer_stop(redis->loop, &redis->silence);
+    ev_timer_stop(redis->loop, &redis->retry);
+    ev_timer_set(&redis->retry, 0, 0);
+    ev_timer_start(redis->loop, &redis->retry);
+}
+
+void redis_reset(struct redis *redis, const char *reason)
+{
+    if (redis->stage == DOWN)
+        return;
+    bool repeated = redis->stage != UP && strstr(redis->failure.message, reason);
+    if (!repeated && !redis->owner.quiet)
+        LOG_WARNING("redis.down", "redis", redis->address->shown, "reason", reason);
+    fault_format(&redis->failure, NULL, "Redis at %s: %s", redis->address->shown, reason);
+    redis->failures++;
+    redis->sentinel += redis->stage == ASKING_SENTINEL;
+    redis->owes_down |= redis->stage == UP;
+    redis->stage = DOWN;
+    redis->failed = true;
+    abandon_link(redis);
+}
+
+static void on_reply(redisAsyncContext *link, void *raw, void *data)
+{
+    AUTO_FREE struct request *request = data;
+    struct redis *redis = request->redis;
+    const redisReply *reply = raw;
+    if (!reply || reply->type == REDIS_REPLY_ERROR)
+        redis_reset(redis, reply ? reply->str : link->c.errstr);
+    if (--redis->awaited == 0) {
+        redis->blocks_ms = 0;
+        ev_timer_stop(redis->loop, &redis->silence);
+    }
+    AUTO_ARENA struct arena arena = {0};
+    if (request->callback)
+        request->callback(request->context,
+                          reply && redis->stage != DOWN ? convert(&arena, reply) : NULL);
+}
+
+static bool enqueue(struct redis *redis, const struct command *command, redis_callback *callback,
+                    void *context)
+{
+    struct request *request = must_alloc(sizeof *request);
+    *request = (struct request){redis, callback, context};
+    if (!redis->link ||
+        redisAsyncCommandArgv(redis->link, on_reply, request, command->count,
+                              (const char **)command->words, command->sizes) != REDIS_OK) {
+        free(request);
+        return false;
+    }
+    redis->blocks_ms = max_of(redis->blocks_ms, command->blocks_ms);
+    if (redis->awaited++ == 0 || command->blocks_ms)
+        watch_silence(redis);
+    return true;
+}
+
+bool redis_send(struct redis *redis, const struct command *command, redis_callback *callback,
+                void *context)
+{
+    return redis->stage == UP && enqueue(redis, command, callback, context);
+}
+
+static void on_io(struct ev_loop *loop, ev_io *watcher, int events)
+{
+    struct redis *redis = watcher->data;
+    if (events & EV_READ)
+        redisAsyncHandleRead(redis->link);
+    else
+        redisAsyncHandleWrite(redis->link);
+    /* A small write proves nothing, as the kernel takes it even when the peer is gone. */
+    bool progress = events & EV_READ || ev_is_active(&redis->writer);
+    if (redis->stage != DOWN && progress)
+        watch_silence(redis);
+}
+
+/* hiredis's hooks into the event loop. Its stock adapter cannot tell us of progress. */
+static void want_read(void *data)
+{
+    struct redis *redis = data;
+    if (redis->stage != DOWN)
+        ev_io_start(redis->loop, &redis->reader);
+}
+
+static void want_write(void *data)
+{
+    struct redis *redis = data;
+    if (redis->stage == DOWN || ev_is_active(&redis->writer))
+        return;
+    ev_io_start(redis->loop, &redis->writer);
+    if (redis->connected)
+        ev_feed_event(redis->loop, &redis->writer, EV_WRITE);
+}
+
+static void stop_read(void *data)
+{
+    struct redis *redis = data;
+    ev_io_stop(redis->loop, &redis->reader);
+}
+
+static void stop_write(void *data)
+{
+    struct redis *redis = data;
+    ev_io_stop(redis->loop, &redis->writer);
+}
+
+static void link_freed(void *data)
+{
+    struct redis *redis = data;
+    const char *reason = redis->link->c.errstr;
+    redis_reset(redis, *reason ? reason : "the connection was closed");
+    redis->link = NULL;
+}
+
+static void on_connect(const redisAsyncContext *link, int status)
+{
+    struct redis *redis = link->data;
+    redis->connected = status == REDIS_OK;
+}
+
+static void on_role(void *context, const struct value *reply)
+{
+    struct redis *redis = context;
+    if (!reply)
+        return;
+    if (!same(value_str(value_at(reply, 0)), "master")) {
+        redis_reset(redis, "it is not a master");
+        return;
+    }
+    if (redis->failures && !redis->owner.quiet)
+        LOG_INFO("redis.up", "redis", redis->address->shown);
+    redis->stage = UP;
+    redis->up_since_ms = monotonic_ms();
+    if (redis->owner.on_up)
+        redis->owner.on_up(redis->owner.context);
+}
+
+static void greet(struct redis *redis)
+{
+    const struct address *address = redis->address;
+    struct command auth = {0}, select = {0}, role = {0};
+    if (*address->password || *address->user) {
+        command_add(&auth, "AUTH");
+        if (*address->user)
+            command_add(&auth, address->user);
+        command_add(&auth, address->password);
+        enqueue(redis, &auth, NULL, NULL);
+    }
+    if (address->database) {
+        COMMAND_ADD(&select, "SELECT", DECIMAL(address->database));
+        enqueue(redis, &select, NULL, NULL);
+    }
+    command_add(&role, "ROLE");
+    enqueue(redis, &role, on_role, redis);
+}
+
+static void on_master(void *context, const struct value *reply)
+{
+    struct redis *redis = context;
+    const char *host = value_str(value_at(reply, 0));
+    if (!host) {
+        redis_reset(redis, "the sentinel does not know that master");
+        return;
+    }
+    strlcpy(redis->master.host, host, sizeof redis->master.host);
+    redis->master.port = (int)value_int(value_at(reply, 1), 0);
+    redis->stage = DOWN;
+    abandon_link(redis);
+}
+
+static void attach(struct redis *redis)
+{
+    redisAsyncContext *link = redis->link;
+    int fd = link->c.fd, size = SEND_BUFFER;
+    fcntl(fd, F_SETFD, FD_CLOEXEC);
+    /* hiredis moves the whole unsent rest after every partial write; keep those few. */
+    if (*redis->address->socket_path &&
+        setsockopt(fd, SOL_SOCKET, SO_SNDBUFFORCE, &size, sizeof size) < 0)
+        setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &size, sizeof size);
+    ev_io_set(&redis->reader, fd, EV_READ);
+    ev_io_set(&redis->writer, fd, EV_WRITE);
+    link->data = link->ev.data = redis;
+    link->ev.addRead = want_read;
+    link->ev.delRead = stop_read;
+    link->ev.addWrite = want_write;
+    link->ev.delWrite = stop_write;
+    link->ev.cleanup = link_freed;
+    redisAsyncSetConnectCallback(link, on_connect);
+}
+
+static void dial(struct redis *redis)
+{
+    const struct address *address = redis->address;
+    bool asking = *address->master && !*redis->master.host;
+    const struct endpoint *to =
+        asking             ? &address->hosts[redis->sentinel % (unsigned)address->host_count]
+        : *address->master ? &redis->master
+                           : &address->hosts[0];
+    redisAsyncContext *link = *address->socket_path ? redisAsyncConnectUnix(address->socket_path)
+                                                    : redisAsyncConnect(to->host, to->port);
+    redis->master.host[0] = '\0';
+    redis->stage = asking ? ASKING_SENTINEL : GREETING;
+    redis->connected = false;
+    if (!link || link->err) {
+        redis_reset(redis, link ? link->errstr : "out of memory");
+        if (link)
+            redisAsyncFree(link);
+        return;
+    }
+    redis->link = link;
+    attach(redis);
+    struct command ask = {0};
+    COMMAND_ADD(&ask, "SENTINEL", "get-master-addr-by-name", address->master);
+    if (asking)
+        enqueue(redis, &ask, on_master, redis);
+    else
+        greet(redis);
+}
+
+/* Backs off while connections fail or do not last, with jitter so that a fleet spreads out. */
+static double next_pause(struct redis *redis)
+{
+    if (redis->up_since_ms && monotonic_ms() - redis->up_since_ms > LAST_RETRY_MS)
+        redis->retry_ms = 0;
+    redis->up_since_ms = 0;
+    redis->retry_ms = min_of(max_of(redis->retry_ms * 2, FIRST_RETRY_MS), LAST_RETRY_MS);
+    uint32_t half = (uint32_t)redis->retry_ms / 2;
+    return (half + arc4random_uniform(half)) / 1000.0;
+}
+
+static void on_retry(struct ev_loop *loop, ev_timer *timer, int events)
+{
+    struct redis *redis = timer->data;
+    if (redis->link)
+        redisAsyncFree(redis->link);
+    if (redis->owes_down && redis->owner.on_down)
+        redis->owner.on_down(redis->owner.context);
+    redis->owes_down = false;
+    if (redis->failed) {
+        redis->failed = false;
+        ev_timer_set(timer, next_pause(redis), 0);
+        ev_timer_start(loop, timer);
+    } else {
+        dial(redis);
+    }
+}
+
+static void on_silence(struct ev_loop *loop, ev_timer *timer, int events)
+{
+    redis_reset(timer->data, "it stopped answering");
+}
+
+struct redis *redis_open(struct ev_loop *loop, const struct address *address,
+                         const struct redis_owner *owner)
+{
+    struct redis *redis = must_alloc(sizeof *redis);
+    *redis = (struct redis){.loop = loop, .address = address, .owner = *owner};
+    ev_init(&redis->reader, on_io);
+    ev_init(&redis->writer, on_io);
+    ev_init(&redis->silence, on_silence);
+    /* After a pause of this process, bytes that are already here count before the time-out. */
+    ev_set_priority(&redis->silence, EV_MINPRI);
+    ev_timer_init(&redis->retry, on_retry, 0, 0);
+    redis->reader.data = redis->writer.data = redis->silence.data = redis->retry.data = redis;
+    ev_timer_start(loop, &redis->retry);
+    return redis;
+}
+
+void redis_close(struct redis *redis)
+{
+    if (!redis)
+        return;
+    redis->stage = DOWN;
+    abandon_link(redis);
+    ev_timer_stop(redis->loop, &redis->retry);
+    if (redis->link)
+        redisAsyncFree(redis->link);
+    free(redis);
+}
+
+bool redis_is_up(const struct redis *redis)
+{
+    return redis->stage == UP;
+}
+
+struct call {
+    struct arena *arena;
+    struct value *reply;
+    bool done;
+};
+
+static struct value *copy(struct arena *arena, const struct value *value)
+{
+    if (value->type == VALUE_STR)
+        return value_new_strn(arena, value->bytes, value->size);
+    if (value->type == VALUE_INT)
+        return value_new_int(arena, value->number);
+    struct value *twin = value_new(arena, value->type);
+    for (size_t i = 0; i < value_count(value); i++)
+        value_push(twin, copy(arena, value_at(value, i)));
+    return twin;
+}
+
+static void on_called(void *context, const struct value *reply)
+{
+    struct call *call = context;
+    call->reply = reply ? copy(call->arena, reply) : NULL;
+    call->done = true;
+}
+
+struct value *redis_call(struct redis *redis, const struct command *command, struct arena *arena,
+                         struct fault *fault)
+{
+    ev_now_update(redis->loop);
+    unsigned patience = (unsigned)max_of(redis->address->host_count, 1);
+    for (unsigned before = redis->failures;
+         redis->stage != UP && redis->failures - before < patience;)
+        ev_run(redis->loop, EVRUN_ONCE);
+    struct call call = {.arena = arena};
+    if (redis_send(redis, command, on_called, &call)) {
+        ev_invoke_pending(redis->loop);
+        while (!call.done)
+            ev_run(redis->loop, EVRUN_ONCE);
+    }
+    if (!call.reply)
+        *fault = redis->failure;
+    return call.reply;
+}

@@ -1,0 +1,65 @@
+/*
+ * A connection to Redis that logs in, follows Sentinel, notices silence and reconnects. This is the
+ * only module that uses hiredis. Replies are values: strings are str, whatever bytes they hold.
+ *
+ * There is one way to fail. An error reply, a lost socket and a time-out all drop the connection:
+ * every waiting callback gets NULL, which means that the outcome is unknown, and then `on_down` is
+ * called. Owners rebuild or resend from `on_up`.
+ */
+#pragma once
+
+#include <ev.h>
+
+#include "common/address.h"
+
+enum { COMMAND_MAX_WORDS = 40 };
+
+/* Start from {0}. The words are borrowed until the command is sent; a NULL text is empty. */
+struct command {
+    int count;
+    const char *words[COMMAND_MAX_WORDS];
+    size_t sizes[COMMAND_MAX_WORDS];
+    char numbers[COMMAND_MAX_WORDS][24];
+    int64_t blocks_ms; /* how long Redis may hold back the reply */
+};
+
+void command_add(struct command *command, const char *text);
+void command_add_int(struct command *command, int64_t number);
+void command_add_bytes(struct command *command, const void *data, size_t size);
+void command_add_words(struct command *command, const char *const *words, size_t count);
+#define COMMAND_ADD(command, ...)                                                                  \
+    command_add_words(command, (const char *const[]){__VA_ARGS__},                                 \
+                      COUNT_OF(((const char *const[]){__VA_ARGS__})))
+
+struct redis;
+
+/* The reply lives until the callback returns. */
+typedef void redis_callback(void *context, const struct value *reply);
+
+struct redis_owner {
+    void (*on_up)(void *context);   /* may be NULL */
+    void (*on_down)(void *context); /* only after an on_up; may be NULL */
+    void *context;
+    int64_t silence_ms; /* an awaited reply may take this long without a byte arriving */
+    bool quiet;         /* the owner reports failures, so they are not logged */
+};
+
+/* `address` must outlive the connection. */
+struct redis *redis_open(struct ev_loop *loop, const struct address *address,
+                         const struct redis_owner *owner);
+/* Waiting callbacks get NULL. Not to be called from a callback. */
+void redis_close(struct redis *redis);
+bool redis_is_up(const struct redis *redis);
+/* Drops the connection, as a failure would. */
+void redis_reset(struct redis *redis, const char *reason);
+
+/* Returns false, without calling back, while the connection is down. `callback` may be NULL. */
+bool redis_send(struct redis *redis, const struct command *command, redis_callback *callback,
+                void *context);
+
+/*
+ * For programs without an event loop of their own: runs the connection's loop until the reply is
+ * there, connecting first if need be. Returns a copy of it in `arena`, or NULL with a fault.
+ */
+struct value *redis_call(struct redis *redis, const struct command *command, struct arena *arena,
+                         struct fault *fault);

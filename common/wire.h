@@ -1,0 +1,30 @@
+/* msgpack to values and back. This is the only module that uses msgpack-c. */
+#pragma once
+
+#include "common/fault.h"
+#include "common/value.h"
+
+enum {
+    WIRE_MAX_DEPTH = 24,
+    WIRE_JOB_ITEMS = 100000, /* values in a message from outside */
+};
+
+/*
+ * Decodes exactly one value made of at most `max_items` values. A bin points into `data`; a map
+ * key sent as bin becomes a str, and an extension type an empty float, which no field accepts.
+ * Returns NULL with an `invalid_job` fault.
+ */
+struct value *wire_decode(struct arena *arena, const void *data, size_t size, size_t max_items,
+                          struct fault *fault);
+
+/* Decodes what the pool wrote itself, where the count of values is bounded by the size alone. */
+struct value *wire_decode_own(struct arena *arena, const void *data, size_t size);
+
+/*
+ * Returns a map of the short text fields that can be read from the top level of a message which
+ * wire_decode refused, so that its sender can still be told why.
+ */
+struct value *wire_salvage(struct arena *arena, const void *data, size_t size);
+
+/* Appends to `out`. */
+void wire_encode(struct buffer *out, const struct value *value);
