@@ -38,3 +38,35 @@ def with_role(ancestor, role):
     """Return the workers or the clerks beneath a node or a pool."""
     wanted = f"sandpool-worker --role {role}"
     return [pid for pid in descendants(ancestor) if wanted in command_line(pid)]
+
+
+def resident_kb(pid, field="VmRSS"):
+    return int(status(pid)[field].split()[0])
+
+
+def reset_peak_memory(pid):
+    """Make VmHWM count from now."""
+    Path(f"/proc/{pid}/clear_refs").write_text("5")
+
+
+def descriptor_count(pid):
+    try:
+        return len(os.listdir(f"/proc/{pid}/fd"))
+    except (FileNotFoundError, ProcessLookupError):
+        return 0
+
+
+def mount_count(pid):
+    return len(_read(pid, "mountinfo").splitlines())
+
+
+def cgroups_of(pid):
+    """Return a process's cgroups as {controller: path}. The v2 hierarchy's controller is ""."""
+    rows = (line.split(":", 2) for line in _read(pid, "cgroup").splitlines())
+    return {name: path for _, names, path in rows for name in names.split(",")}
+
+
+def node_cgroups(name):
+    """Return every cgroup folder that belongs to the node of this name."""
+    folders = (Path(folder) for folder, _, _ in os.walk("/sys/fs/cgroup"))
+    return [folder for folder in folders if f"sandpool-{name}" in folder.parts]

@@ -1,0 +1,138 @@
+"""Limits that an operator sets, on a pool where each is small enough to reach cheaply."""
+
+import random
+
+import pytest
+
+from support import MB, changes, outcome
+
+LIMITS = {
+    "timeout_ms": 3000,
+    "memory_mb": 150,
+    "processes": 16,
+    "output_chars": 300,
+    "output_files": 3,
+    "file_mb": 1,
+    "job_mb": 8,
+    "visible_files": 5,
+    "visible_mb": 2,
+    "workspace_mb": 5,
+    "workspace_files": 20,
+}
+
+
+@pytest.fixture(scope="module")
+def pool(make_module_pool):
+    return make_module_pool({f"limits.{name}": value for name, value in LIMITS.items()})
+
+
+def megabytes(count):
+    """Return `count` files just under the size limit, each with different bytes."""
+    return {f"part{n}": random.Random(n).randbytes(MB - 50_000) for n in range(count)}
+
+
+def reasons(result):
+    return {entry["path"]: entry["reason"] for entry in result["omitted"]}
+
+
+def test_a_job_cannot_raise_the_time_limit(chat):
+    assert chat.shell("sleep 10", limits={"timeout_ms": 60_000})["status"] == "timeout"
+
+
+def test_a_job_cannot_raise_the_memory_limit(chat):
+    result = chat.run("block = b'x' * (300 << 20)", limits={"memory_mb": 512})
+    assert result["status"] == "out_of_memory"
+    assert "150" in result["error"]["message"]
+
+
+def test_the_process_limit_holds_for_the_shell(chat):
+    code = """exec python3 -c '
+import subprocess
+for count in range(1, 100):
+    subprocess.Popen(["sleep", "60"])
+    print(count)'"""
+    result = chat.shell(code)
+    assert "BlockingIOError" in result["stderr"]
+    assert 12 <= int(result["stdout"].split()[-1]) < 16
+
+
+def test_the_output_limit(chat):
+    assert chat.run("print('x' * 299)")["stdout_truncated"] is False
+    assert chat.run("print('x' * 300)")["stdout_truncated"] is True
+
+
+def test_further_files_are_kept_but_not_announced(chat):
+    result = chat.shell('for name in c a e b d; do echo "$name" >"$name"; sleep 0.03; done')
+    assert list(changes(result)) == ["d", "b", "e"]
+    assert reasons(result) == {"a": "too_many", "c": "too_many"}
+    assert (set(chat.list()), chat.download("c")) == (set("abcde"), b"c\n")
+
+
+def test_deletions_and_the_program_are_announced_beyond_the_limit(chat):
+    chat.upload(dict.fromkeys("wxyz", "old"))
+    result = chat.shell("rm w x y z; touch a b c", path="swap.sh")
+    created = dict.fromkeys(["swap.sh", *"abc"], "created")
+    assert changes(result) == created | dict.fromkeys("wxyz", "deleted")
+    assert result["omitted"] == []
+
+
+def test_an_upload_with_a_file_over_the_limit_stores_nothing(chat):
+    result = chat.try_upload({"small": "x", "large": bytes(MB + 1)})
+    assert outcome(result) == ("rejected", "too_large")
+    assert "large" in result["error"]["message"]
+    assert chat.list() == {}
+
+
+def test_an_output_over_the_limit_leaves_the_earlier_version(chat):
+    chat.upload({"grows": "earlier"})
+    result = chat.shell(f"head -c {MB} /dev/zero >fits; head -c {MB + 1} /dev/zero >grows")
+    assert (result["status"], changes(result)) == ("ok", {"fits": "created"})
+    assert reasons(result) == {"grows": "too_large"}
+    assert chat.download("grows") == b"earlier"
+
+
+def test_a_job_over_the_limit_is_rejected(chat):
+    assert outcome(chat.shell("wc -c", stdin=bytes(8 * MB))) == ("rejected", "too_large")
+    assert chat.output("wc -c", "shell", stdin=bytes(7 * MB)) == f"{7 * MB}\n"
+
+
+@pytest.mark.parametrize(
+    "files", [megabytes(6), {f"f{n}": "x" for n in range(20)}], ids=["bytes", "count"]
+)
+def test_an_upload_over_the_quota_stores_nothing(chat, files):
+    chat.upload({"precious": "stored"})
+    assert outcome(chat.try_upload(files)) == ("rejected", "quota_exceeded")
+    assert set(chat.list()) == {"precious"}
+
+
+def test_a_run_keeps_only_as_many_files_as_fit(chat):
+    chat.upload({"precious": "stored"})
+    result = chat.shell("touch f{1..30}")
+    stored = set(chat.list())
+    lost = {path for path, reason in reasons(result).items() if reason == "quota_exceeded"}
+    assert (len(stored), len(lost)) == (20, 11)
+    assert stored | lost == {"precious"} | {f"f{n}" for n in range(1, 31)}
+    assert chat.download("precious") == b"stored"
+
+
+def test_sparse_files_count_at_their_apparent_size(chat):
+    chat.upload({"precious": "stored"})
+    result = chat.shell("for n in {1..15}; do echo $n >f$n; truncate -s 1000000 f$n; done")
+    assert "quota_exceeded" in reasons(result).values()
+    assert sum(entry["size"] for entry in chat.list().values()) <= 5 * MB
+    assert chat.download("precious") == b"stored"
+
+
+def test_a_run_sees_the_newest_files_and_the_rest_stay(chat):
+    for name in "abcdefg":
+        chat.upload({name: name})
+    result = chat.shell("echo *; rm *")
+    assert (result["stdout"], sorted(result["hidden"])) == ("c d e f g\n", ["a", "b"])
+    assert set(chat.list()) == {"a", "b"}
+
+
+def test_a_run_sees_only_as_many_bytes_as_it_may(chat):
+    for name, data in megabytes(3).items():
+        chat.upload({name: data})
+    result = chat.shell("echo *")
+    assert (result["stdout"], result["hidden"]) == ("part1 part2\n", ["part0"])
