@@ -1,0 +1,58 @@
+"""A requested program: its names, its compiled code, and its value."""
+
+import ast
+import linecache
+import os
+from importlib.util import decode_source
+from types import CodeType
+
+WORKSPACE = "/sandbox"
+# Programs put their output beside __file__, so a snippet claims to be in the workspace.
+SNIPPET_ALIAS = f"{WORKSPACE}/snippet.py"
+COMPILE_ERROR_FILE = "/run/job/compile_error"
+VALUE_FILE = "/run/job/value"
+
+
+class Program:
+    """One request: NUL-terminated "snippet" or "file", the source's path, then the arguments."""
+
+    def __init__(self, request: bytes) -> None:
+        kind, self.path, *arguments = os.fsdecode(request).split("\0")[:-1]
+        self.is_snippet = kind == "snippet"
+        self.file = SNIPPET_ALIAS if self.is_snippet else self.path
+        self.argv = [self.file.removeprefix(f"{WORKSPACE}/"), *arguments]
+        folder = self.file.rpartition("/")[0]
+        self.folders = [folder] if folder == WORKSPACE else [folder, WORKSPACE]
+
+    def read(self) -> bytes:
+        with open(self.path, "rb", buffering=0) as file:
+            source = file.readall()
+        if self.is_snippet:
+            # inspect looks for a class's source under its module's __file__.
+            linecache.cache[self.file] = (lambda: decode_source(source),)
+        return source
+
+    def compile(self, source: bytes) -> tuple[CodeType, CodeType | None]:
+        """Return the statements and, apart from them, the expression that ends a snippet."""
+        if not self.is_snippet:
+            return compile(source, self.path, "exec", dont_inherit=True), None
+        tree = compile(source, self.path, "exec", ast.PyCF_ONLY_AST, dont_inherit=True)
+        assert isinstance(tree, ast.Module)
+        last = tree.body[-1] if tree.body else None
+        if not isinstance(last, ast.Expr):
+            return compile(tree, self.path, "exec", dont_inherit=True), None
+        del tree.body[-1]
+        return (
+            compile(tree, self.path, "exec", dont_inherit=True),
+            compile(ast.Expression(last.value), self.path, "eval", dont_inherit=True),
+        )
+
+
+def record_compile_error() -> None:
+    open(COMPILE_ERROR_FILE, "wb").close()
+
+
+def record_value(value: object) -> None:
+    text = repr(value).encode(errors="backslashreplace")
+    with open(VALUE_FILE, "wb") as file:
+        file.write(text)

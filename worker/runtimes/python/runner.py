@@ -1,0 +1,138 @@
+"""Runs one program in a confined fork, as `python script.py` would."""
+
+import builtins
+import gc
+import io
+import os
+import signal
+import socket
+import sys
+import threading
+from importlib.machinery import SourceFileLoader
+from types import ModuleType
+from typing import NoReturn
+
+import confinement
+import outcome
+import program
+import shadowing
+import shutdown
+
+MAX_REQUEST = 128 * 1024
+CANNOT_OPEN_SCRIPT = 2
+REHEARSAL = b"import os\nx = [os.sep, 1.5]\nprint(1, f'{x}', end='', file=sink)\n"
+
+
+class Runner:
+    """Made in the template, after preloading; used once in each fork."""
+
+    def __init__(self) -> None:
+        self._shadowable = shadowing.shadowable_names()
+        self._pid = 0
+        # Last in sys.modules: the shutdown takes what follows it as imported by the program.
+        sys.modules["__main__"] = sys.modules.pop("__main__")
+
+    def serve(self, control: socket.socket) -> NoReturn:
+        """Send b"P", wait for the request, run it, and send b"X" with the exit code."""
+        try:
+            self._park()
+            control.send(b"P")
+            request = control.recv(MAX_REQUEST)
+        except Exception as error:
+            confinement.fail(control.fileno(), "park", error)
+        if not request:
+            os._exit(0)
+        code = shutdown.finish(self._run(program.Program(request)))
+        if code == outcome.INTERRUPTED:
+            signal.signal(signal.SIGINT, signal.SIG_DFL)
+            signal.raise_signal(signal.SIGINT)
+            code = 128 + signal.SIGINT
+        try:
+            if os.getpid() == self._pid:
+                control.send(b"X%c" % code, socket.MSG_NOSIGNAL)
+                # Exiting would free the address space while the worker needs the CPU.
+                control.recv(1)
+        finally:
+            os._exit(code)
+
+    def _park(self) -> None:
+        """Replace what is particular to the template, before anyone is waiting."""
+        self._pid = os.getpid()
+        vars(threading.main_thread())["_native_id"] = threading.get_native_id()
+        _reopen_standard_streams()
+        _reseed()
+        self._rehearse()
+        # From here, every object that the collector can see is the program's.
+        gc.freeze()
+        sys.modules["__main__"] = main = ModuleType("__main__")
+        vars(main).update(__annotations__={}, __builtins__=builtins)
+
+    def _rehearse(self) -> None:
+        """Take now the page faults that every run would take; they are most of a short run."""
+        sample = program.Program(b"snippet\0" + os.fsencode(os.devnull) + b"\0")
+        statements, expression = sample.compile(REHEARSAL)
+        namespace = {"sink": io.StringIO(), "__loader__": SourceFileLoader("", sample.path)}
+        exec(statements, namespace)
+        eval(expression or statements, namespace)
+        shadowing.give_way("/", frozenset())
+        open(sample.path, "rb", buffering=0).close()
+        shutdown.rehearse()
+
+    def _run(self, requested: program.Program) -> int:
+        try:
+            namespace = self._become(requested)
+            source = requested.read()
+        except OSError as error:
+            print(f"python3: can't open file {requested.path!r}: {error}", file=sys.stderr)
+            return CANNOT_OPEN_SCRIPT
+        compiled = False
+        try:
+            statements, expression = requested.compile(source)
+            compiled = True
+            exec(statements, namespace)
+            value = eval(expression, namespace) if expression else None
+            if value is not None and os.getpid() == self._pid:
+                program.record_value(value)
+            return 0
+        except BaseException as error:
+            failure = [error]
+        if not compiled:
+            program.record_compile_error()
+        # Popped, so that this frame does not keep the program's frames alive.
+        return outcome.report(failure.pop())
+
+    def _become(self, requested: program.Program) -> dict[str, object]:
+        """Set what Python sets from its command line, and return the program's globals."""
+        os.chdir(program.WORKSPACE)
+        sys.argv[:] = requested.argv
+        sys.orig_argv[1:] = requested.argv
+        sys.path[:0] = requested.folders
+        for folder in requested.folders:
+            shadowing.give_way(folder, self._shadowable)
+        namespace = vars(sys.modules["__main__"])
+        namespace["__loader__"] = SourceFileLoader("__main__", requested.path)
+        namespace["__file__"] = requested.file
+        namespace["__cached__"] = None
+        return namespace
+
+
+def _reopen_standard_streams() -> None:
+    """The template's stream objects remember whether its own descriptors could seek."""
+    for number, name in enumerate(("stdin", "stdout", "stderr")):
+        old = getattr(sys, name)
+        mode = "w" if number else "r"
+        raw = io.FileIO(number, mode, closefd=False)
+        raw.name = f"<{name}>"
+        binary = raw if number else io.BufferedReader(raw)
+        stream = io.TextIOWrapper(binary, old.encoding, old.errors, "\n", write_through=True)
+        vars(stream)["mode"] = mode
+        setattr(sys, name, stream)
+        setattr(sys, f"__{name}__", stream)
+
+
+def _reseed() -> None:
+    """Renew the random state that does not renew itself in a fork, as `random` does."""
+    if numpy_random := sys.modules.get("numpy.random"):
+        numpy_random.seed()
+    if multiprocessing := sys.modules.get("multiprocessing"):
+        multiprocessing.current_process().authkey = os.urandom(32)

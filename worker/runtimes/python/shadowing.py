@@ -1,0 +1,36 @@
+"""Lets a program's own module win over a preloaded one of the same name.
+
+A new interpreter searches the program's folder before the libraries. A warm one would find the
+name in sys.modules and never search, so the preloaded module is taken out of there. Libraries
+that have already imported it keep it.
+"""
+
+import os
+import sys
+from importlib.machinery import BuiltinImporter, FrozenImporter
+
+# Python has imported these before it reads a script, and they are neither built in nor frozen.
+LOADED_AT_START = frozenset({"__main__", "encodings", "sitecustomize"})
+
+
+def shadowable_names() -> frozenset[str]:
+    """Return the loaded top-level modules that a new interpreter would search the path for."""
+    return frozenset(
+        name
+        for name in sys.modules.keys() - LOADED_AT_START
+        if "." not in name
+        and BuiltinImporter.find_spec(name) is None
+        and FrozenImporter.find_spec(name) is None
+    )
+
+
+def give_way(folder: str, shadowable: frozenset[str]) -> None:
+    """Unload those of `shadowable` for which `folder` has a module or a regular package."""
+    for entry in os.listdir(folder):
+        name = entry.removesuffix(".py")
+        if name not in shadowable:
+            continue
+        source = f"{folder}/{entry}" if name != entry else f"{folder}/{entry}/__init__.py"
+        if os.path.isfile(source):
+            for loaded in [key for key in sys.modules if key.partition(".")[0] == name]:
+                del sys.modules[loaded]

@@ -1,0 +1,79 @@
+"""The warm interpreter: `template.py PRESET`, with the node's socket as descriptor 3.
+
+Three kinds of process run this file, each forked from the one before:
+
+- the template loads a preload set and forks once for each worker;
+- a worker's fork forks once for each cell, and reports how each of those children ended;
+- a runner enters its cell, gives up every privilege, waits for one program and runs it.
+
+Only a runner ever sees a job.
+"""
+
+import gc
+import os
+import signal
+import sys
+
+import confinement
+import forking
+import preload
+import runner
+
+NODE_SOCKET = 3
+
+
+def forget_own_modules() -> None:
+    """Free our module names, and this folder's place on the path, for the program's own."""
+    folder = sys.path.pop(0)
+    for name, module in list(sys.modules.items()):
+        if name != "__main__" and os.path.dirname(vars(module).get("__file__") or "") == folder:
+            del sys.modules[name]
+
+
+def reset_signals() -> None:
+    """Set the dispositions that Python has when a shell starts it, whatever was inherited."""
+    for number in signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP}:
+        signal.signal(number, signal.SIG_DFL)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGPIPE, signal.SIG_IGN)
+    signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    signal.pthread_sigmask(signal.SIG_SETMASK, ())
+
+
+def check_forkable() -> None:
+    """Exit if a library left something behind that a fork would lose or share."""
+    threads = len(os.listdir("/proc/self/task"))
+    if threads != 1:
+        sys.exit(f"python template: {threads} threads after preloading; a fork needs exactly one")
+    for name in os.listdir("/proc/self/fd"):
+        link = f"/proc/self/fd/{name}"
+        if int(name) > NODE_SOCKET and os.path.lexists(link):
+            sys.exit(f"python template: {os.readlink(link)} is still open after preloading")
+
+
+def warm_up(preset: str) -> runner.Runner:
+    """Do everything that need not be done again for each run."""
+    forget_own_modules()
+    reset_signals()
+    confinement.restrict_descendants()
+    preload.load(preset)
+    ready = runner.Runner()
+    gc.collect()
+    check_forkable()
+    # A collection writes to every object that it visits, which in a fork copies the page.
+    gc.freeze()
+    return ready
+
+
+def main() -> None:
+    if len(sys.argv) != 2 or sys.argv[1] not in preload.PRESETS:
+        sys.exit(f"usage: template.py {'|'.join(preload.PRESETS)}")
+    ready = warm_up(sys.argv[1])
+    worker = forking.serve_node(NODE_SOCKET)
+    cell = forking.serve_worker(worker)
+    control = confinement.enter(cell)
+    ready.serve(control)
+
+
+if __name__ == "__main__":
+    main()
