@@ -22,6 +22,11 @@ struct job {
     struct value *fields;
 };
 
+/* Keys and values for a log line. */
+#define JOB_LOG_FIELDS(job)                                                                        \
+    "job", (job)->id, "conversation", (job)->conversation, "tenant", (job)->tenant, "trace",       \
+        (job)->trace
+
 /* The job points into `arena` and `data`. If this fails, job_is_answerable says what to do. */
 int job_decode(struct job *job, struct arena *arena, const void *data, size_t size,
                const struct limits *limits, struct fault *fault);

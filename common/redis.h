@@ -44,6 +44,12 @@ struct redis_owner {
     bool quiet;         /* the owner reports failures, so they are not logged */
 };
 
+/* A time-out that notices a dead link within a lease, yet outlasts Redis copying a large job. */
+static inline int64_t redis_silence_ms(int64_t lease_ms)
+{
+    return max_of(lease_ms * 2 / 5, 2000);
+}
+
 /* `address` must outlive the connection. */
 struct redis *redis_open(struct ev_loop *loop, const struct address *address,
                          const struct redis_owner *owner);

@@ -1,0 +1,45 @@
+-- Every script gets the pool's prefix as ARGV[1] and its own arguments after it.
+local prefix = ARGV[1] .. ':'
+local call = redis.call
+
+local clock = call('TIME')
+local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
+
+-- Lua would write a large number with an exponent.
+local function decimal(number)
+  return string.format('%d', number)
+end
+
+local function load_record(key, field)
+  local packed = call('HGET', prefix .. key, field)
+  return packed and cmsgpack.unpack(packed)
+end
+
+local function save_record(key, field, record)
+  call('HSET', prefix .. key, field, cmsgpack.pack(record))
+end
+
+local function all_records(key)
+  local flat, records = call('HGETALL', prefix .. key), {}
+  for i = 1, #flat, 2 do
+    records[flat[i]] = cmsgpack.unpack(flat[i + 1])
+  end
+  return records
+end
+
+-- Fences a scheduler that has lost its lease, and an earlier connection of the same scheduler.
+local function leads(term)
+  return call('GET', prefix .. 'scheduler') == term
+end
+
+-- Tells the active scheduler. One that takes over later reads the records instead.
+local function signal(message)
+  call('XADD', prefix .. 'signals', 'MAXLEN', '~', 200000, '*', 'signal', cmsgpack.pack(message))
+end
+
+-- Returns maxmemory, the eviction policy and the bytes in use.
+local function memory_info()
+  local info = call('INFO', 'memory')
+  return tonumber(info:match('\nmaxmemory:(%d+)')), info:match('maxmemory_policy:([%w-]+)'),
+    tonumber(info:match('used_memory:(%d+)'))
+end

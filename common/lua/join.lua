@@ -1,0 +1,19 @@
+-- Registers a node. Its predecessor, if any, is known to be dead: a lock allows one node of a name
+-- on a machine. Returns the server's eviction policy.
+local node, lease_ms, description = unpack(ARGV, 2)
+
+local _, policy = memory_info()
+if policy ~= 'noeviction' then
+  return policy
+end
+local member = cmsgpack.unpack(description)
+for other, known in pairs(all_records('nodes')) do
+  if other ~= node and known.name == member.name and known.machine == member.machine then
+    remove_node(other, 'its node started again')
+  end
+end
+member.since = now
+save_record('nodes', node, member)
+call('ZADD', prefix .. 'leases', decimal(now + lease_ms), node)
+signal({ kind = 'node', node = node, member = member })
+return policy

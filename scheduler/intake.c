@@ -1,0 +1,145 @@
+#include "scheduler/intake.h"
+
+#include <bsd/string.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "common/event.h"
+#include "common/log.h"
+#include "scheduler/dispatch.h"
+#include "scheduler/lease.h"
+#include "scheduler/outcome.h"
+
+enum {
+    RETRY_AFTER_MS = 1000,
+    /* Even max_wait_ms: 0 gets the moment that it takes to find a free slot. */
+    SHORTEST_WAIT_MS = 20,
+};
+
+static bool is_after(const char *entry, const char *other)
+{
+    char *rest, *other_rest;
+    uint64_t time = strtoull(entry, &rest, 10), other_time = strtoull(other, &other_rest, 10);
+    if (time != other_time)
+        return time > other_time;
+    return strtoull(rest + 1, NULL, 10) > strtoull(other_rest + 1, NULL, 10);
+}
+
+static int check_room(const struct scheduler *scheduler, const struct job *job, int64_t bytes,
+                      struct fault *fault)
+{
+    const struct limits *limits = &scheduler->settings->limits;
+    const struct policy *policy = &scheduler->policy;
+    if (policy->waiting >= limits->queued_jobs)
+        return FAULT(fault, "overloaded", "%" PRId64 " jobs are waiting (limits.queued_jobs)",
+                     policy->waiting);
+    if (policy_tenant_waiting(policy, job->tenant) >= limits->tenant_queued_jobs)
+        return FAULT(fault, "overloaded",
+                     "%" PRId64 " jobs of this tenant are waiting (limits.tenant_queued_jobs)",
+                     limits->tenant_queued_jobs);
+    if (policy->bytes && policy->bytes + bytes > lease_queue_budget(scheduler))
+        return FAULT(fault, "overloaded",
+                     "waiting jobs fill %" PRId64 " MB (limits.queued_mb, or Redis's maxmemory)",
+                     policy->bytes / MB);
+    return 0;
+}
+
+static void refuse(struct scheduler *scheduler, struct arena *arena, const char *entry,
+                   const struct job *job, const struct fault *fault)
+{
+    struct value *result = event_new_result(arena, job);
+    struct value *error = event_set_error(result, fault->code, fault->message);
+    if (same(fault->code, "overloaded")) {
+        value_set_int(error, "retry_after_ms", RETRY_AFTER_MS);
+        value_set_int(result, "retry_after_ms", RETRY_AFTER_MS);
+    }
+    outcome_publish(scheduler, entry, job, result, 0);
+}
+
+/* One allocation holds the job's strings too, since there may be very many of these. */
+static struct queued *new_queued(const struct job *job)
+{
+    struct job copy = *job;
+    const char **strings[] = {&copy.id,       &copy.conversation, &copy.tenant,
+                              &copy.reply_to, &copy.explain,      &copy.trace};
+    size_t size = 0;
+    for (size_t i = 0; i < COUNT_OF(strings); i++)
+        size += *strings[i] ? strlen(*strings[i]) + 1 : 0;
+    struct queued *queued = must_alloc(sizeof *queued + size);
+    char *at = queued->strings;
+    for (size_t i = 0; i < COUNT_OF(strings); i++) {
+        if (*strings[i]) {
+            const char *start = at;
+            at = stpcpy(at, *strings[i]) + 1;
+            *strings[i] = start;
+        }
+    }
+    copy.fields = copy.warnings = NULL;
+    queued->job = copy;
+    return queued;
+}
+
+static int64_t expiry_of(const struct scheduler *scheduler, const char *entry,
+                         const struct job *job)
+{
+    const int64_t far_ms = INT64_MAX / 4000;
+    int64_t added_ms = min_of(strtoll(entry, NULL, 10), far_ms);
+    if (job->max_wait_ms == JOB_NO_WAIT_LIMIT || job->max_wait_ms > far_ms)
+        return POLICY_NEVER;
+    return (added_ms + max_of(job->max_wait_ms, SHORTEST_WAIT_MS)) * 1000 -
+           scheduler->redis_clock_us;
+}
+
+static void enqueue(struct scheduler *scheduler, const char *entry, const struct job *job,
+                    int64_t bytes)
+{
+    struct queued *queued = new_queued(job);
+    strlcpy(queued->entry, entry, sizeof queued->entry);
+    queued->timeout_ms = value_get_int(value_get(job->fields, "limits"), "timeout_ms", 0);
+    queued->ticket = (struct ticket){
+        .id = queued->job.id,
+        .lane = job->op->lane,
+        .priority = job->batch ? PRIORITY_BATCH : PRIORITY_INTERACTIVE,
+        .takes_turn = job_takes_turn(job),
+        .expires_us = expiry_of(scheduler, entry, job),
+        .bytes = bytes,
+    };
+    table_put(&scheduler->queued, entry, queued);
+    policy_add(&scheduler->policy, &queued->ticket, job->conversation, job->tenant, monotonic_us());
+    const struct value *record = table_get(&scheduler->records, entry);
+    if (record)
+        dispatch_restore(scheduler, queued, record);
+}
+
+void intake_entry(struct scheduler *scheduler, const char *entry, const struct value *payload)
+{
+    if (!payload) {
+        outcome_bury(scheduler, entry, "the entry has no field named job", 0);
+        return;
+    }
+    /* What a predecessor accepted may be running, so no limit of this scheduler applies to it. */
+    bool fresh = is_after(entry, scheduler->accepted);
+    struct limits limits = {.job_mb = fresh ? scheduler->settings->limits.job_mb : UINT32_MAX};
+    AUTO_ARENA struct arena arena = {0};
+    struct job job;
+    struct fault fault;
+    int64_t bytes = (int64_t)payload->size;
+    int verdict = job_decode(&job, &arena, payload->bytes, payload->size, &limits, &fault);
+    if (!job_is_answerable(&job)) {
+        outcome_bury(scheduler, entry, fault.message, bytes);
+        return;
+    }
+    if (!scheduler->explain_actions)
+        job.explain = NULL;
+    bool is_cancel = verdict == 0 && same(job.op->name, "cancel");
+    if (verdict < 0 || (fresh && !is_cancel && check_room(scheduler, &job, bytes, &fault) < 0)) {
+        refuse(scheduler, &arena, entry, &job, &fault);
+        return;
+    }
+    if (fresh)
+        outcome_accept(scheduler, entry, &job);
+    if (is_cancel)
+        dispatch_cancel(scheduler, entry, &job);
+    else
+        enqueue(scheduler, entry, &job, bytes);
+}

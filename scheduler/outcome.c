@@ -1,0 +1,55 @@
+#include "scheduler/outcome.h"
+
+#include "common/event.h"
+#include "common/log.h"
+#include "common/wire.h"
+#include "scheduler/lease.h"
+
+void outcome_accept(struct scheduler *scheduler, const char *entry, const struct job *job)
+{
+    AUTO_ARENA struct arena arena = {0};
+    AUTO_BUFFER struct buffer event = {0};
+    struct command command = {0};
+    wire_encode(&event, event_new(&arena, job, "accepted"));
+    lease_command(scheduler, &command, "accept");
+    COMMAND_ADD(&command, entry, job->reply_to, job->id);
+    command_add_bytes(&command, event.data, event.size);
+    lease_send(scheduler, &command);
+    if (scheduler->settings->log_jobs)
+        LOG_INFO("job.accepted", JOB_LOG_FIELDS(job), "op", job->op->name);
+}
+
+static void conclude(struct scheduler *scheduler, const char *entry, const struct job *job,
+                     const struct value *result, const char *dead_reason, int64_t bytes)
+{
+    AUTO_BUFFER struct buffer event = {0};
+    struct command command = {0};
+    if (result)
+        wire_encode(&event, result);
+    lease_command(scheduler, &command, "conclude");
+    COMMAND_ADD(&command, entry, job->reply_to, job->id);
+    command_add_bytes(&command, event.data, event.size);
+    COMMAND_ADD(&command, value_get_str(result, "status"), dead_reason);
+    command_add_int(&command, bytes);
+    lease_send(scheduler, &command);
+}
+
+void outcome_publish(struct scheduler *scheduler, const char *entry, const struct job *job,
+                     const struct value *result, int64_t bytes)
+{
+    const char *code = value_get_str(value_get(result, "error"), "code");
+    AUTO_FREE char *dead_reason =
+        same(code, "worker_lost")
+            ? must_format("worker_lost: job %s of conversation %s", job->id, job->conversation)
+            : NULL;
+    conclude(scheduler, entry, job, result, dead_reason, bytes);
+    if (scheduler->settings->log_jobs)
+        LOG_INFO("job.finished", JOB_LOG_FIELDS(job), "status", value_get_str(result, "status"),
+                 "code", code);
+}
+
+void outcome_bury(struct scheduler *scheduler, const char *entry, const char *reason, int64_t bytes)
+{
+    conclude(scheduler, entry, &(struct job){0}, NULL, reason, bytes);
+    LOG_WARNING("job.dead", "entry", entry, "reason", reason);
+}

@@ -1,0 +1,74 @@
+/*
+ * Which job goes next: one at a time within a conversation, interactive before batch, tenants by
+ * fair shares. It does no I/O and is told the time, in microseconds of a clock that never jumps.
+ */
+#pragma once
+
+#include "common/operations.h"
+#include "common/table.h"
+#include "scheduler/shares.h"
+
+#define POLICY_NEVER INT64_MAX
+
+enum priority { PRIORITY_INTERACTIVE, PRIORITY_BATCH, PRIORITY_COUNT };
+
+/* One job. The caller owns the memory, and sets the first group of fields before policy_add. */
+struct ticket {
+    struct claim claim;
+
+    const char *id;
+    enum lane lane;
+    enum priority priority;
+    bool takes_turn;
+    int64_t expires_us;
+    int64_t bytes;
+
+    enum { TICKET_BLOCKED, TICKET_READY, TICKET_RUNNING } state;
+    enum priority served_as; /* the priority that it inherited, if any */
+    int64_t started_us;
+    struct line *line;
+    struct tenant *tenant;
+    TAILQ_ENTRY(ticket) in_line;
+    RB_ENTRY(ticket) by_expiry;
+};
+
+struct tenant {
+    char *name;
+    int64_t tickets, waiting[PRIORITY_COUNT];
+    struct share shares[LANE_COUNT][PRIORITY_COUNT];
+    int64_t idle_since_us;
+    TAILQ_ENTRY(tenant) in_idle;
+};
+
+struct policy {
+    struct table lines, tenants;
+    TAILQ_HEAD(, tenant) idle_tenants;
+    RB_HEAD(expiries, ticket) expiries;
+    struct {
+        struct shares shares[PRIORITY_COUNT];
+        int64_t batch_served_us, batch_took_us;
+    } lanes[LANE_COUNT];
+    int64_t waiting, bytes;
+};
+
+void policy_init(struct policy *policy);
+/* Forgets every ticket. */
+void policy_destroy(struct policy *policy);
+
+void policy_add(struct policy *policy, struct ticket *ticket, const char *conversation,
+                const char *tenant, int64_t now_us);
+/* In any state. */
+void policy_remove(struct policy *policy, struct ticket *ticket, int64_t now_us);
+
+/* The ticket that should have a free slot of this lane, or NULL. Follow it with policy_start. */
+struct ticket *policy_next(struct policy *policy, enum lane lane, int64_t now_us);
+void policy_start(struct policy *policy, struct ticket *ticket, int64_t now_us);
+/* Puts a ticket in any state at the front of a lane. From then on it does not expire. */
+void policy_requeue(struct policy *policy, struct ticket *ticket, enum lane lane, bool keep_turn,
+                    int64_t now_us);
+
+/* The waiting ticket that expires first, or NULL. */
+struct ticket *policy_first_expiry(struct policy *policy);
+/* The earliest ticket of a conversation with this id, or NULL. */
+struct ticket *policy_find(const struct policy *policy, const char *conversation, const char *id);
+int64_t policy_tenant_waiting(const struct policy *policy, const char *tenant);

@@ -1,0 +1,59 @@
+/*
+ * The scheduler decides which node runs which job. It is disposable: all it knows is a copy of
+ * what Redis holds, and on any doubt it drops that copy and reads it again.
+ *
+ *   lease.c     becoming and staying the one active scheduler
+ *   feed.c      reading the jobs and signals streams
+ *   intake.c    admitting or refusing one entry
+ *   outcome.c   the events that it publishes itself
+ *   dispatch.c  assigning, retrying, cancelling and expiring
+ */
+#pragma once
+
+#include "common/job.h"
+#include "common/redis.h"
+#include "scheduler/fleet.h"
+#include "scheduler/policy.h"
+
+enum { ENTRY_ID_SIZE = 42 };
+
+/* A job between `accepted` and its result. */
+struct queued {
+    struct ticket ticket;
+    struct job job; /* without fields and warnings */
+    char entry[ENTRY_ID_SIZE];
+    char node[TOKEN_SIZE], token[TOKEN_SIZE]; /* empty unless it is running */
+    int64_t timeout_ms;
+    int64_t attempts;
+    bool cancelled, committing;
+    char strings[]; /* what `job` points to */
+};
+
+struct scheduler {
+    struct ev_loop *loop;
+    const struct settings *settings;
+    struct redis *commands;
+    struct redis *feed; /* blocks in XREAD */
+    ev_timer tick, expiry;
+    char id[TOKEN_SIZE];
+    char term[TOKEN_SIZE * 2];
+    bool ticking, reading, announced, stopping;
+    int exit_code;
+
+    /* The rest holds only while `leading`. */
+    bool leading;
+    bool caught_up; /* the backlog has been read, so dispatching may begin */
+    int64_t led_since_ms;
+    int64_t redis_clock_us; /* Redis's wall clock minus our monotonic one */
+    int64_t maxmemory;
+    bool explain_actions;
+    char accepted[ENTRY_ID_SIZE]; /* entries up to here were announced before this term */
+    char jobs_read[ENTRY_ID_SIZE], signals_read[ENTRY_ID_SIZE];
+    char read_term[TOKEN_SIZE * 2];
+    int64_t read_count;
+    struct arena snapshot;
+    struct table records; /* of the snapshot's attempts, by entry id, until caught up */
+    struct table queued;  /* by entry id */
+    struct policy policy;
+    struct fleet fleet;
+};
