@@ -1,0 +1,49 @@
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "common/options.h"
+#include "ops/cli/terminal.h"
+#include "ops/cli/verbs.h"
+
+static const struct verb {
+    const char *name;
+    int (*main)(int argc, char **argv);
+    const char *summary;
+} verbs[] = {
+    {"up", up_main, "run a whole pool on this machine"},
+};
+
+static void print_help(FILE *to)
+{
+    fputs("usage: sandpool VERB [OPTION]...\n\n"
+          "Runs programs on a conversation's files in warm, isolated sandboxes.\n\n",
+          to);
+    for (size_t i = 0; i < COUNT_OF(verbs); i++)
+        fprintf(to, "  %-14s%s\n", verbs[i].name, verbs[i].summary);
+    fputs("\n`sandpool VERB --help` lists a verb's options; `sandpool --version` shows the "
+          "version.\n",
+          to);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 2) {
+        print_help(stderr);
+        return EXIT_USAGE;
+    }
+    if (same(argv[1], "--help") || same(argv[1], "-h") || same(argv[1], "help")) {
+        print_help(stdout);
+        return EXIT_SUCCESS;
+    }
+    if (same(argv[1], "--version")) {
+        puts("sandpool " SANDPOOL_VERSION);
+        return EXIT_SUCCESS;
+    }
+    signal(SIGPIPE, SIG_IGN);
+    for (size_t i = 0; i < COUNT_OF(verbs); i++)
+        if (same(argv[1], verbs[i].name))
+            return verbs[i].main(argc - 1, argv + 1);
+    terminal_say("unknown verb \"%s\"; `sandpool --help` lists them", argv[1]);
+    return EXIT_USAGE;
+}

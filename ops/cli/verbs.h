@@ -1,0 +1,5 @@
+/* The verbs of `sandpool`. Each takes the arguments from its own name on and returns the exit code.
+ */
+#pragma once
+
+int up_main(int argc, char **argv);
