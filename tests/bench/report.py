@@ -1,0 +1,98 @@
+"""Turns samples into percentiles, ratios and verdicts, and those into text."""
+
+import math
+import os
+import platform
+import re
+import statistics
+import subprocess
+from pathlib import Path
+from typing import TypedDict
+
+from workloads import Row
+
+HEADINGS = ("workload", "peer", "n", "p50 ms", "p99 ms", "p50 ratio", "p99 ratio", "target")
+
+
+class Figures(TypedDict):
+    """One peer on one workload. A ratio is its time divided by the pool's."""
+
+    workload: str
+    peer: str
+    p50_ms: float
+    p99_ms: float
+    p50_ratio: float
+    p99_ratio: float
+    target: float | None
+    missed: bool
+    samples_ms: list[float]
+
+
+def p99(samples: list[float]) -> float:
+    """By nearest rank, so it is always a time that was measured."""
+    return sorted(samples)[math.ceil(len(samples) * 99 / 100) - 1]
+
+
+def compare(row: Row, samples: dict[str, list[float]]) -> list[Figures]:
+    """Compare each peer with the first, which is the pool."""
+    if unmeasured := row.targets.keys() - samples.keys():
+        raise ValueError(f"{row.name} has a target for {unmeasured}, which its suite does not run")
+    pool = next(iter(samples.values()))
+    figures = []
+    for peer, times in samples.items():
+        ratio = statistics.median(times) / statistics.median(pool)
+        figures.append(
+            Figures(
+                workload=row.name,
+                peer=peer,
+                p50_ms=statistics.median(times),
+                p99_ms=p99(times),
+                p50_ratio=ratio,
+                p99_ratio=p99(times) / p99(pool),
+                target=row.targets.get(peer),
+                missed=ratio < row.targets.get(peer, 0),
+                samples_ms=[round(time, 3) for time in times],
+            )
+        )
+    return figures
+
+
+def _cells(figures: Figures) -> tuple[str, ...]:
+    numbers = figures["p50_ms"], figures["p99_ms"], figures["p50_ratio"], figures["p99_ratio"]
+    target, verdict = figures["target"], "MISSED" if figures["missed"] else "met"
+    return (
+        figures["workload"],
+        figures["peer"],
+        str(len(figures["samples_ms"])),
+        *(f"{number:.1f}" for number in numbers),
+        "" if target is None else f"{target:g}: {verdict}",
+    )
+
+
+def table(results: list[Figures]) -> str:
+    rows = [HEADINGS, *map(_cells, results)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    layout = "  ".join(
+        f"{{:{side}{width}}}" for side, width in zip("<<>>>>><", widths, strict=True)
+    )
+    return "\n".join(layout.format(*row).rstrip() for row in rows)
+
+
+def misses(suite: str, results: list[Figures]) -> list[str]:
+    return [
+        f"MISSED {suite}/{figures['workload']}: {figures['p50_ratio']:.2f} times as fast as "
+        f"{figures['peer']} at p50, and the target is {figures['target']:g}"
+        for figures in results
+        if figures["missed"]
+    ]
+
+
+def machine(scratch: Path) -> dict[str, str]:
+    """Describe what the figures depend on."""
+    model = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+    mounts = subprocess.check_output(["findmnt", "-no", "FSTYPE", "--target", scratch], text=True)
+    return {
+        "cpus": f"{len(os.sched_getaffinity(0))} x {model[1] if model else platform.machine()}",
+        "kernel": f"Linux {platform.release()}",
+        "store": f"store on {mounts.split()[-1]}",
+    }

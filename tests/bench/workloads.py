@@ -1,0 +1,118 @@
+"""The table of workloads. Each is a folder in programs/, and a way to tell a right answer.
+
+A program that reads data is named after its shape in datasets.py.
+"""
+
+import io
+import itertools
+import math
+from collections.abc import Callable
+from decimal import Decimal
+from pathlib import Path
+from typing import NamedTuple
+
+import datasets
+import openpyxl
+from PIL import Image
+
+PROGRAMS = Path(__file__).parent / "programs"
+PRINTED = {"one": "1\n", "product": "42\n", "greeting": "hello, world\n"}
+BAR_COLOUR = (31, 119, 180)
+
+Totals = dict[str, Decimal]
+
+
+class WrongAnswer(Exception):
+    """A peer failed or answered wrongly, so its time means nothing."""
+
+
+class Case(NamedTuple):
+    """One program with its input. `outputs` has a check for each file that it must write."""
+
+    program: str
+    code: str
+    files: dict[str, bytes]
+    stdout: str
+    outputs: dict[str, Callable[[bytes, Totals], None]]
+    totals: Totals
+
+    def check(self, stdout: str, read: Callable[[str], bytes]) -> None:
+        if stdout != self.stdout:
+            raise WrongAnswer(f"it printed {stdout!r}, not {self.stdout!r}")
+        for path, check in self.outputs.items():
+            check(read(path), self.totals)
+
+
+def check_workbook(data: bytes, totals: Totals) -> None:
+    sheet = openpyxl.load_workbook(io.BytesIO(data)).worksheets[0]
+    found = [(name, f"{total:.2f}") for name, total in sheet.iter_rows(min_row=2, values_only=True)]
+    wanted = [(name, f"{total:.2f}") for name, total in totals.items()]
+    if found != wanted:
+        raise WrongAnswer(f"the workbook holds {found}, not {wanted}")
+
+
+def bar_heights(data: bytes) -> list[int]:
+    image = Image.open(io.BytesIO(data), formats=["PNG"]).convert("RGB")
+    columns = (image.crop((x, 0, x + 1, image.height)) for x in range(image.width))
+    counts = ({rgb: n for n, rgb in column.getcolors(image.height) or []} for column in columns)
+    heights = (count.get(BAR_COLOUR, 0) for count in counts)
+    return [max(bar) for filled, bar in itertools.groupby(heights, key=bool) if filled]
+
+
+def check_chart(data: bytes, totals: Totals) -> None:
+    """The bars must stand in the totals' proportions, to within the pixels lost at their ends."""
+    found = bar_heights(data)
+    wanted = [round(max(found, default=0) * t / max(totals.values())) for t in totals.values()]
+    if len(found) != len(wanted) or not all(
+        math.isclose(a, b, abs_tol=3) for a, b in zip(found, wanted, strict=True)
+    ):
+        raise WrongAnswer(f"the bars are {found} pixels high, not {wanted}")
+
+
+def no_data(program: str, seed: str) -> tuple[dict[str, bytes], str, Totals]:
+    return {}, PRINTED[program], {}
+
+
+def one_csv(program: str, seed: str) -> tuple[dict[str, bytes], str, Totals]:
+    data, totals = datasets.make(program, seed)
+    return {f"{program}.csv": data}, f"{sum(totals.values()):.2f}\n", totals
+
+
+class Workload(NamedTuple):
+    """`data` gives a program's files, what it must print, and the totals for its outputs."""
+
+    about: str
+    folder: str
+    data: Callable[[str, str], tuple[dict[str, bytes], str, Totals]]
+    outputs: dict[str, Callable[[bytes, Totals], None]]
+
+    def case(self, number: int) -> Case:
+        """The programs take turns, and no two cases have the same rows."""
+        programs = sorted((PROGRAMS / self.folder).glob("*.py"))
+        path = programs[number % len(programs)]
+        files, stdout, totals = self.data(path.stem, f"{self.folder}/{number}")
+        name = f"{self.folder}/{path.name}"
+        return Case(name, path.read_text(), files, stdout, self.outputs, totals)
+
+
+WORKLOADS = {
+    workload.folder: workload
+    for workload in (
+        Workload("print(1) and the like", "print", no_data, {}),
+        Workload("sum a 5,000-row CSV with pandas", "sum", one_csv, {}),
+        Workload("the same by group, to xlsx", "xlsx", one_csv, {"totals.xlsx": check_workbook}),
+        Workload("the same as a bar chart, to PNG", "chart", one_csv, {"totals.png": check_chart}),
+    )
+}
+
+
+class Row(NamedTuple):
+    """A workload in a suite. `targets` has the least ratio of a peer's p50 to the pool's."""
+
+    name: str
+    samples: int
+    targets: dict[str, float]
+
+    @property
+    def workload(self) -> Workload:
+        return WORKLOADS[self.name]
