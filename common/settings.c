@@ -175,23 +175,59 @@ struct reading {
     struct fault fault;
 };
 
+/* Text pasted from a web page has these for spaces. */
+#define NO_BREAK_SPACE "\xc2\xa0"
+
+static const char *skip_blanks(const char *text)
+{
+    while (isblank((unsigned char)*text) || starts_with(text, NO_BREAK_SPACE))
+        text += isblank((unsigned char)*text) ? 1 : 2;
+    return text;
+}
+
+static char *trimmed_copy(const char *text)
+{
+    const char *start = skip_blanks(text), *end = start;
+    while (*skip_blanks(end))
+        end = skip_blanks(end) + 1;
+    return must_format("%.*s", (int)(end - start), start);
+}
+
+static bool is_quote(char letter)
+{
+    return letter == '"' || letter == '\'';
+}
+
+/* A comment starts with # or ; at the start or after a blank, but not within a quoted value. */
+static const char *find_comment(const char *start, const char *end)
+{
+    const char *value = start + strcspn(start, "=:\r\n");
+    value = value < end ? skip_blanks(value + 1) : end;
+    for (const char *at = start; at < end; at++) {
+        const char *closing =
+            at == value && is_quote(*at) ? memchr(at + 1, *at, (size_t)(end - at - 1)) : NULL;
+        if (closing)
+            at = closing;
+        else if (strchr("#;", *at) && (at == start || isblank((unsigned char)at[-1])))
+            return at;
+    }
+    return end;
+}
+
 /*
  * Hands inih one line, whatever its line end, without indentation (which inih would take for a
- * continuation) and without a trailing `# comment` (it only knows `;` there).
+ * continuation) and without a comment (inih knows neither quotes nor a trailing `#`).
  */
 static char *next_line(char *line, int room, void *context)
 {
     struct reading *reading = context;
     if (!*reading->rest || reading->failed_line)
         return NULL;
-    const char *start = reading->rest + strspn(reading->rest, " \t");
+    const char *start = skip_blanks(reading->rest);
     const char *end = start + strcspn(start, "\r\n");
     reading->rest = end + (starts_with(end, "\r\n") ? 2 : *end != '\0');
     reading->line++;
-    int size = 0;
-    while (start + size < end &&
-           !(strchr("#;", start[size]) && (size == 0 || isblank((unsigned char)start[size - 1]))))
-        size++;
+    int size = (int)(find_comment(start, end) - start);
     if (size > room - 3) {
         fault_format(&reading->fault, NULL, "the line is longer than %d bytes", room - 3);
         reading->failed_line = reading->line;
@@ -201,14 +237,25 @@ static char *next_line(char *line, int room, void *context)
     return line;
 }
 
+static int set_unquoted(struct settings *settings, const char *key, char *text, struct fault *fault)
+{
+    if (!is_quote(text[0]))
+        return settings_set(settings, key, text, fault);
+    size_t size = strlen(text);
+    if (size < 2 || text[size - 1] != text[0])
+        return FAULT(fault, NULL, "%s lacks its closing quote", key);
+    text[size - 1] = '\0';
+    return settings_set(settings, key, text + 1, fault);
+}
+
 static int take_pair(void *context, const char *section, const char *name, const char *text)
 {
     struct reading *reading = context;
-    size_t size = strlen(text);
-    bool quoted = size >= 2 && strchr("\"'", text[0]) && text[size - 1] == text[0];
-    AUTO_FREE char *bare = must_format("%.*s", (int)size - (quoted ? 2 : 0), text + quoted);
-    AUTO_FREE char *key = must_format("%s%s%s", section, *section ? "." : "", name);
-    if (settings_set(reading->settings, key, bare, &reading->fault) < 0)
+    AUTO_FREE char *group = trimmed_copy(section);
+    AUTO_FREE char *word = trimmed_copy(name);
+    AUTO_FREE char *value = trimmed_copy(text);
+    AUTO_FREE char *key = must_format("%s%s%s", group, *group ? "." : "", word);
+    if (set_unquoted(reading->settings, key, value, &reading->fault) < 0)
         reading->failed_line = reading->line;
     return 1;
 }
@@ -222,6 +269,8 @@ int settings_load(struct settings *settings, const char *path, struct fault *fau
     if (!encoding_decode(&text, buffer_text(&bytes), bytes.size))
         return FAULT(fault, NULL, "the settings file %s is not text", path);
     struct reading reading = {.settings = settings, .rest = buffer_text(&text)};
+    ini_allow_inline_comments = false;
+    ini_max_line = 2 * SETTING_TEXT;
     int malformed = ini_parse_stream(next_line, &reading, take_pair, &reading);
     if (malformed)
         return FAULT(fault, NULL, "%s:%d: expected key = value or [section]", path, malformed);
