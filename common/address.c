@@ -87,6 +87,9 @@ static const char *read_url(struct address *address, char *url)
             return "its user or password is too long";
         rest = at + 1;
     }
+    const char *query = strchr(rest, '?');
+    if (query && strchr(query, '='))
+        return "it has a query; write it as redis://user:password@host:port/db";
     snprintf(address->shown, sizeof address->shown, "%s://%s", url, rest);
     if (local) {
         bool fits = strlcpy(address->socket_path, rest, sizeof address->socket_path) <
