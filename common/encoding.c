@@ -16,9 +16,10 @@ static const struct encoding encodings[] = {
  */
 static bool pass_unassigned(struct buffer *out, const char *to, char **in, size_t *left)
 {
-    static const char unassigned[] = "\x81\x8d\x8f\x90\x9d";
+    static const unsigned char unassigned[] = {0x81, 0x8d, 0x8f, 0x90, 0x9d};
     size_t lead = same(to, "UTF-8") ? 0 : 1;
-    if (*left <= lead || (lead && **in != '\xc2') || !memchr(unassigned, (*in)[lead], 5))
+    if (*left <= lead || (lead && **in != '\xc2') ||
+        !memchr(unassigned, (*in)[lead], sizeof unassigned))
         return false;
     buffer_add(out, "\xc2", 1 - lead);
     buffer_add(out, *in + lead, 1);

@@ -76,8 +76,7 @@ static void a_file_may_be_typed_in_many_ways(void **state)
         "limits.file_mb=77",
         "[limits]\nfile_mb = 77\n",
         "\xef\xbb\xbf[limits]\r\n\r\nfile_mb: 77\r\n",
-        "# Gr\xf6\xdf"
-        "e\r[limits]\rfile_mb = 77 ; MB\r",
+        "# Gr\366\337e\r[limits]\rfile_mb = 77 ; MB\r",
         "[limits] # of a run\n  skills = 3\n\tfile_mb = \"77\"  # MB\n",
         "\u00a0[ limits ]\nfile_mb\u00a0=\u00a077\u00a0\n",
         "limits.file_mb = 5\nlimits.file_mb = '77'\n",
