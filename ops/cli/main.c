@@ -12,6 +12,9 @@ static const struct verb {
     const char *summary;
 } verbs[] = {
     {"up", up_main, "run a whole pool on this machine"},
+    {"run", run_main, "run a program on attached files and save what it writes"},
+    {"status", status_main, "count waiting jobs, running jobs and workers"},
+    {"doctor", doctor_main, "check that this machine can run a pool"},
 };
 
 static void print_help(FILE *to)

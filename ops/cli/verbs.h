@@ -3,3 +3,6 @@
 #pragma once
 
 int up_main(int argc, char **argv);
+int run_main(int argc, char **argv);
+int status_main(int argc, char **argv);
+int doctor_main(int argc, char **argv);
