@@ -1,0 +1,81 @@
+/*
+ * Process 1 of a cell. It exists so that orphans are reaped, and so that killing one process ends
+ * them all. It starts already confined, and is static because it runs inside the image.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "worker/cell/protocol.h"
+
+enum { MAX_WORDS = 8192, CANNOT_EXECUTE = 127 };
+
+static void say(char word)
+{
+    if (send(CELL_CONTROL_FD, &word, 1, MSG_NOSIGNAL) != 1)
+        _exit(1);
+}
+
+static void park(void)
+{
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    close(CELL_STATUS_FD);
+    prctl(PR_SET_DUMPABLE, 1);
+    /* When memory runs out, the program goes before the init. */
+    int score = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
+    if (score < 0 || write(score, "1000", 4) != 4 || setsid() < 0)
+        _exit(1);
+    say(CELL_PARKED);
+}
+
+static _Noreturn void become_program(void)
+{
+    static char request[CELL_MAX_REQUEST + 1];
+    static char *words[MAX_WORDS + 1];
+    park();
+    ssize_t size = recv(CELL_CONTROL_FD, request, CELL_MAX_REQUEST, 0);
+    if (size <= 0)
+        _exit(1);
+    close(CELL_CONTROL_FD);
+    size_t count = 0;
+    for (char *word = request; word < request + size && count < MAX_WORDS; word += strlen(word) + 1)
+        words[count++] = word;
+    if (chdir("/sandbox") == 0)
+        execvp(request, words);
+    dprintf(STDERR_FILENO, "cannot start %s: %s\n", request, strerror(errno));
+    _exit(CANNOT_EXECUTE);
+}
+
+int main(int argc, char **argv)
+{
+    sigset_t children;
+    sigemptyset(&children);
+    sigaddset(&children, SIGCHLD);
+    sigprocmask(SIG_SETMASK, &children, NULL);
+    /* The program has the same uid, but may not look into this process. */
+    if (prctl(PR_SET_DUMPABLE, 0) < 0 || prctl(PR_SET_PDEATHSIG, SIGKILL) < 0)
+        return 1;
+    say(CELL_INIT_READY);
+
+    pid_t program = 0;
+    if (argc > 1 && strcmp(argv[1], CELL_SPAWN) == 0 && (program = fork()) == 0)
+        become_program();
+    for (int fd = 0; fd <= (program > 0 ? CELL_CONTROL_FD : CELL_STATUS_FD); fd++)
+        close(fd);
+    while (program >= 0) {
+        int status;
+        sigwaitinfo(&children, NULL);
+        for (pid_t ended; (ended = waitpid(-1, &status, WNOHANG | __WALL)) > 0;)
+            if (ended == program && write(CELL_STATUS_FD, &status, sizeof status) > 0)
+                program = 0;
+    }
+    return 1;
+}

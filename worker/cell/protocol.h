@@ -1,0 +1,20 @@
+/*
+ * What a worker and the first processes of its cell say to each other. Once a program runs, all
+ * that comes from the cell is that program's word: it can only misreport its own exit code.
+ *
+ * On the control socket, one packet each:
+ *   from the cell   CELL_INIT_READY, then CELL_PARKED, or CELL_FAILED and a text;
+ *                   later, from a warm interpreter, CELL_EXITING and one byte of exit code
+ *   to the cell     the request: strings that each end in NUL. A warm interpreter reads a kind, a
+ *                   path and arguments; the init's child reads a command line
+ * On the status pipe: the program's wait status, as an int, from its parent.
+ */
+#pragma once
+
+#define CELL_ASSETS "/opt/sandpool"
+#define CELL_JOB_FOLDER "/run/job"
+/* The init's argument when it is to start the program itself. */
+#define CELL_SPAWN "spawn"
+
+enum { CELL_CONTROL_FD = 3, CELL_STATUS_FD = 4, CELL_MAX_REQUEST = 128 * 1024 };
+enum { CELL_INIT_READY = 'I', CELL_PARKED = 'P', CELL_FAILED = 'E', CELL_EXITING = 'X' };

@@ -1,0 +1,139 @@
+#include "worker/cell/root.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/mount.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include "common/assets.h"
+#include "common/io.h"
+#include "worker/cell/protocol.h"
+
+#define ASSETS "." CELL_ASSETS
+
+enum { MAX_VARIABLES = 64, MEMORY_DEVICES = 1 };
+
+extern const struct asset runtime_assets[];
+
+static int seal(const char *path, unsigned long flags)
+{
+    return mount(NULL, path, NULL, MS_REMOUNT | MS_BIND | MS_RDONLY | MS_NOSUID | flags, NULL);
+}
+
+static int make_dev(void)
+{
+    static const struct {
+        const char *path;
+        unsigned minor;
+    } devices[] = {
+        {"dev/null", 3}, {"dev/zero", 5}, {"dev/full", 7}, {"dev/random", 8}, {"dev/urandom", 9}};
+    static const char *const links[][2] = {{"dev/fd", "/proc/self/fd"},
+                                           {"dev/stdin", "/proc/self/fd/0"},
+                                           {"dev/stdout", "/proc/self/fd/1"},
+                                           {"dev/stderr", "/proc/self/fd/2"}};
+    if (mount("dev", "dev", "tmpfs", MS_NOSUID, "mode=755,size=64k") < 0)
+        return -1;
+    for (size_t i = 0; i < COUNT_OF(devices); i++)
+        if (mknod(devices[i].path, S_IFCHR | 0666, makedev(MEMORY_DEVICES, devices[i].minor)) < 0)
+            return -1;
+    for (size_t i = 0; i < COUNT_OF(links); i++)
+        if (symlink(links[i][1], links[i][0]) < 0)
+            return -1;
+    return mkdir("dev/shm", 0755) < 0 ? -1 : seal("dev", MS_NOEXEC);
+}
+
+static int write_account(const char *name, const char *text)
+{
+    AUTO_FREE char *source = must_format(ASSETS "/%s", name);
+    AUTO_FREE char *target = must_format("etc/%s", name);
+    if (io_write_file(AT_FDCWD, source, text, strlen(text), 0644) < 0 ||
+        mount(source, target, NULL, MS_BIND, NULL) < 0)
+        return -1;
+    return seal(target, MS_NODEV);
+}
+
+static int make_assets(uid_t uid)
+{
+    if (mount("runtime", ASSETS, "tmpfs", MS_NOSUID | MS_NODEV, "mode=755") < 0)
+        return -1;
+    for (const struct asset *asset = runtime_assets; asset->name; asset++) {
+        AUTO_FREE char *path = must_format(ASSETS "/%s", asset->name);
+        if (io_make_parents(AT_FDCWD, path, 0755) < 0 ||
+            io_write_file(AT_FDCWD, path, asset->data, asset->size, 0755) < 0)
+            return -1;
+    }
+    AUTO_FREE char *users = must_format("root:x:0:0::/root:/usr/sbin/nologin\n"
+                                        "sandbox:x:%u:%u::/run/home:/bin/bash\n",
+                                        uid, uid);
+    AUTO_FREE char *groups = must_format("root:x:0:\nsandbox:x:%u:\n", uid);
+    if (write_account("passwd", users) < 0 || write_account("group", groups) < 0)
+        return -1;
+    return seal(ASSETS, MS_NODEV);
+}
+
+int root_enter(const char *image, uid_t uid, struct fault *fault)
+{
+    if (mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0 ||
+        mount(image, image, NULL, MS_BIND, NULL) < 0 || seal(image, MS_NODEV) < 0 ||
+        chdir(image) < 0)
+        return FAULT_ERRNO(fault, "sandbox", "cannot mount the image %s", image);
+    mode_t mask = umask(0);
+    bool made = make_dev() == 0 && make_assets(uid) == 0;
+    umask(mask);
+    if (!made)
+        return FAULT_ERRNO(fault, "sandbox", "cannot set up /dev and %s in the image", CELL_ASSETS);
+    if (syscall(SYS_pivot_root, ".", ".") < 0 || umount2(".", MNT_DETACH) < 0 || chdir("/") < 0)
+        return FAULT_ERRNO(fault, "sandbox", "cannot make the image the root (pivot_root)");
+    return 0;
+}
+
+char **root_environment(struct arena *arena, const struct settings *settings)
+{
+    char *rest = arena_printf(arena,
+                              "PATH=/usr/local/bin:/usr/bin:/bin\nHOME=/run/home\nUSER=sandbox\n"
+                              "LOGNAME=sandbox\nSHELL=/bin/bash\nLANG=C.UTF-8\nTZ=%s\n%s",
+                              settings->timezone, assets_find(runtime_assets, "environment")->data);
+    char **variables = arena_alloc(arena, (MAX_VARIABLES + 1) * sizeof *variables);
+    size_t count = 0;
+    for (char *line; count < MAX_VARIABLES && (line = strsep(&rest, "\n"));)
+        if (*line && *line != '#')
+            variables[count++] = line;
+    return variables;
+}
+
+int root_reset_process(void)
+{
+    static const struct {
+        int resource;
+        rlim_t soft, hard;
+    } limits[] = {
+        {RLIMIT_CORE, 0, 0},
+        {RLIMIT_NOFILE, 1024, 4096},
+        {RLIMIT_STACK, 8 * MB, RLIM_INFINITY},
+        {RLIMIT_MEMLOCK, 64 * KB, 64 * KB},
+        {RLIMIT_NICE, 0, 0},
+        {RLIMIT_RTPRIO, 0, 0},
+    };
+    for (size_t i = 0; i < COUNT_OF(limits); i++) {
+        struct rlimit limit;
+        getrlimit(limits[i].resource, &limit);
+        limit.rlim_max = limit.rlim_max < limits[i].hard ? limit.rlim_max : limits[i].hard;
+        limit.rlim_cur = limit.rlim_max < limits[i].soft ? limit.rlim_max : limits[i].soft;
+        if (setrlimit(limits[i].resource, &limit) < 0)
+            return -1;
+    }
+    umask(022);
+    /* Directly, because libc refuses for the two signals that it reserves. */
+    const uint64_t default_action[4] = {0};
+    for (int number = 1; number < NSIG; number++)
+        syscall(SYS_rt_sigaction, number, default_action, NULL, sizeof(uint64_t));
+    sigset_t none;
+    sigemptyset(&none);
+    return sigprocmask(SIG_SETMASK, &none, NULL);
+}

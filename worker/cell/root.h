@@ -1,0 +1,21 @@
+/* What programs and templates have in common: their root file system, environment and limits. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "common/settings.h"
+
+/* A folder on the host. Processes mount over it, in mount namespaces of their own. */
+#define ROOT_RUN_FOLDER "/run/sandpool"
+
+/*
+ * Builds the root in this process's mount namespace, which must be its own, and makes it the only
+ * thing there: the image, /dev, the embedded runtime files and an entry for `uid`, all read-only.
+ */
+int root_enter(const char *image, uid_t uid, struct fault *fault);
+
+/* Ends with NULL. */
+char **root_environment(struct arena *arena, const struct settings *settings);
+
+/* Sets resource limits, the umask and signals, so that none depends on how the node was started. */
+int root_reset_process(void);

@@ -1,0 +1,94 @@
+#include "worker/cell/template.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <string.h>
+#include <sys/mount.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "worker/cell/protocol.h"
+#include "worker/cell/root.h"
+
+enum { CELL_FDS = CELL_STATUS_FD + 1, MAX_FDS = 1 + CELL_FDS + CONTROLLER_COUNT };
+
+int template_become(const struct post *post, const char *preset, struct fault *fault)
+{
+    AUTO_ARENA struct arena arena = {0};
+    if (unshare(CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS) < 0)
+        return FAULT_ERRNO(fault, "sandbox", "cannot make namespaces");
+    if (root_enter(post->settings.image, post->uid, fault) < 0)
+        return -1;
+    const unsigned long flags = MS_NOSUID | MS_NODEV;
+    if (mount("proc", "/proc", "proc", flags | MS_NOEXEC, NULL) < 0 ||
+        mount("scratch", "/tmp", "tmpfs", flags, "size=64m") < 0 ||
+        mount("scratch", "/run", "tmpfs", flags, "size=64m") < 0 || mkdir("/run/home", 0755) < 0 ||
+        sethostname("sandbox", strlen("sandbox")) < 0 || root_reset_process() < 0 ||
+        dup2(POST_FIRST_TEMPLATE_FD, POST_LINK_FD) < 0 || close(POST_FIRST_TEMPLATE_FD) < 0)
+        return FAULT_ERRNO(fault, "sandbox", "cannot prepare the Python template");
+    char *words[] = {"/usr/bin/python3", CELL_ASSETS "/python/template.py", (char *)preset, NULL};
+    execve(words[0], words, root_environment(&arena, &post->settings));
+    return FAULT_ERRNO(fault, "sandbox", "cannot execute the image's %s", words[0]);
+}
+
+/* Sends a request with `fds` and then the entrances of `cgroup`, for which `fds` has room. */
+static int send_request(int socket, const struct buffer *request, int fds[MAX_FDS], int count,
+                        const struct cgroup *cgroup)
+{
+    int entrances = cgroup_open_entrances(cgroup, fds + count);
+    if (entrances < 0)
+        return -1;
+    size_t size = (size_t)(count + entrances) * sizeof(int);
+    union {
+        struct cmsghdr header;
+        char room[CMSG_SPACE(MAX_FDS * sizeof(int))];
+    } rights = {.room = {0}};
+    rights.header = (struct cmsghdr){CMSG_LEN(size), SOL_SOCKET, SCM_RIGHTS};
+    memcpy(CMSG_DATA(&rights.header), fds, size);
+    struct msghdr message = {
+        .msg_iov = &(struct iovec){request->data, request->size},
+        .msg_iovlen = 1,
+        .msg_control = &rights,
+        .msg_controllen = CMSG_SPACE(size),
+    };
+    ssize_t sent = sendmsg(socket, &message, MSG_NOSIGNAL);
+    for (int i = 0; i < entrances; i++)
+        close_fd(&fds[count + i]);
+    return sent < 0 ? -1 : 0;
+}
+
+int template_request_fork(const struct site *site, int requests, struct fault *fault)
+{
+    int pair[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
+        return FAULT_ERRNO(fault, "sandbox", "cannot make a socket");
+    AUTO_CLOSE int ours = pair[0], theirs = pair[1];
+    AUTO_BUFFER struct buffer request = {0};
+    buffer_add_text(&request, "F");
+    if (send_request(requests, &request, (int[MAX_FDS]){theirs}, 1, &site->slot) < 0)
+        return FAULT_ERRNO(fault, "sandbox", "cannot reach the Python template");
+    return take_fd(&ours);
+}
+
+int template_await_fork(int fork, struct fault *fault)
+{
+    char greeting = 0;
+    if (recv(fork, &greeting, 1, 0) != 1 || greeting != 'R')
+        return FAULT(fault, "sandbox", "the Python template did not fork");
+    return 0;
+}
+
+int template_request_runner(const struct site *site, int fork, int init_pidfd, const int *fds,
+                            const struct cgroup *cgroup, struct fault *fault)
+{
+    AUTO_BUFFER struct buffer request = {0};
+    buffer_printf(&request, "C%u%c", site->post->uid, '\0');
+    buffer_add(&request, site->filter.data, site->filter.size);
+    int passed[MAX_FDS] = {init_pidfd};
+    memcpy(passed + 1, fds, CELL_FDS * sizeof(int));
+    if (send_request(fork, &request, passed, 1 + CELL_FDS, cgroup) < 0)
+        return FAULT_ERRNO(fault, "sandbox", "cannot reach the worker's fork of the template");
+    return 0;
+}

@@ -1,0 +1,193 @@
+#include "worker/node/child.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { READ_BYTES = 256 * 1024, KEPT_BYTES = 1024 * 1024, MAX_FDS = 16, KILL_PATIENCE_MS = 5000 };
+
+struct child {
+    struct ev_loop *loop;
+    struct child_owner owner; /* zeroed once it is abandoned */
+    pid_t pid;
+    ev_io reader, writer, ending;
+    struct buffer in, out;
+    size_t sent; /* of `out` */
+};
+
+static _Noreturn void become(const char *role, pid_t node, const int *fds, int count)
+{
+    /* Nothing of the node's environment is passed on, but for the sanitizers' options. */
+    char *environment[8] = {0};
+    for (size_t i = 0, kept = 0; environ[i] && kept + 1 < COUNT_OF(environment); i++)
+        if (starts_with(environ[i], "ASAN_OPTIONS=") || starts_with(environ[i], "UBSAN_OPTIONS="))
+            environment[kept++] = environ[i];
+    int moved[MAX_FDS];
+    bool ready = prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == node && setsid() >= 0 &&
+                 dup2(open("/dev/null", O_RDONLY), STDIN_FILENO) >= 0 &&
+                 dup2(STDERR_FILENO, STDOUT_FILENO) >= 0;
+    for (int i = 0; i < count; i++)
+        moved[i] = fcntl(fds[i], F_DUPFD, POST_LINK_FD + count);
+    for (int i = 0; i < count; i++)
+        ready = ready && dup2(moved[i], POST_LINK_FD + i) >= 0;
+    sigset_t none;
+    sigemptyset(&none);
+    if (ready && syscall(SYS_close_range, POST_LINK_FD + count, ~0U, 0) == 0 &&
+        sigprocmask(SIG_SETMASK, &none, NULL) == 0)
+        execve("/proc/self/exe", (char *[]){"sandpool-worker", "--role", (char *)role, NULL},
+               environment);
+    perror("sandpool-worker: cannot start a child");
+    _exit(EXIT_FAILURE);
+}
+
+static void empty(struct buffer *buffer)
+{
+    if (buffer->room > KEPT_BYTES)
+        buffer_free(buffer);
+    buffer_truncate(buffer, 0);
+}
+
+static void flush(struct child *child)
+{
+    ssize_t sent = send(child->writer.fd, child->out.data + child->sent,
+                        child->out.size - child->sent, MSG_DONTWAIT | MSG_NOSIGNAL);
+    child->sent += (size_t)max_of(sent, 0);
+    if (child->sent < child->out.size && (sent >= 0 || errno == EAGAIN || errno == EINTR)) {
+        ev_io_start(child->loop, &child->writer);
+        return;
+    }
+    ev_io_stop(child->loop, &child->writer);
+    empty(&child->out);
+    child->sent = 0;
+}
+
+static void on_writable(struct ev_loop *loop, ev_io *watcher, int events)
+{
+    flush(watcher->data);
+}
+
+void child_send(struct child *child, const struct value *head, const void *body, size_t size)
+{
+    link_append(&child->out, head, body, size);
+    flush(child);
+}
+
+/* Returns whether anything was read. */
+static bool receive(struct child *child)
+{
+    ssize_t got =
+        recv(child->reader.fd, buffer_reserve(&child->in, READ_BYTES), READ_BYTES, MSG_DONTWAIT);
+    if (got == 0 || (got < 0 && errno != EAGAIN && errno != EINTR))
+        ev_io_stop(child->loop, &child->reader);
+    if (got <= 0)
+        return false;
+    buffer_grew(&child->in, (size_t)got);
+    while (child->owner.on_message) {
+        AUTO_ARENA struct arena arena = {0};
+        struct message message;
+        size_t size = link_parse(&child->in, &arena, &message);
+        if (!size)
+            break;
+        child->owner.on_message(child->owner.context, &message);
+        buffer_drop_front(&child->in, size);
+    }
+    if (child->in.size == 0)
+        empty(&child->in);
+    return true;
+}
+
+static void on_readable(struct ev_loop *loop, ev_io *watcher, int events)
+{
+    receive(watcher->data);
+}
+
+static void release(struct child *child)
+{
+    ev_io_stop(child->loop, &child->reader);
+    ev_io_stop(child->loop, &child->writer);
+    ev_io_stop(child->loop, &child->ending);
+    close(child->reader.fd);
+    close(child->ending.fd);
+    buffer_free(&child->in);
+    buffer_free(&child->out);
+    free(child);
+}
+
+static void on_ended(struct ev_loop *loop, ev_io *watcher, int events)
+{
+    struct child *child = watcher->data;
+    int status = 0;
+    waitpid(child->pid, &status, 0);
+    while (receive(child))
+        continue;
+    AUTO_FREE char *how = WIFEXITED(status)
+                              ? must_format("exited with status %d", WEXITSTATUS(status))
+                              : must_format("was ended by signal %d", WTERMSIG(status));
+    if (child->owner.on_exit)
+        child->owner.on_exit(child->owner.context, how);
+    release(child);
+}
+
+struct child *child_start(struct ev_loop *loop, const char *role, const struct post *post,
+                          const int *fds, int fd_count, const struct child_owner *owner)
+{
+    int pair[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
+        return NULL;
+    AUTO_CLOSE int ours = pair[0], theirs = pair[1];
+    int passed[MAX_FDS] = {theirs};
+    for (int i = 0; i < fd_count; i++)
+        passed[1 + i] = fds[i];
+    pid_t node = getpid(), pid = fork();
+    if (pid == 0)
+        become(role, node, passed, 1 + fd_count);
+    int pidfd = pid < 0 ? -1 : (int)syscall(SYS_pidfd_open, pid, 0);
+    if (pidfd < 0) {
+        if (pid > 0 && kill(pid, SIGKILL) == 0)
+            waitpid(pid, NULL, 0);
+        return NULL;
+    }
+    struct child *child = must_alloc(sizeof *child);
+    *child = (struct child){.loop = loop, .owner = *owner, .pid = pid};
+    ev_io_init(&child->writer, on_writable, ours, EV_WRITE);
+    ev_io_init(&child->reader, on_readable, take_fd(&ours), EV_READ);
+    ev_io_init(&child->ending, on_ended, pidfd, EV_READ);
+    child->reader.data = child->writer.data = child->ending.data = child;
+    ev_io_start(loop, &child->reader);
+    ev_io_start(loop, &child->ending);
+    AUTO_ARENA struct arena arena = {0};
+    child_send(child, link_head(&arena, "post"), post, sizeof *post);
+    return child;
+}
+
+void child_abandon(struct child *child)
+{
+    child->owner = (struct child_owner){0};
+    ev_io_stop(child->loop, &child->reader);
+    ev_io_stop(child->loop, &child->writer);
+    kill(child->pid, SIGKILL);
+}
+
+void child_hang_up(struct child *child)
+{
+    shutdown(child->reader.fd, SHUT_RDWR);
+}
+
+void child_finish(struct child *child, int64_t deadline_ms)
+{
+    struct pollfd ending = {child->ending.fd, POLLIN};
+    poll(&ending, 1, (int)max_of(deadline_ms - monotonic_ms(), 0));
+    kill(child->pid, SIGKILL);
+    poll(&ending, 1, KILL_PATIENCE_MS);
+    waitpid(child->pid, NULL, WNOHANG);
+    release(child);
+}

@@ -1,0 +1,101 @@
+#include "worker/node/node.h"
+
+#include <bsd/string.h>
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/log.h"
+#include "worker/node/attempts.h"
+#include "worker/node/claims.h"
+#include "worker/node/membership.h"
+#include "worker/node/staff.h"
+#include "worker/runtimes/image.h"
+#include "worker/store/store.h"
+
+void node_stop(struct node *node, const char *failure)
+{
+    if (failure && !node->stopping) {
+        LOG_ERROR("node.failed", "name", node->plan->name, "message", failure);
+        node->exit_code = EXIT_FAILURE;
+    }
+    node->stopping = true;
+    ev_break(node->loop, EVBREAK_ALL);
+}
+
+/* Children change their root and working folder, so they are given absolute paths. */
+static int make_absolute(char *out, size_t room, const char *path, struct fault *fault)
+{
+    AUTO_FREE char *absolute = realpath(path, NULL);
+    if (absolute && strlcpy(out, absolute, room) < room)
+        return 0;
+    errno = absolute ? ENAMETOOLONG : errno;
+    return FAULT_ERRNO(fault, NULL, "cannot resolve %s", path);
+}
+
+static int prepare(struct node *node, struct fault *fault)
+{
+    const struct node_plan *plan = node->plan;
+    struct post *post = &node->post;
+    AUTO_ARENA struct arena arena = {0};
+    if (geteuid() != 0)
+        return FAULT(fault, NULL, "a node must run as root, to make namespaces and cgroups");
+    post->settings = *plan->settings;
+    explicit_bzero(post->settings.redis_url, sizeof post->settings.redis_url);
+    explicit_bzero(post->settings.redis_password_file, sizeof post->settings.redis_password_file);
+    umask(022);
+    if (!image_describe(&arena, plan->settings, fault) ||
+        make_absolute(post->settings.image, SETTING_TEXT, plan->settings->image, fault) < 0 ||
+        (node->claims = claims_open(plan->name, fault)) < 0 ||
+        store_prepare(plan->store, fault) < 0 ||
+        make_absolute(post->store, sizeof post->store, plan->store, fault) < 0 ||
+        cgroup_tree_create(&post->cgroups, plan->name, fault) < 0)
+        return -1;
+    return staff_hire(node, fault);
+}
+
+static void on_signal(struct ev_loop *loop, ev_signal *watcher, int events)
+{
+    struct node *node = watcher->data;
+    if (node->draining && watcher->signum == SIGINT) {
+        node_stop(node, "it was interrupted while draining; its jobs will be retried");
+    } else if (!node->draining) {
+        LOG_INFO("node.draining", "jobs", DECIMAL(table_count(&node->attempts)));
+        node->draining = true;
+        membership_renew(node);
+    }
+}
+
+int node_run(const struct node_plan *plan)
+{
+    struct node node = {
+        .plan = plan,
+        .settings = plan->settings,
+        .loop = ev_loop_new(EVFLAG_NOENV),
+        .claims = -1,
+        .started_ms = monotonic_ms(),
+    };
+    ev_signal stops[2];
+    for (size_t i = 0; i < COUNT_OF(stops); i++) {
+        ev_signal_init(&stops[i], on_signal, i ? SIGINT : SIGTERM);
+        stops[i].data = &node;
+        ev_signal_start(node.loop, &stops[i]);
+    }
+    struct fault fault;
+    if (prepare(&node, &fault) < 0) {
+        node_stop(&node, fault.message);
+    } else {
+        membership_open(&node);
+        ev_run(node.loop, 0);
+        membership_close(&node);
+    }
+    attempts_forget_all(&node);
+    staff_dismiss(&node);
+    cgroup_tree_remove(&node.post.cgroups);
+    close_fd(&node.claims);
+    ev_loop_destroy(node.loop);
+    return node.exit_code;
+}

@@ -1,0 +1,97 @@
+#include "worker/operations/files.h"
+
+#include <inttypes.h>
+
+#include "worker/operations/changes.h"
+#include "worker/operations/handlers.h"
+
+int files_store(struct task *task, const char *path, const char *data, size_t size, bool uploaded)
+{
+    struct draft *draft = &task->draft;
+    struct file file = {
+        .path = manifest_spell(&draft->manifest, path),
+        .uploaded = uploaded,
+        .modified_ns = wall_ms() * 1000000,
+    };
+    if (draft_check(draft, file.path, (int64_t)size, &task->fault) < 0)
+        return -1;
+    const struct file *old = manifest_get(&draft->manifest, file.path);
+    file.executable = old && old->executable;
+    return draft_put(draft, &file, &(struct source){.data = data, .size = (int64_t)size},
+                     &task->fault);
+}
+
+void files_report(struct task *task)
+{
+    value_set(task->result, "files",
+              changes_between(&task->conversation.manifest, &task->draft.manifest));
+}
+
+/* Two files of one name would silently lose the first. */
+static int check_distinct(struct task *task, const struct value *files)
+{
+    struct manifest names;
+    manifest_init(&names, task->arena);
+    for (size_t i = 0; i < files->size; i++) {
+        const char *path = manifest_spell(&names, value_get_str(value_at(files, i), "path"));
+        if (manifest_check_place(&names, path, false, &task->fault) < 0)
+            return -1;
+        if (manifest_get(&names, path))
+            return FAULT(&task->fault, "invalid_path", "the upload names \"%s\" twice", path);
+        manifest_put(&names, &(struct file){.path = path});
+    }
+    return 0;
+}
+
+int handle_upload(struct task *task)
+{
+    const struct value *files = value_get(task->job.fields, "files");
+    if ((int64_t)files->size > task->limits->workspace_files)
+        return FAULT(&task->fault, "quota_exceeded",
+                     "the workspace may hold %" PRId64 " files (limits.workspace_files)",
+                     task->limits->workspace_files);
+    if (check_distinct(task, files) < 0)
+        return -1;
+    for (size_t i = 0; i < files->size; i++) {
+        const struct value *file = value_at(files, i), *data = value_get(file, "data");
+        if (files_store(task, value_get_str(file, "path"), data->bytes, data->size, true) < 0)
+            return -1;
+    }
+    files_report(task);
+    return 0;
+}
+
+int handle_download(struct task *task)
+{
+    const struct value *fields = task->job.fields;
+    const struct manifest *manifest = task_manifest(task);
+    const struct file *file =
+        manifest ? manifest_find(manifest, value_get_str(fields, "path"), &task->fault) : NULL;
+    if (!file)
+        return -1;
+    int64_t offset = min_of(value_get_int(fields, "offset", 0), file->size);
+    int64_t length = min_of(value_get_int(fields, "length", INT64_MAX), file->size - offset);
+    if (length > task->limits->job_mb * MB)
+        return FAULT(&task->fault, "too_large",
+                     "\"%s\" is %" PRId64 " bytes and one reply holds %" PRId64
+                     " MB (limits.job_mb); download it in parts, with offset and length",
+                     file->path, file->size, task->limits->job_mb);
+    const char *data =
+        conversation_read_file(&task->conversation, file, offset, length, &task->fault);
+    if (!data)
+        return -1;
+    value_set(task->result, "data", value_new_bin(task->arena, data, (size_t)length));
+    value_set_str(task->result, "mime", file->mime);
+    value_set_int(task->result, "size", file->size);
+    return 0;
+}
+
+int handle_list(struct task *task)
+{
+    const struct manifest *manifest = &task->conversation.manifest;
+    struct value *files = value_set_new(task->result, "files", VALUE_LIST);
+    for (size_t i = 0; i < manifest->count; i++)
+        if (!manifest->files[i]->folder)
+            value_push(files, changes_describe(task->arena, manifest->files[i]));
+    return 0;
+}

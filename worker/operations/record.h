@@ -1,0 +1,11 @@
+/* A job's journal entry: what goes into it, and answering a resend from it. */
+#pragma once
+
+#include "worker/operations/task.h"
+
+/* The entry for the task's job and result, without what the store adds. */
+struct value *record_entry(const struct task *task);
+
+/* Returns 1 if the job is journalled already, and makes that the result; 0 if not; -1 on a fault.
+ */
+int record_recall(struct task *task);

@@ -1,0 +1,246 @@
+#include "worker/operations/task.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "common/event.h"
+#include "common/log.h"
+#include "common/wire.h"
+#include "worker/operations/handlers.h"
+#include "worker/operations/record.h"
+#include "worker/store/aftermath.h"
+#include "worker/store/history.h"
+
+enum { UNSETTLED_PAUSE_S = 1 };
+
+enum outcome {
+    ANSWERED,
+    FAILED,    /* with a fault; nothing changed */
+    UNSETTLED, /* with a fault; only a later attempt can tell whether the job is committed */
+};
+
+void task_announce(const struct task *task, struct value *event)
+{
+    AUTO_ARENA struct arena arena = {0};
+    AUTO_BUFFER struct buffer bytes = {0};
+    value_set(event, "attempt", value_get(task->assignment, "attempt"));
+    wire_encode(&bytes, event);
+    struct value *head = link_head(&arena, "event");
+    value_set(head, "type", value_get(event, "type"));
+    link_send(task->desk->link, head, bytes.data, bytes.size);
+}
+
+void task_warn(struct task *task, const char *format, ...)
+{
+    char text[512];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(text, sizeof text, format, args);
+    va_end(args);
+    value_push_str(task->job.warnings, text);
+}
+
+void task_cancel(struct task *task)
+{
+    static const char *const void_fields[] = {"files", "omitted"};
+    draft_discard(&task->draft);
+    task->replay = NULL;
+    for (size_t i = 0; i < COUNT_OF(void_fields); i++)
+        if (value_get(task->result, void_fields[i]))
+            value_set_new(task->result, void_fields[i], VALUE_LIST);
+    value_remove(task->result, "diff");
+    event_set_error(task->result, "cancelled", "the job was cancelled; nothing changed");
+}
+
+const struct manifest *task_manifest(struct task *task)
+{
+    const struct conversation *conversation = &task->conversation;
+    int64_t revision = value_get_int(task->job.fields, "revision", conversation->state.revision);
+    if (revision == conversation->state.revision)
+        return &conversation->manifest;
+    struct manifest *manifest = arena_alloc(task->arena, sizeof *manifest);
+    manifest_init(manifest, task->arena);
+    return history_load(conversation, revision, manifest, &task->fault) < 0 ? NULL : manifest;
+}
+
+static bool is_cancelled(const struct task *task)
+{
+    return same(value_get_str(task->result, "status"), "cancelled");
+}
+
+/* Returns "go", "cancelled" or "revoked"; see common/lua/commit.lua. */
+static const char *ask_to_commit(struct task *task)
+{
+    const struct conversation *conversation = &task->conversation;
+    struct value *head = link_head(task->arena, "commit");
+    value_set_str(
+        head, "mark",
+        arena_printf(task->arena, "%s:%" PRId64, conversation->life, conversation->head + 1));
+    value_set_bool(head, "records_cancel", is_cancelled(task));
+    struct message message;
+    link_send(task->desk->link, head, NULL, 0);
+    while (link_receive(task->desk->link, task->arena, &message) == 0)
+        if (same(message.kind, "verdict"))
+            return value_get_str(message.head, "answer");
+    return "revoked";
+}
+
+/* The node is asked only once all is on disk, so that next to nothing can fail after it agrees. */
+static enum outcome commit(struct task *task)
+{
+    struct draft *draft = &task->draft;
+    draft->state.tenant = task->job.tenant;
+    if (value_get_int(task->assignment, "attempt", 1) > 1)
+        value_set_bool(draft->chores, "collect", true);
+    value_set_int(task->result, "revision", draft_revision(draft));
+    if (draft_stage(draft, record_entry(task), &task->fault) < 0)
+        return FAILED;
+    const char *answer = ask_to_commit(task);
+    if (same(answer, "cancelled")) {
+        task_cancel(task);
+        return commit(task);
+    }
+    if (!same(answer, "go")) {
+        fault_format(&task->fault, "worker_lost", "the attempt was revoked");
+        return FAILED;
+    }
+    enum journal_outcome outcome = draft_commit(draft, &task->fault);
+    if (outcome != JOURNAL_ADDED)
+        return outcome == JOURNAL_REFUSED ? FAILED : UNSETTLED;
+    conversation_touch(&task->conversation);
+    /* The job is done, whatever this says. The conversation's next job tries again. */
+    if (aftermath_finish(&task->conversation, &task->fault) < 0)
+        LOG_ERROR("store.untidy", JOB_LOG_FIELDS(&task->job), "message", task->fault.message);
+    return ANSWERED;
+}
+
+static enum outcome open_conversation(struct task *task)
+{
+    struct conversation *conversation = &task->conversation;
+    const char *mark = value_get_str(task->assignment, "settle");
+    if (conversation_open(conversation, task->arena, task->desk->store, task->job.conversation,
+                          &task->fault) < 0 ||
+        (job_takes_turn(&task->job) && aftermath_finish(conversation, &task->fault) < 0) ||
+        (mark && aftermath_settle(conversation, mark, &task->fault) < 0))
+        return mark ? UNSETTLED : FAILED;
+    const char *owner = conversation->state.tenant;
+    if (owner && !same(owner, task->job.tenant)) {
+        fault_format(&task->fault, "forbidden", "the conversation belongs to another tenant");
+        return FAILED;
+    }
+    value_set_int(task->result, "revision", conversation->state.revision);
+    return ANSWERED;
+}
+
+static int operate(struct task *task, const struct handler *handler)
+{
+    const struct job *job = &task->job;
+    bool journalled = job_is_journalled(job);
+    draft_start(&task->draft, &task->conversation, task->limits);
+    if (value_get_bool(task->assignment, "cancelled", false)) {
+        task_cancel(task);
+        return 0;
+    }
+    if (value_get_bool(value_get(task->assignment, "job"), "give_up", false))
+        return FAULT(&task->fault, "worker_lost",
+                     "the job's worker was lost on each attempt; nothing changed");
+    if (journalled && !handler->frees_space && draft_check_journal(&task->draft, &task->fault) < 0)
+        return -1;
+    if (!journalled && !job->batch && job_takes_turn(job))
+        conversation_touch(&task->conversation);
+    return handler->perform(task);
+}
+
+static enum outcome attempt(struct task *task)
+{
+    const struct handler *handler = handlers_find(task->job.op->name);
+    enum outcome opened = handler->pool_wide ? ANSWERED : open_conversation(task);
+    if (opened != ANSWERED)
+        return opened;
+    bool journalled = job_is_journalled(&task->job);
+    int recalled = journalled ? record_recall(task) : 0;
+    if (recalled < 0 && task->fault.error && value_get(task->assignment, "settle"))
+        return UNSETTLED;
+    if (recalled)
+        return recalled < 0 ? FAILED : ANSWERED;
+    if (operate(task, handler) < 0)
+        return FAILED;
+    return journalled ? commit(task) : ANSWERED;
+}
+
+static void release(const struct task *task)
+{
+    struct value *head = link_head(task->arena, "release");
+    value_set_str(head, "reason", task->fault.message);
+    link_send(task->desk->link, head, NULL, 0);
+}
+
+static void answer(const struct task *task)
+{
+    AUTO_BUFFER struct buffer event = {0};
+    wire_encode(&event, task->result);
+    struct value *head = link_head(task->arena, "result");
+    value_set(head, "status", value_get(task->result, "status"));
+    value_set(head, "code", value_get(value_get(task->result, "error"), "code"));
+    value_set(head, "run_ms", value_get(value_get(task->result, "usage"), "run_ms"));
+    link_send(task->desk->link, head, event.data, event.size);
+}
+
+static void fail(struct task *task)
+{
+    const struct fault *fault = &task->fault;
+    bool own_fault = same(fault_status(fault->code), "internal_error");
+    if (own_fault)
+        LOG_ERROR("job.failed", JOB_LOG_FIELDS(&task->job), "message", fault->message);
+    bool has_attempts_left =
+        value_get_int(task->assignment, "attempt", 1) < task->desk->post->settings.max_attempts &&
+        !value_get_bool(value_get(task->assignment, "job"), "give_up", false);
+    if (own_fault && has_attempts_left) {
+        release(task);
+        return;
+    }
+    struct value *result = event_new_result(task->arena, &task->job);
+    if (value_get(task->result, "revision"))
+        value_set_int(result, "revision", task->conversation.state.revision);
+    event_set_error(result, fault->code, fault->message);
+    task->result = result;
+    answer(task);
+}
+
+static int decode(struct task *task, const struct message *message)
+{
+    /* The scheduler has admitted it, perhaps under another limit. */
+    int verdict = job_decode(&task->job, task->arena, message->body, message->size,
+                             &(struct limits){.job_mb = UINT32_MAX}, &task->fault);
+    task->job.explain = value_get_str(value_get(task->assignment, "job"), "explain");
+    task->result = event_new_result(task->arena, &task->job);
+    return verdict;
+}
+
+void task_perform(const struct desk *desk, struct arena *arena, const struct message *message)
+{
+    struct task task = {
+        .arena = arena,
+        .desk = desk,
+        .limits = &desk->post->settings.limits,
+        .assignment = message->head,
+        .conversation = CONVERSATION_CLOSED,
+        .workspace = WORKSPACE_CLOSED,
+    };
+    enum outcome outcome = decode(&task, message) < 0 ? FAILED : attempt(&task);
+    draft_discard(&task.draft);
+    if (outcome == ANSWERED) {
+        answer(&task);
+    } else if (outcome == FAILED) {
+        fail(&task);
+    } else {
+        /* It comes straight back, as often as it takes, so a store that is down must not spin. */
+        LOG_ERROR("job.unsettled", JOB_LOG_FIELDS(&task.job), "message", task.fault.message);
+        sleep(value_get(task.assignment, "settle") ? UNSETTLED_PAUSE_S : 0);
+        release(&task);
+    }
+    workspace_close(&task.workspace);
+    conversation_close(&task.conversation);
+}

@@ -1,0 +1,43 @@
+/* One attempt at a job, inside a worker or a clerk: from its payload to its committed result. */
+#pragma once
+
+#include "worker/cell/stock.h"
+#include "worker/cell/workspace.h"
+#include "worker/link.h"
+#include "worker/store/draft.h"
+
+/* What a worker or clerk keeps from one job to the next. */
+struct desk {
+    const struct post *post;
+    const struct value *image;
+    int link, store;
+    struct stock *stock; /* NULL in a clerk */
+};
+
+struct task {
+    struct arena *arena;
+    const struct desk *desk;
+    const struct limits *limits;
+    const struct value *assignment; /* see common/lua/assign.lua */
+    struct job job;
+    struct conversation conversation;
+    struct workspace workspace; /* closed only after the result has been sent */
+
+    /* An operation fills these in. The draft is committed if the job is journalled. */
+    struct draft draft;
+    struct value *result;
+    struct value *replay; /* what running it again would need, or NULL */
+    struct fault fault;
+};
+
+/* Carries out a `job` message, and always ends by sending `result` or `release`. */
+void task_perform(const struct desk *desk, struct arena *arena, const struct message *message);
+
+/* Publishes an event other than the result. */
+void task_announce(const struct task *task, struct value *event);
+void task_warn(struct task *task, const char *format, ...) PRINTF_LIKE(2);
+/* Makes the result that of a cancelled job, and drops what was drafted. */
+void task_cancel(struct task *task);
+
+/* The job's `revision`, or the current one. Returns NULL with the task's fault. */
+const struct manifest *task_manifest(struct task *task);

@@ -1,0 +1,27 @@
+#include "worker/runtimes/image.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "common/io.h"
+#include "common/json.h"
+
+struct value *image_describe(struct arena *arena, const struct settings *settings,
+                             struct fault *fault)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    const char *path = arena_printf(arena, "%s/etc/sandpool/image.json", settings->image);
+    if (io_read_file(AT_FDCWD, path, &text, MB) < 0) {
+        fault_format_errno(fault, "sandbox", "there is no image at %s; `make setup` builds it",
+                           settings->image);
+        return NULL;
+    }
+    struct stat status;
+    path = arena_printf(arena, "%s/usr/share/zoneinfo/%s", settings->image, settings->timezone);
+    if (stat(path, &status) < 0 || !S_ISREG(status.st_mode)) {
+        fault_format(fault, "sandbox", "timezone: the image does not know \"%s\"",
+                     settings->timezone);
+        return NULL;
+    }
+    return json_decode(arena, buffer_text(&text), text.size, fault);
+}

@@ -1,0 +1,195 @@
+#include "worker/store/conversation.h"
+
+#include <bsd/string.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/io.h"
+#include "worker/store/journal.h"
+#include "worker/store/store.h"
+
+struct value *state_encode(struct arena *arena, const struct state *state)
+{
+    struct value *map = value_new(arena, VALUE_MAP);
+    value_set_str(map, "tenant", state->tenant);
+    value_set_str(map, "manifest", state->manifest);
+    value_set_int(map, "revision", state->revision);
+    value_set_int(map, "oldest", state->oldest);
+    value_set_int(map, "history_bytes", state->history_bytes);
+    value_set_int(map, "journal_bytes", state->journal_bytes);
+    value_set_bool(map, "disabled", state->disabled);
+    value_set(map, "skills", state->skills);
+    return map;
+}
+
+int state_decode(struct state *state, const struct value *map)
+{
+    *state = (struct state){
+        .tenant = value_get_str(map, "tenant"),
+        .manifest = value_get_str(map, "manifest"),
+        .revision = value_get_int(map, "revision", -1),
+        .oldest = value_get_int(map, "oldest", -1),
+        .history_bytes = value_get_int(map, "history_bytes", 0),
+        .journal_bytes = value_get_int(map, "journal_bytes", 0),
+        .disabled = value_get_bool(map, "disabled", false),
+        .skills = value_get(map, "skills"),
+    };
+    bool sound = state->revision >= 0 && state->oldest >= 1 &&
+                 (state->revision == 0) == (state->manifest == NULL);
+    return sound ? 0 : -1;
+}
+
+static int open_life(struct conversation *conversation, int folder, const char *life)
+{
+    strlcpy(conversation->life, life, sizeof conversation->life);
+    conversation->dir = io_open_dir(folder, life);
+    if (conversation->dir < 0 || (conversation->data = io_open_dir(conversation->dir, "data")) < 0)
+        return -1;
+    conversation->journal = io_open_dir(conversation->dir, "journal");
+    return conversation->journal < 0 ? -1 : 0;
+}
+
+static int find_life(struct conversation *conversation)
+{
+    AUTO_CLOSE int all = io_open_dir(conversation->store, "conversations");
+    if (all < 0)
+        return -1;
+    AUTO_DIR DIR *lives = io_open_listing(all, conversation->name);
+    if (!lives)
+        return errno == ENOENT ? 0 : -1;
+    const struct dirent *life = io_next(lives);
+    if (!life)
+        return errno && errno != ENOENT ? -1 : 0;
+    return open_life(conversation, dirfd(lives), life->d_name);
+}
+
+int conversation_peek(struct conversation *conversation, struct arena *arena, int store,
+                      const char *name, struct fault *fault)
+{
+    *conversation = CONVERSATION_CLOSED;
+    conversation->arena = arena;
+    conversation->store = store;
+    conversation->name = name;
+    conversation->state.oldest = 1;
+    manifest_init(&conversation->manifest, arena);
+    if (find_life(conversation) < 0 ||
+        (*conversation->life && (conversation->head = journal_count(conversation->journal)) < 0))
+        return FAULT_ERRNO(fault, "storage", "cannot open the stored conversation");
+    if (conversation->head == 0)
+        return 0;
+    conversation->last = journal_read(conversation, conversation->head, fault);
+    if (!conversation->last)
+        return -1;
+    if (state_decode(&conversation->state, value_get(conversation->last, "state")) < 0)
+        return FAULT(fault, "storage", "journal entry %" PRId64 " is damaged", conversation->head);
+    return 0;
+}
+
+int conversation_open(struct conversation *conversation, struct arena *arena, int store,
+                      const char *name, struct fault *fault)
+{
+    if (conversation_peek(conversation, arena, store, name, fault) < 0)
+        return -1;
+    const char *manifest = conversation->state.manifest;
+    return manifest
+               ? conversation_read_manifest(conversation, manifest, &conversation->manifest, fault)
+               : 0;
+}
+
+int conversation_reopen(struct conversation *conversation, struct fault *fault)
+{
+    conversation_close(conversation);
+    return conversation_open(conversation, conversation->arena, conversation->store,
+                             conversation->name, fault);
+}
+
+void conversation_close(struct conversation *conversation)
+{
+    close_fd(&conversation->dir);
+    close_fd(&conversation->data);
+    close_fd(&conversation->journal);
+}
+
+static int build_life(struct conversation *conversation, const char *shell, const char *life)
+{
+    static const char *const folders[] = {"data", "journal", "tmp"};
+    if (mkdirat(conversation->store, shell, 0700) < 0)
+        return -1;
+    AUTO_CLOSE int folder = io_open_dir(conversation->store, shell);
+    if (folder < 0 || mkdirat(folder, life, 0700) < 0)
+        return -1;
+    for (size_t i = 0; i < COUNT_OF(folders); i++)
+        if (mkdirat(folder, arena_printf(conversation->arena, "%s/%s", life, folders[i]), 0700) < 0)
+            return -1;
+    if (open_life(conversation, folder, life) < 0 || fsync(conversation->dir) < 0)
+        return -1;
+    return fsync(folder);
+}
+
+/* Renaming onto a folder works only while that is absent or empty, so one life wins. */
+int conversation_begin(struct conversation *conversation, struct fault *fault)
+{
+    if (*conversation->life)
+        return 0;
+    char life[TOKEN_SIZE];
+    digest_token(life);
+    int store = conversation->store;
+    const char *shell = arena_printf(conversation->arena, "tmp/%s", life);
+    const char *place = arena_printf(conversation->arena, "conversations/%s", conversation->name);
+    if (build_life(conversation, shell, life) == 0 && renameat(store, shell, store, place) == 0 &&
+        store_sync(store, "conversations") == 0)
+        return 0;
+    fault_format_errno(fault, "storage", "cannot create the conversation in the store");
+    conversation_close(conversation);
+    conversation->life[0] = '\0';
+    io_remove_tree(store, shell);
+    return -1;
+}
+
+void conversation_touch(const struct conversation *conversation)
+{
+    if (conversation->dir >= 0)
+        futimens(conversation->dir, NULL);
+}
+
+int64_t conversation_last_use_ms(const struct conversation *conversation)
+{
+    struct stat status;
+    if (fstat(conversation->dir, &status) < 0)
+        return wall_ms();
+    return status.st_mtim.tv_sec * 1000 + status.st_mtim.tv_nsec / 1000000;
+}
+
+int conversation_read_manifest(const struct conversation *conversation, const char *name,
+                               struct manifest *manifest, struct fault *fault)
+{
+    const struct value *content = store_read(manifest->arena, conversation->data, name);
+    if (!content)
+        return FAULT_ERRNO(fault, "storage", "cannot read the manifest %s", name);
+    if (manifest_decode(manifest, content) < 0)
+        return FAULT(fault, "storage", "the manifest %s is damaged", name);
+    return 0;
+}
+
+const char *conversation_read_file(const struct conversation *conversation, const struct file *file,
+                                   int64_t offset, int64_t length, struct fault *fault)
+{
+    AUTO_CLOSE int blob = openat(conversation->data, file->blob, O_RDONLY | O_CLOEXEC);
+    char *data = arena_alloc(conversation->arena, (size_t)length + 1);
+    int64_t done = 0;
+    while (blob >= 0 && done < length) {
+        errno = ENODATA;
+        ssize_t got = pread(blob, data + done, (size_t)(length - done), offset + done);
+        if (got <= 0)
+            break;
+        done += got;
+    }
+    if (blob >= 0 && done == length)
+        return data;
+    fault_format_errno(fault, "storage", "cannot read the stored file \"%s\"", file->path);
+    return NULL;
+}

@@ -1,0 +1,60 @@
+/*
+ * One conversation as the store holds it now. Open it afresh for each job: on NFS, opening a folder
+ * is what makes names that another host added visible.
+ */
+#pragma once
+
+#include "common/digest.h"
+#include "worker/store/manifest.h"
+
+/* Every journal entry has a whole copy of this, so the last entry alone says where things stand. */
+struct state {
+    const char *tenant;   /* NULL until something is journalled */
+    const char *manifest; /* its name in data/; NULL at revision 0 */
+    int64_t revision;
+    int64_t oldest;        /* revisions from 1 up to before this one have been pruned */
+    int64_t history_bytes; /* what only earlier revisions need */
+    int64_t journal_bytes;
+    bool disabled;
+    struct value *skills; /* the names of those mounted */
+};
+
+struct conversation {
+    struct arena *arena;
+    int store; /* borrowed */
+    const char *name;
+    char life[TOKEN_SIZE];  /* empty while nothing is stored */
+    int dir, data, journal; /* the life and two of its folders, or -1 */
+    int64_t head;           /* the number of entries */
+    struct value *last;     /* entry number `head`, or NULL */
+    struct state state;
+    struct manifest manifest;
+};
+
+#define AUTO_CONVERSATION __attribute__((cleanup(conversation_close)))
+#define CONVERSATION_CLOSED ((struct conversation){.dir = -1, .data = -1, .journal = -1})
+
+/* One that is not stored opens as empty. Close it even if this fails. */
+int conversation_open(struct conversation *conversation, struct arena *arena, int store,
+                      const char *name, struct fault *fault);
+/* As conversation_open, but leaves the manifest empty. */
+int conversation_peek(struct conversation *conversation, struct arena *arena, int store,
+                      const char *name, struct fault *fault);
+int conversation_reopen(struct conversation *conversation, struct fault *fault);
+void conversation_close(struct conversation *conversation);
+
+/* Gives it a life if it has none. */
+int conversation_begin(struct conversation *conversation, struct fault *fault);
+/* Notes a use, from which retention counts. */
+void conversation_touch(const struct conversation *conversation);
+int64_t conversation_last_use_ms(const struct conversation *conversation);
+
+int conversation_read_manifest(const struct conversation *conversation, const char *name,
+                               struct manifest *manifest, struct fault *fault);
+/* Reads a range of a file into the arena, with a NUL after it. */
+const char *conversation_read_file(const struct conversation *conversation, const struct file *file,
+                                   int64_t offset, int64_t length, struct fault *fault);
+
+struct value *state_encode(struct arena *arena, const struct state *state);
+/* Returns -1 if it is damaged. */
+int state_decode(struct state *state, const struct value *map);

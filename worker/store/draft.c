@@ -1,0 +1,282 @@
+#include "worker/store/draft.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/io.h"
+#include "common/table.h"
+#include "common/wire.h"
+#include "worker/store/history.h"
+#include "worker/store/mime.h"
+#include "worker/store/store.h"
+
+enum { CHUNK_BYTES = 128 * 1024, STATE_BYTES = 256 };
+
+void draft_start(struct draft *draft, struct conversation *conversation,
+                 const struct limits *limits)
+{
+    *draft = (struct draft){
+        .conversation = conversation,
+        .limits = limits,
+        .state = conversation->state,
+        .chores = value_new(conversation->arena, VALUE_MAP),
+        .written = value_new(conversation->arena, VALUE_LIST),
+    };
+    manifest_copy(&draft->manifest, &conversation->manifest);
+}
+
+void draft_discard(struct draft *draft)
+{
+    struct conversation *conversation = draft->conversation;
+    if (!conversation)
+        return;
+    for (size_t i = 0; i < value_count(draft->written); i++)
+        unlinkat(conversation->data, value_str(value_at(draft->written, i)), 0);
+    if (draft->staged)
+        unlinkat(conversation->dir, draft->staged, 0);
+    draft_start(draft, conversation, draft->limits);
+}
+
+/* What is left of the quota once all earlier revisions are given up. */
+static int64_t room_left(const struct draft *draft)
+{
+    return draft->limits->workspace_mb * MB - draft->manifest.file_bytes -
+           draft->manifest.own_bytes - draft->state.journal_bytes;
+}
+
+int draft_check_folder(const struct draft *draft, const char *path, struct fault *fault)
+{
+    const struct manifest *manifest = &draft->manifest;
+    if (manifest_check_place(manifest, path, true, fault) < 0)
+        return -1;
+    int64_t most = draft->limits->workspace_files;
+    if (!manifest_get(manifest, path) && (int64_t)manifest->count - manifest->file_count >= most)
+        return FAULT(fault, "quota_exceeded",
+                     "the workspace may hold %" PRId64 " folders (limits.workspace_files)", most);
+    return 0;
+}
+
+int draft_check(const struct draft *draft, const char *path, int64_t size, struct fault *fault)
+{
+    const struct limits *limits = draft->limits;
+    const char *slash = strrchr(path, '/');
+    AUTO_FREE char *parent = slash ? must_format("%.*s", (int)(slash - path), path) : NULL;
+    if (manifest_check_place(&draft->manifest, path, false, fault) < 0 ||
+        (parent && draft_check_folder(draft, parent, fault) < 0))
+        return -1;
+    if (size > limits->file_mb * MB)
+        return FAULT(fault, "too_large",
+                     "\"%s\" is %" PRId64 " bytes, over the limit of %" PRId64
+                     " MB (limits.file_mb)",
+                     path, size, limits->file_mb);
+    const struct file *old = manifest_get(&draft->manifest, path);
+    if (!old && draft->manifest.file_count >= limits->workspace_files)
+        return FAULT(fault, "quota_exceeded",
+                     "no room for \"%s\": the workspace may hold %" PRId64
+                     " files (limits.workspace_files); delete some",
+                     path, limits->workspace_files);
+    if (size - (old ? old->size : 0) > max_of(room_left(draft), 0))
+        return FAULT(fault, "quota_exceeded",
+                     "no room for \"%s\": the workspace may hold %" PRId64
+                     " MB (limits.workspace_mb); delete some files",
+                     path, limits->workspace_mb);
+    return 0;
+}
+
+/* The slack lets a workspace that is full of files still run the program that tidies it. */
+int draft_check_journal(const struct draft *draft, struct fault *fault)
+{
+    int64_t quota_mb = draft->limits->workspace_mb;
+    if (room_left(draft) < -quota_mb * MB / 8)
+        return FAULT(fault, "quota_exceeded",
+                     "the conversation's files and journal exceed %" PRId64
+                     " MB (limits.workspace_mb); delete files or end the conversation",
+                     quota_mb);
+    return 0;
+}
+
+static const char *new_name(struct draft *draft, const char *suffix)
+{
+    char token[TOKEN_SIZE];
+    digest_token(token);
+    struct arena *arena = draft->conversation->arena;
+    const char *name = arena_printf(arena, "%" PRId64 ".%s%s",
+                                    draft->conversation->state.revision + 1, token, suffix);
+    value_push_str(draft->written, name);
+    return name;
+}
+
+/* Sets the file's size, hash and type from the bytes, and copies them to `out` unless it is -1. */
+static int take_in(struct arena *arena, struct file *file, const struct source *source, int out)
+{
+    static char chunk[CHUNK_BYTES];
+    struct digest *digest = digest_start();
+    ssize_t got = 0;
+    file->mime = mime_guess(file->path, "", 0);
+    for (file->size = 0; file->size < source->size; file->size += got) {
+        got = (ssize_t)min_of(source->size - file->size, CHUNK_BYTES);
+        const char *bytes = source->data ? source->data + file->size : chunk;
+        if (!source->data && (got = pread(source->fd, chunk, (size_t)got, file->size)) <= 0)
+            break;
+        if (file->size == 0)
+            file->mime = mime_guess(file->path, bytes, (size_t)min_of(got, MIME_LEADING_BYTES));
+        digest_add(digest, bytes, (size_t)got);
+        if (out >= 0 && io_write_all(out, bytes, (size_t)got) < 0) {
+            got = -1;
+            break;
+        }
+    }
+    int error = errno;
+    char *hex = arena_alloc(arena, DIGEST_SIZE);
+    digest_finish(digest, hex);
+    file->sha256 = hex;
+    errno = error;
+    return got < 0 ? -1 : 0;
+}
+
+/* A stored file of that size and, unless it is NULL, that hash. */
+static const struct file *find_twin(const struct manifest *manifest, int64_t size,
+                                    const char *sha256)
+{
+    for (size_t i = 0; i < manifest->count; i++) {
+        const struct file *file = manifest->files[i];
+        if (!file->folder && file->size == size && (!sha256 || same(file->sha256, sha256)))
+            return file;
+    }
+    return NULL;
+}
+
+static int write_blob(struct draft *draft, struct file *file, const struct source *source,
+                      struct fault *fault)
+{
+    struct conversation *conversation = draft->conversation;
+    if (conversation_begin(conversation, fault) < 0)
+        return -1;
+    file->blob = new_name(draft, "");
+    AUTO_CLOSE int out =
+        openat(conversation->data, file->blob, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+    if (out >= 0 && take_in(conversation->arena, file, source, out) == 0) {
+        sync_file_range(out, 0, 0, SYNC_FILE_RANGE_WRITE);
+        if (close(take_fd(&out)) == 0)
+            return 0;
+    }
+    return FAULT_ERRNO(fault, "storage", "cannot store \"%s\"", file->path);
+}
+
+/*
+ * A blob is shared only with the revision just before, so each is used by one unbroken range of
+ * revisions. That is what lets pruning delete blobs without reading the whole history.
+ */
+int draft_put(struct draft *draft, const struct file *file, const struct source *source,
+              struct fault *fault)
+{
+    const struct conversation *conversation = draft->conversation;
+    const struct file *twin = find_twin(&conversation->manifest, source->size, NULL);
+    struct file added = *file;
+    added.revision = conversation->state.revision + 1;
+    if (twin || draft->dry) {
+        if (take_in(conversation->arena, &added, source, -1) < 0)
+            return FAULT_ERRNO(fault, "storage", "cannot read \"%s\"", file->path);
+        twin = find_twin(&conversation->manifest, added.size, added.sha256);
+        added.blob = twin ? twin->blob : added.sha256;
+    }
+    if (!twin && !draft->dry && write_blob(draft, &added, source, fault) < 0)
+        return -1;
+    const struct file *old = manifest_get(&draft->manifest, file->path);
+    if (old && same(old->sha256, added.sha256)) {
+        added = *old;
+        added.executable = file->executable;
+    }
+    manifest_put(&draft->manifest, &added);
+    return 0;
+}
+
+int64_t draft_revision(const struct draft *draft)
+{
+    const struct conversation *conversation = draft->conversation;
+    return conversation->state.revision +
+           !manifest_equal(&draft->manifest, &conversation->manifest);
+}
+
+static void list_released(struct manifest *manifest, const struct manifest *before)
+{
+    struct table seen = {0};
+    for (size_t i = 0; i < manifest->count + before->count; i++) {
+        bool is_old = i >= manifest->count;
+        const struct file *file = is_old ? before->files[i - manifest->count] : manifest->files[i];
+        if (file->folder || table_get(&seen, file->blob))
+            continue;
+        table_put(&seen, file->blob, &seen);
+        if (!is_old)
+            continue;
+        struct value *record = value_push(manifest->released, value_new(before->arena, VALUE_MAP));
+        value_set_str(record, "blob", file->blob);
+        value_set_int(record, "size", file->size);
+        value_set_str(record, "sha256", file->sha256);
+    }
+    table_clear(&seen, NULL);
+}
+
+static int stage_revision(struct draft *draft, struct fault *fault)
+{
+    const struct conversation *conversation = draft->conversation;
+    list_released(&draft->manifest, &conversation->manifest);
+    draft->state.revision++;
+    draft->state.history_bytes +=
+        conversation->manifest.own_bytes + history_released_bytes(&draft->manifest);
+    draft->state.manifest = new_name(draft, ".manifest");
+    if (store_create(conversation->data, draft->state.manifest, manifest_encode(&draft->manifest)))
+        return FAULT_ERRNO(fault, "storage", "cannot store the manifest");
+    for (size_t i = 0; i < value_count(draft->written); i++)
+        if (store_sync(conversation->data, value_str(value_at(draft->written, i))) < 0)
+            return FAULT_ERRNO(fault, "storage", "cannot make the stored files durable");
+    if (fsync(conversation->data) < 0)
+        return FAULT_ERRNO(fault, "storage", "cannot make the stored files durable");
+    return 0;
+}
+
+int draft_stage(struct draft *draft, struct value *entry, struct fault *fault)
+{
+    struct conversation *conversation = draft->conversation;
+    struct state *state = &draft->state;
+    if (conversation_begin(conversation, fault) < 0)
+        return -1;
+    if (draft_revision(draft) == state->revision)
+        draft->manifest = conversation->manifest;
+    else if (stage_revision(draft, fault) < 0)
+        return -1;
+
+    AUTO_BUFFER struct buffer encoded = {0};
+    wire_encode(&encoded, entry);
+    state->journal_bytes += (int64_t)encoded.size + STATE_BYTES;
+    if (history_plan(conversation, state, &draft->manifest, room_left(draft), fault) < 0)
+        return -1;
+    if (state->oldest != conversation->state.oldest)
+        value_set_int(draft->chores, "prune_from", conversation->state.oldest);
+    value_set(entry, "state", state_encode(conversation->arena, state));
+    value_set(entry, "chores", draft->chores);
+    draft->entry = entry;
+    draft->staged = journal_stage(conversation, entry, fault);
+    return draft->staged ? 0 : -1;
+}
+
+enum journal_outcome draft_commit(struct draft *draft, struct fault *fault)
+{
+    struct conversation *conversation = draft->conversation;
+    enum journal_outcome outcome = journal_add(conversation, draft->staged, fault);
+    if (outcome == JOURNAL_ADDED) {
+        conversation->head++;
+        conversation->last = draft->entry;
+        conversation->state = draft->state;
+        conversation->manifest = draft->manifest;
+    }
+    /* Unless the entry is certainly not ours, what it refers to has to stay. */
+    if (outcome == JOURNAL_ADDED || outcome == JOURNAL_UNSURE)
+        draft_start(draft, conversation, draft->limits);
+    else
+        draft_discard(draft);
+    return outcome;
+}

@@ -1,0 +1,48 @@
+/*
+ * The next state of a conversation while a job builds it. What a draft writes has names that nobody
+ * else uses, so it has no effect until the journal entry that refers to it exists.
+ */
+#pragma once
+
+#include "common/settings.h"
+#include "worker/store/journal.h"
+
+struct draft {
+    struct conversation *conversation;
+    const struct limits *limits;
+    bool dry; /* files are described but not stored */
+    struct state state;
+    struct manifest manifest;
+    struct value *chores;  /* for the entry; see aftermath.h */
+    struct value *written; /* names in data/ */
+    struct value *entry;
+    const char *staged;
+};
+
+/* A file's bytes: in memory, or else the start of an open file. */
+struct source {
+    const char *data;
+    int fd;
+    int64_t size;
+};
+
+void draft_start(struct draft *draft, struct conversation *conversation,
+                 const struct limits *limits);
+/* Removes what it wrote, and starts again. */
+void draft_discard(struct draft *draft);
+
+/* Fails with `invalid_path`, `too_large` or `quota_exceeded` if such a file cannot be added. */
+int draft_check(const struct draft *draft, const char *path, int64_t size, struct fault *fault);
+int draft_check_folder(const struct draft *draft, const char *path, struct fault *fault);
+/* Fails with `quota_exceeded` if there is no room for another journal entry. */
+int draft_check_journal(const struct draft *draft, struct fault *fault);
+/* Adds or replaces a file. `file` gives its path, time and flags; the rest comes from the bytes. */
+int draft_put(struct draft *draft, const struct file *file, const struct source *source,
+              struct fault *fault);
+
+/* The revision that the conversation has once this is committed. */
+int64_t draft_revision(const struct draft *draft);
+/* Makes all of it durable, including `entry`, but commits nothing. */
+int draft_stage(struct draft *draft, struct value *entry, struct fault *fault);
+/* Commits. If the entry was added, the conversation is now in the drafted state. */
+enum journal_outcome draft_commit(struct draft *draft, struct fault *fault);

@@ -1,0 +1,165 @@
+#include "worker/store/journal.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/log.h"
+#include "worker/store/store.h"
+
+static int has_entry(int journal, int64_t number)
+{
+    struct stat status;
+    if (fstatat(journal, DECIMAL(number), &status, AT_SYMLINK_NOFOLLOW) == 0)
+        return 1;
+    return errno == ENOENT ? 0 : -1;
+}
+
+int64_t journal_count(int journal)
+{
+    int64_t present = 0, absent = 0;
+    while (!absent || absent - present > 1) {
+        int64_t probe = absent ? present + (absent - present) / 2 : present * 4 + 1;
+        int found = has_entry(journal, probe);
+        if (found < 0)
+            return -1;
+        *(found ? &present : &absent) = probe;
+    }
+    return present;
+}
+
+struct value *journal_read(const struct conversation *conversation, int64_t number,
+                           struct fault *fault)
+{
+    struct value *entry = store_read(conversation->arena, conversation->journal, DECIMAL(number));
+    if (!entry)
+        fault_format_errno(fault, "storage", "cannot read journal entry %" PRId64, number);
+    return entry;
+}
+
+static const char *read_index(const struct conversation *conversation, const char *name)
+{
+    char target[128];
+    ssize_t size = readlinkat(conversation->journal, name, target, sizeof target);
+    return size < 0 ? NULL : arena_copy(conversation->arena, target, (size_t)size);
+}
+
+static const char *job_index(const struct conversation *conversation, const char *id)
+{
+    return arena_printf(conversation->arena, "@%s", id);
+}
+
+static const char *revision_index(const struct conversation *conversation, int64_t revision)
+{
+    return arena_printf(conversation->arena, "r%" PRId64, revision);
+}
+
+int journal_find(const struct conversation *conversation, const char *id, struct value **entry,
+                 struct fault *fault)
+{
+    *entry = same(value_get_str(conversation->last, "id"), id) ? conversation->last : NULL;
+    if (*entry || !conversation->last)
+        return 0;
+    const char *target = read_index(conversation, job_index(conversation, id));
+    if (!target)
+        return errno == ENOENT ? 0 : FAULT_ERRNO(fault, "storage", "cannot search the journal");
+    int64_t number = 0;
+    parse_int(target, &number);
+    *entry = journal_read(conversation, number, fault);
+    return *entry ? 0 : -1;
+}
+
+const char *journal_manifest_name(const struct conversation *conversation, int64_t revision,
+                                  struct fault *fault)
+{
+    if (revision == conversation->state.revision)
+        return conversation->state.manifest;
+    const char *name = read_index(conversation, revision_index(conversation, revision));
+    if (!name)
+        fault_format_errno(fault, "storage", "cannot find revision %" PRId64, revision);
+    return name;
+}
+
+const char *journal_stage(const struct conversation *conversation, struct value *entry,
+                          struct fault *fault)
+{
+    char token[TOKEN_SIZE];
+    digest_token(token);
+    const char *path = arena_printf(conversation->arena, "tmp/%s", token);
+    value_set_int(entry, "entry", conversation->head + 1);
+    value_set_int(entry, "time", wall_ms());
+    if (store_create(conversation->dir, path, entry) == 0 &&
+        store_sync(conversation->dir, path) == 0)
+        return path;
+    fault_format_errno(fault, "storage", "cannot write to the journal");
+    unlinkat(conversation->dir, path, 0);
+    return NULL;
+}
+
+/* Over NFS a link() that worked can still report an error, when its reply was lost. */
+static bool was_linked(const struct conversation *conversation, const char *staged,
+                       const char *name)
+{
+    struct stat ours, there;
+    return fstatat(conversation->dir, staged, &ours, 0) == 0 &&
+           fstatat(conversation->journal, name, &there, 0) == 0 && ours.st_ino == there.st_ino;
+}
+
+enum journal_outcome journal_add(const struct conversation *conversation, const char *staged,
+                                 struct fault *fault)
+{
+    const char *name = DECIMAL(conversation->head + 1);
+    int error = linkat(conversation->dir, staged, conversation->journal, name, 0) < 0 ? errno : 0;
+    if (error && was_linked(conversation, staged, name))
+        error = 0;
+    unlinkat(conversation->dir, staged, 0);
+    if (!error && fsync(conversation->journal) == 0)
+        return JOURNAL_ADDED;
+    errno = error ? error : errno;
+    fault_format_errno(fault, "storage", "cannot add journal entry %s", name);
+    if (error == EEXIST)
+        return JOURNAL_TAKEN;
+    bool certain = error == ENOSPC || error == EDQUOT || error == EROFS || error == EACCES;
+    return certain ? JOURNAL_REFUSED : JOURNAL_UNSURE;
+}
+
+/* An entry that no job made has an index too, under a name that no job's id can have. */
+static const char *last_index(const struct conversation *conversation)
+{
+    const char *id = value_get_str(conversation->last, "id");
+    return job_index(conversation,
+                     id ? id : arena_printf(conversation->arena, ".%" PRId64, conversation->head));
+}
+
+bool journal_is_indexed(const struct conversation *conversation)
+{
+    int64_t revision = conversation->state.revision;
+    return !conversation->last ||
+           (read_index(conversation, last_index(conversation)) &&
+            (!revision || read_index(conversation, revision_index(conversation, revision))));
+}
+
+static int add_index(const struct conversation *conversation, const char *name, const char *target,
+                     struct fault *fault)
+{
+    if (symlinkat(target, conversation->journal, name) < 0 && errno != EEXIST)
+        return FAULT_ERRNO(fault, "storage", "cannot index the journal");
+    return 0;
+}
+
+int journal_index_revision(const struct conversation *conversation, struct fault *fault)
+{
+    const struct state *state = &conversation->state;
+    if (!state->manifest)
+        return 0;
+    return add_index(conversation, revision_index(conversation, state->revision), state->manifest,
+                     fault);
+}
+
+int journal_index_job(const struct conversation *conversation, struct fault *fault)
+{
+    return add_index(conversation, last_index(conversation), DECIMAL(conversation->head), fault);
+}

@@ -1,0 +1,38 @@
+/*
+ * A life's numbered entries, from 1 without gaps. Beside them, symbolic links serve as indexes:
+ * @ID holds the number of a job's entry, and rN the name of revision N's manifest.
+ */
+#pragma once
+
+#include "worker/store/conversation.h"
+
+/* In time logarithmic in the answer. Returns -1 and sets errno. */
+int64_t journal_count(int journal);
+struct value *journal_read(const struct conversation *conversation, int64_t number,
+                           struct fault *fault);
+/* Sets *entry to the job's entry, or to NULL if it has none. */
+int journal_find(const struct conversation *conversation, const char *id, struct value **entry,
+                 struct fault *fault);
+/* Returns NULL with a fault. */
+const char *journal_manifest_name(const struct conversation *conversation, int64_t revision,
+                                  struct fault *fault);
+
+/* Writes the next entry to a temporary file, durably, and returns that file's path in the life. */
+const char *journal_stage(const struct conversation *conversation, struct value *entry,
+                          struct fault *fault);
+
+enum journal_outcome {
+    JOURNAL_ADDED,
+    JOURNAL_TAKEN,   /* someone else has made that entry */
+    JOURNAL_REFUSED, /* with a fault: it was certainly not made */
+    JOURNAL_UNSURE,  /* with a fault */
+};
+
+/* The point of commitment. The temporary file is removed in any case. */
+enum journal_outcome journal_add(const struct conversation *conversation, const char *staged,
+                                 struct fault *fault);
+
+/* Indexing is the last thing done about an entry, so an index shows that all else has been. */
+bool journal_is_indexed(const struct conversation *conversation);
+int journal_index_revision(const struct conversation *conversation, struct fault *fault);
+int journal_index_job(const struct conversation *conversation, struct fault *fault);
