@@ -23,6 +23,7 @@ PROGRAMS := $(BUILD)/sandpool $(BUILD)/sandpool-scheduler $(BUILD)/sandpool-work
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))
 LUA := $(wildcard common/lua/*.lua)
 RUNTIME_FILES := $(call files,worker/runtimes,-not -name '*.[ch]')
+SKILL_FILES := $(call files,worker/skills)
 
 .PHONY: all setup demo test test-sanitized test-guest bench lint unit-tests print-cflags clean FORCE
 .DELETE_ON_ERROR:
@@ -69,7 +70,8 @@ clean:
 
 $(BUILD)/libcommon.a: $(call objects,common) $(BUILD)/generated/lua_assets.o
 $(BUILD)/libscheduler.a: $(call objects,scheduler)
-$(BUILD)/libworker.a: $(call objects,worker) $(BUILD)/generated/runtime_assets.o
+$(BUILD)/libworker.a: $(call objects,worker) $(BUILD)/generated/runtime_assets.o \
+	$(BUILD)/generated/skill_assets.o
 $(BUILD)/libops.a: $(call objects,ops)
 $(BUILD)/%.a:
 	@rm -f $@
@@ -109,6 +111,10 @@ $(BUILD)/generated/runtime_assets.c: $(RUNTIME_FILES) $(BUILD)/cell-init ops/emb
 	@mkdir -p $(@D)
 	@ops/embed runtime_assets init=$(BUILD)/cell-init \
 		$(call named,worker/runtimes,$(RUNTIME_FILES)) >$@
+
+$(BUILD)/generated/skill_assets.c: $(SKILL_FILES) ops/embed
+	@mkdir -p $(@D)
+	@ops/embed skill_assets $(call named,worker/skills,$(SKILL_FILES)) >$@
 
 # Rewritten only when the image's lists change, so that nothing is rebuilt otherwise.
 $(BUILD)/generated/image_path.h: FORCE

@@ -8,6 +8,10 @@ enum { MAX_ARGS = 4096, MAX_ARG_BYTES = 100 * 1024 };
     {                                                                                              \
         "path", FIELD_PATH, .required = true                                                       \
     }
+#define THE_NAME                                                                                   \
+    {                                                                                              \
+        "name", FIELD_NAME, .required = true                                                       \
+    }
 
 static int check_args(const struct value *args, struct fault *fault)
 {
@@ -56,6 +60,32 @@ const struct operation operations[] = {
      FIELDS(THE_PATH, {"revision", FIELD_COUNT}, {"offset", FIELD_COUNT}, {"length", FIELD_COUNT}),
      LANE_CLERK},
     {"list", NO_FIELDS, LANE_CLERK},
+    {"write", FIELDS(THE_PATH, {"text", FIELD_TEXT, .required = true}), LANE_CLERK,
+     .journalled = true},
+    {"read", FIELDS(THE_PATH, {"offset", FIELD_POSITIVE}, {"limit", FIELD_POSITIVE}), LANE_CLERK},
+    {"edit",
+     FIELDS(THE_PATH, {"old", FIELD_TEXT, .required = true}, {"new", FIELD_TEXT, .required = true},
+            {"all", FIELD_BOOL}),
+     LANE_CLERK, .journalled = true},
+    {"view", FIELDS(THE_PATH, {"page", FIELD_POSITIVE}), LANE_WORKER},
+    {"delete", FIELDS(THE_PATH, {"purge", FIELD_BOOL}), LANE_CLERK, .journalled = true},
+    {"history", FIELDS({"after", FIELD_COUNT}, {"limit", FIELD_POSITIVE}), LANE_CLERK},
+    {"restore", FIELDS({"revision", FIELD_COUNT, .required = true}), LANE_CLERK,
+     .journalled = true},
+    {"skill_list", NO_FIELDS, LANE_CLERK},
+    {"skill_mount", FIELDS(THE_NAME), LANE_CLERK, .journalled = true},
+    {"skill_create",
+     FIELDS(THE_NAME, {"description", FIELD_WORD, .required = true},
+            {"text", FIELD_WORD, .required = true}, {"paths", FIELD_PATH, .repeated = true}),
+     LANE_CLERK, .journalled = true},
+    {"skill_delete", FIELDS(THE_NAME), LANE_CLERK, .journalled = true},
+    {"configure", FIELDS({"enabled", FIELD_BOOL, .required = true}), LANE_CLERK,
+     .journalled = true},
+    {"end", NO_FIELDS, LANE_CLERK, .journalled = true},
+    {"capabilities", NO_FIELDS, LANE_CLERK, .out_of_turn = true},
+    {"conversations",
+     FIELDS({"after", FIELD_NAME}, {"limit", FIELD_POSITIVE}, {"all_tenants", FIELD_BOOL}),
+     LANE_CLERK, .out_of_turn = true},
     {0},
 };
 

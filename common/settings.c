@@ -66,6 +66,7 @@ static const struct setting table[] = {
     LIMIT(workspace_mb, 500, 1, MANY_MB),
     LIMIT(workspace_files, 2000, 1, 1000000),
     LIMIT(skills, 100, 1, 1000000),
+    LIMIT(skill_mb, 5, 1, 4095),
     LIMIT(job_mb, 64, 1, 4095),
     LIMIT(queued_jobs, 100000, 1, MANY),
     LIMIT(tenant_queued_jobs, 10000, 1, MANY),

@@ -9,7 +9,7 @@ enum { SETTING_TEXT = 1024 };
 struct limits {
     int64_t timeout_ms, memory_mb, processes, output_chars;
     int64_t visible_files, visible_mb, output_files, file_mb, write_mb;
-    int64_t workspace_mb, workspace_files, skills;
+    int64_t workspace_mb, workspace_files, skills, skill_mb;
     int64_t job_mb, queued_jobs, tenant_queued_jobs, queued_mb, replies_mb, dead_letters;
 };
 
