@@ -1,6 +1,7 @@
 #include "worker/roles.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,6 +15,7 @@
 #include "worker/cell/template.h"
 #include "worker/operations/task.h"
 #include "worker/runtimes/image.h"
+#include "worker/store/sweep.h"
 
 static void tell_node(const char *kind, const char *text)
 {
@@ -21,6 +23,19 @@ static void tell_node(const char *kind, const char *text)
     struct value *head = link_head(&arena, kind);
     value_set_str(head, "message", text);
     link_send(POST_LINK_FD, head, NULL, 0);
+}
+
+/* Returns once the node has sent something. */
+static void sweep_while_idle(const struct desk *desk)
+{
+    static struct sweep sweep;
+    static int64_t due_ms;
+    const struct settings *settings = &desk->post->settings;
+    struct pollfd link = {desk->link, POLLIN};
+    do {
+        if (monotonic_ms() >= due_ms && !sweep_step(&sweep, desk->store, settings))
+            due_ms = monotonic_ms() + settings->sweep_interval_s * 1000;
+    } while (poll(&link, 1, (int)min_of(max_of(due_ms - monotonic_ms(), 0), INT32_MAX)) <= 0);
 }
 
 static int serve(const struct desk *desk, struct fault *fault)
@@ -31,6 +46,8 @@ static int serve(const struct desk *desk, struct fault *fault)
         struct message message;
         if (desk->stock && stock_tend(desk->stock, desk->link, fault) < 0)
             return -1;
+        if (!desk->stock && desk->post->index == 0)
+            sweep_while_idle(desk);
         if (link_receive(desk->link, &arena, &message) < 0)
             return 0;
         /* Anything else is a cancel that came after its job had ended. */

@@ -17,7 +17,7 @@ FORBIDDEN_CALLS = [
     *["mount", "umount2", "pivot_root", "chroot", "fsopen", "open_tree", "move_mount"],
     *["setns", "unshare", "clone3", "ptrace", "bpf", "perf_event_open", "userfaultfd"],
     *["io_uring_setup", "io_uring_enter", "keyctl", "add_key", "request_key"],
-    *["open_by_handle_at", "finit_module", "sethostname"],
+    *["open_by_handle_at", "finit_module", "sethostname", "inotify_init1"],
 ]
 
 
@@ -186,3 +186,8 @@ def test_a_cells_own_loopback_works(probe):
         report(listener.accept()[0].recv(5).decode())
     """
     assert probe(code) == "hello"
+
+
+def test_files_that_describe_the_host_are_empty(probe):
+    code = "report([Path('/proc', name).read_text() for name in ('cmdline', 'interrupts')])"
+    assert probe(code) == ["", ""]

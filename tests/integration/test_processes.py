@@ -71,3 +71,22 @@ def test_killing_its_process_group_ends_only_the_program(chat, language, code):
     assert outcome(ticket.result()) == ("error", "signal")
     assert len(ticket.of_type("started")) == 1
     assert chat.output("print('next')") == "next\n"
+
+
+def test_a_program_that_reports_its_exit_cannot_wake_itself_again(chat):
+    # The large file keeps the worker busy for long enough that the timer fires many times.
+    result = chat.run("""
+        import ctypes, os, signal, struct, time
+        open("last", "w").write("before")
+        open("large", "wb").write(os.urandom(20 << 20))
+        os.utime("last", (1e9, 1e9))
+        libc, timer = ctypes.CDLL(None), ctypes.c_void_p()
+        event = struct.pack("qii48x", 0, signal.SIGCONT, 0)
+        assert libc.timer_create(1, event, ctypes.byref(timer)) == 0
+        assert libc.timer_settime(timer, 0, struct.pack("4q", 0, 500_000, 0, 500_000), None) == 0
+        os.write(255, b"X\\0")
+        time.sleep(0.015)
+        open("last", "w").write("after!")
+    """)
+    assert outcome(result) == ("ok", None)
+    assert chat.download("last") == b"before"

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/ptrace.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -165,6 +166,7 @@ int cell_await(struct cell *cell, struct fault *fault)
     cgroup_measure(&cell->cgroup, &usage);
     cell->parked_cpu_us = usage.cpu_us;
     cell->program = take_fd(&program);
+    cell->program_pid = pid;
     return 0;
 }
 
@@ -174,12 +176,24 @@ bool cell_is_alive(const struct cell *cell)
     return poll(ends, COUNT_OF(ends), 0) == 0;
 }
 
+bool cell_hold(struct cell *cell)
+{
+    /* While it has not exited, its id is not anyone else's. */
+    if (poll(&(struct pollfd){cell->program, POLLIN}, 1, 0) != 0)
+        return false;
+    cell->held = ptrace(PTRACE_SEIZE, cell->program_pid, NULL, NULL) == 0;
+    return cell->held && ptrace(PTRACE_INTERRUPT, cell->program_pid, NULL, NULL) == 0;
+}
+
 /* The kernel kills the rest of a PID namespace with its init, and reaps that last. */
 void cell_kill(struct cell *cell)
 {
     if (cell->init < 0 || cell->ended)
         return;
     syscall(SYS_pidfd_send_signal, cell->init, SIGKILL, NULL, 0);
+    /* A tracer has to collect the death before the parent can. */
+    while (cell->held && (waitpid(cell->program_pid, NULL, __WALL) > 0 || errno == EINTR))
+        continue;
     while (waitpid(cell->init_pid, NULL, 0) < 0 && errno == EINTR)
         continue;
     cell->ended = true;

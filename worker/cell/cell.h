@@ -9,11 +9,12 @@ enum { CELL_PLAIN = -1, CELL_PIPE_BYTES = 256 * 1024 };
 struct cell {
     const struct site *site;
     struct cgroup cgroup;
-    pid_t init_pid;
+    pid_t init_pid, program_pid;
     int init, program; /* pidfds; `program` is -1 until it has parked */
     int input, output[2], control, status;
     int scratch; /* the cell's /run */
     bool warm;   /* the program is an interpreter that can report its own exit */
+    bool held;   /* the program is in a ptrace stop */
     bool ended;  /* no process is left */
     int64_t parked_cpu_us;
 };
@@ -28,6 +29,8 @@ int cell_await(struct cell *cell, struct fault *fault);
 /* Whether a parked cell's processes are still there. */
 bool cell_is_alive(const struct cell *cell);
 
+/* Stops the program's first thread in a way that no signal can undo. Returns whether it did. */
+bool cell_hold(struct cell *cell);
 /* Returns once all of the cell's processes have gone. Its files stay readable. */
 void cell_kill(struct cell *cell);
 /* Accepts NULL. */

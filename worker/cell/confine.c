@@ -32,7 +32,16 @@ static int copy_base(struct confinement *cell)
 
 static int mount_proc(struct confinement *cell)
 {
-    return mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL);
+    /* These describe the host, and no runtime needs them. */
+    static const char *const masked[] = {"/proc/cmdline", "/proc/config.gz",  "/proc/kallsyms",
+                                         "/proc/modules", "/proc/interrupts", "/proc/diskstats",
+                                         "/proc/keys"};
+    if (mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL) < 0)
+        return -1;
+    for (size_t i = 0; i < COUNT_OF(masked); i++)
+        if (mount("/dev/null", masked[i], NULL, MS_BIND, NULL) < 0 && errno != ENOENT)
+            return -1;
+    return 0;
 }
 
 /* One tmpfs holds every writable folder, so one size caps them all. */

@@ -3,10 +3,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -141,10 +139,10 @@ static void step(struct watch *watch)
 static void quieten(const struct watch *watch)
 {
     struct cell *cell = watch->cell;
-    if (watch->lingering)
-        syscall(SYS_pidfd_send_signal, cell->program, SIGSTOP, NULL, 0);
+
     bool ended_itself = watch->execution->ending <= ENDING_SIGNALLED && !watch->lost;
-    if (!ended_itself || cgroup_count_processes(&cell->cgroup) != 1 + watch->lingering)
+    if (!ended_itself || (watch->lingering && !cell_hold(cell)) ||
+        cgroup_count_processes(&cell->cgroup) != 1 + watch->lingering)
         cell_kill(cell);
 }
 

@@ -14,8 +14,9 @@
 
 /*
  * Absent on purpose, as large kernel surfaces that programs do without: mounts, namespaces, ptrace,
- * bpf, perf, io_uring, keyrings, userfaultfd, vmsplice, file handles and NUMA policy. clone3 is
- * absent because a filter cannot read its flags; libc falls back to clone.
+ * bpf, perf, io_uring, keyrings, userfaultfd, vmsplice, file handles and NUMA policy. inotify would
+ * show what other cells read in the image. clone3 is absent because a filter cannot read its flags;
+ * libc falls back to clone.
  */
 static const char *const allowed[] = {
     /* Files, which the mount namespace and the uid confine */
@@ -47,7 +48,7 @@ static const char *const allowed[] = {
     "clock_getres gettimeofday time times timer_create timer_settime timer_gettime "
     "timer_getoverrun timer_delete timerfd_create timerfd_settime timerfd_gettime poll ppoll "
     "select pselect6 epoll_create epoll_create1 epoll_ctl epoll_wait epoll_pwait epoll_pwait2 "
-    "eventfd eventfd2 inotify_init inotify_init1 inotify_add_watch inotify_rm_watch",
+    "eventfd eventfd2",
     /* Sockets, once made; the network namespace has only loopback */
     "bind listen accept accept4 connect shutdown getsockname getpeername getsockopt setsockopt "
     "sendto recvfrom sendmsg recvmsg sendmmsg recvmmsg",

@@ -61,6 +61,21 @@ int handle_upload(struct task *task)
     return 0;
 }
 
+int handle_write(struct task *task)
+{
+    const struct value *text = value_get(task->job.fields, "text");
+    if (text->size > (size_t)(task->limits->write_mb * MB))
+        return FAULT(&task->fault, "too_large",
+                     "text is %zu bytes, over the limit of %" PRId64
+                     " MB (limits.write_mb); upload it, or have a program write it",
+                     text->size, task->limits->write_mb);
+    const char *path = value_get_str(task->job.fields, "path");
+    if (files_store(task, path, text->bytes, text->size, false) < 0)
+        return -1;
+    files_report(task);
+    return 0;
+}
+
 int handle_download(struct task *task)
 {
     const struct value *fields = task->job.fields;

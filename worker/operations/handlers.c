@@ -5,6 +5,18 @@ static const struct handler handlers[] = {
     {"upload", handle_upload},
     {"download", handle_download},
     {"list", handle_list},
+    {"write", handle_write},
+    {"delete", handle_delete, .frees_space = true},
+    {"history", handle_history},
+    {"restore", handle_restore},
+    {"skill_list", handle_skill_list},
+    {"skill_mount", handle_skill_mount},
+    {"skill_create", handle_skill_create},
+    {"skill_delete", handle_skill_delete},
+    {"configure", handle_configure},
+    {"end", handle_end, .frees_space = true},
+    {"capabilities", handle_capabilities, .pool_wide = true},
+    {"conversations", handle_conversations, .pool_wide = true},
 };
 
 static int handle_unknown(struct task *task)

@@ -1,5 +1,7 @@
 #include "worker/operations/record.h"
 
+#include "common/event.h"
+#include "worker/store/ending.h"
 #include "worker/store/journal.h"
 
 /* These belong to one sending of a job, not to its outcome. */
@@ -46,7 +48,8 @@ struct value *record_entry(const struct task *task)
     value_set_str(entry, "op", task->job.op->name);
     value_set_str(entry, "fingerprint", fingerprint);
     value_set(entry, "sending", value_get(task->assignment, "entry"));
-    value_set_str(entry, "explain", task->job.explain);
+    /* This entry outlasts the erasure that it orders. */
+    value_set_str(entry, "explain", task->erases_replies ? NULL : task->job.explain);
     record_fields(task, entry);
     value_set(entry, "replay", task->replay);
     struct value *result = value_set(entry, "result", copy_of(task->arena, task->result));
@@ -55,13 +58,37 @@ struct value *record_entry(const struct task *task)
     return entry;
 }
 
+static bool is_same_sending(const struct task *task, const struct value *entry)
+{
+    return same(value_get_str(entry, "sending"), value_get_str(task->assignment, "entry"));
+}
+
+static int recall_ended(struct task *task)
+{
+    struct value *end;
+    if (ending_recall(&task->conversation, task->job.id, &end, &task->fault) < 0)
+        return -1;
+    if (!end)
+        return 0;
+    if (same(value_get_str(end, "id"), task->job.id) && same(task->job.op->name, "end"))
+        value_set_int(task->result, "revision", 0);
+    else
+        event_set_error(task->result, "expired",
+                        "a job with this id was done before the conversation was ended, and its "
+                        "result is erased; use a new id");
+    task->erases_replies = is_same_sending(task, end);
+    if (!task->erases_replies)
+        value_set_bool(task->result, "duplicate", true);
+    return 1;
+}
+
 int record_recall(struct task *task)
 {
     struct value *entry;
     if (journal_find(&task->conversation, task->job.id, &entry, &task->fault) < 0)
         return -1;
     if (!entry)
-        return 0;
+        return recall_ended(task);
     char fingerprint[DIGEST_SIZE];
     job_fingerprint(&task->job, fingerprint);
     if (!same(value_get_str(entry, "fingerprint"), fingerprint))
@@ -70,7 +97,7 @@ int record_recall(struct task *task)
                      task->job.id, value_get_str(entry, "op"));
     value_merge(task->result, value_get(entry, "result"));
     /* A second attempt at the same sending is the sender's first answer. */
-    if (!same(value_get_str(entry, "sending"), value_get_str(task->assignment, "entry")))
+    if (!is_same_sending(task, entry))
         value_set_bool(task->result, "duplicate", true);
     return 1;
 }

@@ -7,9 +7,11 @@
 #include "worker/cell/protocol.h"
 #include "worker/operations/changes.h"
 #include "worker/operations/handlers.h"
+#include "worker/operations/skills.h"
 #include "worker/operations/verdict.h"
 #include "worker/operations/visibility.h"
 #include "worker/runtimes/languages.h"
+#include "worker/store/purge.h"
 
 struct plan {
     const struct language *language;
@@ -123,6 +125,23 @@ static void announce_start(const struct task *task)
     task_announce(task, event);
 }
 
+static int purge_uploads(struct task *task, const struct plan *plan)
+{
+    if (!task->desk->post->settings.delete_uploads_after_run || task->draft.dry)
+        return 0;
+    const struct manifest *shown = &plan->visibility.shown;
+    struct value *paths = value_new(task->arena, VALUE_LIST);
+    for (size_t i = 0; i < shown->count; i++) {
+        const char *path = shown->files[i]->path;
+        const struct file *now = manifest_get(&task->draft.manifest, path);
+        if (shown->files[i]->uploaded)
+            value_push_str(paths, path);
+        if (now && now->uploaded)
+            manifest_remove(&task->draft.manifest, path);
+    }
+    return paths->size && purge_plan(&task->draft, paths, true, &task->fault) < 0 ? -1 : 0;
+}
+
 /* Files beyond the number that may be announced are kept all the same. */
 static void report_files(struct task *task, const struct plan *plan, struct value *omitted)
 {
@@ -171,6 +190,8 @@ int handle_run(struct task *task)
     if (!cell)
         return -1;
     note_for_replay(task, &plan, &execution);
+    if (!value_set(task->replay, "skills", skills_provide(task, cell)))
+        return -1;
     announce_start(task);
     if (execution_run(&execution, cell, &task->fault) < 0)
         return -1;
@@ -183,7 +204,8 @@ int handle_run(struct task *task)
         task_cancel(task);
         return 0;
     }
-    if (harvest(&task->draft, &task->workspace, plan.path, omitted, &task->fault) < 0)
+    if (harvest(&task->draft, &task->workspace, plan.path, omitted, &task->fault) < 0 ||
+        purge_uploads(task, &plan) < 0)
         return -1;
     report_files(task, &plan, omitted);
     return 0;

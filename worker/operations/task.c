@@ -11,9 +11,10 @@
 #include "worker/operations/handlers.h"
 #include "worker/operations/record.h"
 #include "worker/store/aftermath.h"
+#include "worker/store/ending.h"
 #include "worker/store/history.h"
 
-enum { UNSETTLED_PAUSE_S = 1 };
+enum { UNSETTLED_PAUSE_S = 1, USUAL_PAGE = 100, LARGEST_PAGE = 1000 };
 
 enum outcome {
     ANSWERED,
@@ -65,6 +66,11 @@ const struct manifest *task_manifest(struct task *task)
     return history_load(conversation, revision, manifest, &task->fault) < 0 ? NULL : manifest;
 }
 
+size_t task_page_size(const struct task *task)
+{
+    return (size_t)min_of(value_get_int(task->job.fields, "limit", USUAL_PAGE), LARGEST_PAGE);
+}
+
 static bool is_cancelled(const struct task *task)
 {
     return same(value_get_str(task->result, "status"), "cancelled");
@@ -94,7 +100,8 @@ static enum outcome commit(struct task *task)
     draft->state.tenant = task->job.tenant;
     if (value_get_int(task->assignment, "attempt", 1) > 1)
         value_set_bool(draft->chores, "collect", true);
-    value_set_int(task->result, "revision", draft_revision(draft));
+    task->erases_replies = value_get(draft->chores, "end");
+    value_set_int(task->result, "revision", task->erases_replies ? 0 : draft_revision(draft));
     if (draft_stage(draft, record_entry(task), &task->fault) < 0)
         return FAILED;
     const char *answer = ask_to_commit(task);
@@ -109,10 +116,13 @@ static enum outcome commit(struct task *task)
     enum journal_outcome outcome = draft_commit(draft, &task->fault);
     if (outcome != JOURNAL_ADDED)
         return outcome == JOURNAL_REFUSED ? FAILED : UNSETTLED;
-    conversation_touch(&task->conversation);
-    /* The job is done, whatever this says. The conversation's next job tries again. */
-    if (aftermath_finish(&task->conversation, &task->fault) < 0)
-        LOG_ERROR("store.untidy", JOB_LOG_FIELDS(&task->job), "message", task->fault.message);
+    bool promised = aftermath_is_promised(&task->conversation);
+    if (aftermath_finish(&task->conversation, &task->fault) == 0)
+        return ANSWERED;
+    if (promised)
+        return UNSETTLED;
+    /* The job is done all the same. The conversation's next job tries again. */
+    LOG_ERROR("store.untidy", JOB_LOG_FIELDS(&task->job), "message", task->fault.message);
     return ANSWERED;
 }
 
@@ -122,7 +132,8 @@ static enum outcome open_conversation(struct task *task)
     const char *mark = value_get_str(task->assignment, "settle");
     if (conversation_open(conversation, task->arena, task->desk->store, task->job.conversation,
                           &task->fault) < 0 ||
-        (job_takes_turn(&task->job) && aftermath_finish(conversation, &task->fault) < 0) ||
+        ((job_takes_turn(&task->job) || ending_is_due(conversation)) &&
+         aftermath_finish(conversation, &task->fault) < 0) ||
         (mark && aftermath_settle(conversation, mark, &task->fault) < 0))
         return mark ? UNSETTLED : FAILED;
     const char *owner = conversation->state.tenant;
@@ -148,7 +159,7 @@ static int operate(struct task *task, const struct handler *handler)
                      "the job's worker was lost on each attempt; nothing changed");
     if (journalled && !handler->frees_space && draft_check_journal(&task->draft, &task->fault) < 0)
         return -1;
-    if (!journalled && !job->batch && job_takes_turn(job))
+    if (journalled || (!job->batch && job_takes_turn(job)))
         conversation_touch(&task->conversation);
     return handler->perform(task);
 }
@@ -184,6 +195,7 @@ static void answer(const struct task *task)
     struct value *head = link_head(task->arena, "result");
     value_set(head, "status", value_get(task->result, "status"));
     value_set(head, "code", value_get(value_get(task->result, "error"), "code"));
+    value_set_bool(head, "erase_replies", task->erases_replies);
     value_set(head, "run_ms", value_get(value_get(task->result, "usage"), "run_ms"));
     link_send(task->desk->link, head, event.data, event.size);
 }
@@ -206,6 +218,7 @@ static void fail(struct task *task)
         value_set_int(result, "revision", task->conversation.state.revision);
     event_set_error(result, fault->code, fault->message);
     task->result = result;
+    task->erases_replies = false;
     answer(task);
 }
 

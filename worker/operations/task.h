@@ -28,6 +28,7 @@ struct task {
     struct value *result;
     struct value *replay; /* what running it again would need, or NULL */
     struct fault fault;
+    bool erases_replies;
 };
 
 /* Carries out a `job` message, and always ends by sending `result` or `release`. */
@@ -41,3 +42,5 @@ void task_cancel(struct task *task);
 
 /* The job's `revision`, or the current one. Returns NULL with the task's fault. */
 const struct manifest *task_manifest(struct task *task);
+/* The job's `limit`, within bounds. */
+size_t task_page_size(const struct task *task);

@@ -1,21 +1,52 @@
 #include "worker/store/aftermath.h"
 
 #include <inttypes.h>
-#include <unistd.h>
 
+#include "worker/store/ending.h"
 #include "worker/store/history.h"
-#include "worker/store/journal.h"
+#include "worker/store/purge.h"
+#include "worker/store/skills.h"
 
 int aftermath_finish(struct conversation *conversation, struct fault *fault)
 {
+    if (ending_is_due(conversation))
+        return ending_finish(conversation, fault);
     if (journal_is_indexed(conversation))
         return 0;
     const struct value *chores = value_get(conversation->last, "chores");
+    const struct value *skill = value_get(chores, "skill"), *purge = value_get(chores, "purge");
     if (journal_index_revision(conversation, fault) < 0 ||
         history_prune(conversation, value_get_int(chores, "prune_from", INT64_MAX), fault) < 0 ||
+        (skill && skills_finish(conversation, skill, fault) < 0) ||
+        (purge && purge_finish(conversation, purge, fault) < 0) ||
         (value_get_bool(chores, "collect", false) && history_collect(conversation, fault) < 0))
         return -1;
     return journal_index_job(conversation, fault);
+}
+
+bool aftermath_is_promised(const struct conversation *conversation)
+{
+    const struct value *chores = value_get(conversation->last, "chores");
+    return value_get(chores, "end") || value_get(chores, "purge") || value_get(chores, "skill");
+}
+
+int aftermath_add_entry(struct conversation *conversation, struct value *entry, struct fault *fault)
+{
+    if (aftermath_finish(conversation, fault) < 0)
+        return -1;
+    value_set(entry, "state", state_encode(conversation->arena, &conversation->state));
+    const char *staged = journal_stage(conversation, entry, fault);
+    if (!staged)
+        return -1;
+    enum journal_outcome outcome = journal_add(conversation, staged, fault);
+    if (outcome != JOURNAL_ADDED && outcome != JOURNAL_TAKEN)
+        return -1;
+    int64_t number = conversation->head + 1;
+    if (conversation_reopen(conversation, fault) < 0)
+        return -1;
+    if (*conversation->life && conversation->head < number)
+        return FAULT(fault, "storage", "journal entry %" PRId64 " is not visible yet", number);
+    return 0;
 }
 
 int aftermath_settle(struct conversation *conversation, const char *mark, struct fault *fault)
@@ -25,17 +56,7 @@ int aftermath_settle(struct conversation *conversation, const char *mark, struct
         return 0;
     struct value *entry = value_new(arena, VALUE_MAP);
     value_set_str(entry, "op", "abort");
-    value_set(entry, "state", state_encode(arena, &conversation->state));
-    const char *staged = journal_stage(conversation, entry, fault);
-    if (!staged)
+    if (aftermath_add_entry(conversation, entry, fault) < 0)
         return -1;
-    enum journal_outcome outcome = journal_add(conversation, staged, fault);
-    if (outcome != JOURNAL_ADDED && outcome != JOURNAL_TAKEN)
-        return -1;
-    int64_t settled = conversation->head + 1;
-    if (conversation_reopen(conversation, fault) < 0)
-        return -1;
-    if (*conversation->life && conversation->head < settled)
-        return FAULT(fault, "storage", "journal entry %" PRId64 " is not visible yet", settled);
     return aftermath_finish(conversation, fault);
 }

@@ -4,17 +4,24 @@
  * left.
  *
  *   prune_from   remove the revisions from this one up to the state's oldest
- *   collect      remove blobs that lost attempts left
+ *   collect      remove what lost attempts left
+ *   purge, skill, end   see purge.h, skills.h and ending.h
  */
 #pragma once
 
 #include "worker/store/conversation.h"
 
-/* Does nothing if the last entry is already indexed. */
+/* Does nothing if the last entry is already indexed. After an `end` the conversation is empty. */
 int aftermath_finish(struct conversation *conversation, struct fault *fault);
+/* Whether the last entry's job has not had its effect until its chores are done. */
+bool aftermath_is_promised(const struct conversation *conversation);
 
 /*
  * Decides the fate of the entry that a lost attempt was allowed to create, given as "LIFE:NUMBER":
  * afterwards that entry exists, as the attempt's own or as an abort.
  */
 int aftermath_settle(struct conversation *conversation, const char *mark, struct fault *fault);
+
+/* Adds an entry that belongs to no job, unless another takes its number; then reopens. */
+int aftermath_add_entry(struct conversation *conversation, struct value *entry,
+                        struct fault *fault);

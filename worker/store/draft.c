@@ -98,13 +98,13 @@ int draft_check_journal(const struct draft *draft, struct fault *fault)
     return 0;
 }
 
-static const char *new_name(struct draft *draft, const char *suffix)
+const char *draft_new_name(struct draft *draft, const char *suffix)
 {
     char token[TOKEN_SIZE];
     digest_token(token);
     struct arena *arena = draft->conversation->arena;
-    const char *name = arena_printf(arena, "%" PRId64 ".%s%s",
-                                    draft->conversation->state.revision + 1, token, suffix);
+    const char *name =
+        arena_printf(arena, "%" PRId64 ".%s%s", draft->conversation->head + 1, token, suffix);
     value_push_str(draft->written, name);
     return name;
 }
@@ -155,7 +155,7 @@ static int write_blob(struct draft *draft, struct file *file, const struct sourc
     struct conversation *conversation = draft->conversation;
     if (conversation_begin(conversation, fault) < 0)
         return -1;
-    file->blob = new_name(draft, "");
+    file->blob = draft_new_name(draft, "");
     AUTO_CLOSE int out =
         openat(conversation->data, file->blob, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
     if (out >= 0 && take_in(conversation->arena, file, source, out) == 0) {
@@ -194,6 +194,34 @@ int draft_put(struct draft *draft, const struct file *file, const struct source 
     return 0;
 }
 
+/* An old blob comes back under a new name, which keeps each name's range of revisions unbroken. */
+static int revive(struct draft *draft, struct file *file, struct fault *fault)
+{
+    const struct conversation *conversation = draft->conversation;
+    const struct file *now = manifest_get(&conversation->manifest, file->path);
+    bool unchanged = now && same(now->sha256, file->sha256);
+    const struct file *twin =
+        unchanged ? now : find_twin(&conversation->manifest, file->size, file->sha256);
+    const char *blob = twin ? twin->blob : draft_new_name(draft, "");
+    if (!twin && linkat(conversation->data, file->blob, conversation->data, blob, 0) < 0)
+        return FAULT_ERRNO(fault, "storage", "cannot restore \"%s\"", file->path);
+    file->blob = blob;
+    file->revision = unchanged ? now->revision : conversation->state.revision + 1;
+    return 0;
+}
+
+int draft_restore(struct draft *draft, const struct manifest *then, struct fault *fault)
+{
+    manifest_init(&draft->manifest, draft->conversation->arena);
+    for (size_t i = 0; i < then->count; i++) {
+        struct file file = *then->files[i];
+        if (!file.folder && revive(draft, &file, fault) < 0)
+            return -1;
+        manifest_put(&draft->manifest, &file);
+    }
+    return draft_check_journal(draft, fault);
+}
+
 int64_t draft_revision(const struct draft *draft)
 {
     const struct conversation *conversation = draft->conversation;
@@ -201,16 +229,20 @@ int64_t draft_revision(const struct draft *draft)
            !manifest_equal(&draft->manifest, &conversation->manifest);
 }
 
-static void list_released(struct manifest *manifest, const struct manifest *before)
+/* `purged` are the hashes of blobs that are about to go, rather than stay for the history. */
+static void list_released(struct manifest *manifest, const struct manifest *before,
+                          const struct value *purged)
 {
     struct table seen = {0};
+    for (size_t i = 0; i < value_count(purged); i++)
+        table_put(&seen, value_str(value_at(purged, i)), &seen);
     for (size_t i = 0; i < manifest->count + before->count; i++) {
         bool is_old = i >= manifest->count;
         const struct file *file = is_old ? before->files[i - manifest->count] : manifest->files[i];
         if (file->folder || table_get(&seen, file->blob))
             continue;
         table_put(&seen, file->blob, &seen);
-        if (!is_old)
+        if (!is_old || table_get(&seen, file->sha256))
             continue;
         struct value *record = value_push(manifest->released, value_new(before->arena, VALUE_MAP));
         value_set_str(record, "blob", file->blob);
@@ -223,11 +255,12 @@ static void list_released(struct manifest *manifest, const struct manifest *befo
 static int stage_revision(struct draft *draft, struct fault *fault)
 {
     const struct conversation *conversation = draft->conversation;
-    list_released(&draft->manifest, &conversation->manifest);
+    list_released(&draft->manifest, &conversation->manifest,
+                  value_get(value_get(draft->chores, "purge"), "hashes"));
     draft->state.revision++;
     draft->state.history_bytes +=
         conversation->manifest.own_bytes + history_released_bytes(&draft->manifest);
-    draft->state.manifest = new_name(draft, ".manifest");
+    draft->state.manifest = draft_new_name(draft, ".manifest");
     if (store_create(conversation->data, draft->state.manifest, manifest_encode(&draft->manifest)))
         return FAULT_ERRNO(fault, "storage", "cannot store the manifest");
     for (size_t i = 0; i < value_count(draft->written); i++)

@@ -40,6 +40,11 @@ int draft_check_journal(const struct draft *draft, struct fault *fault);
 int draft_put(struct draft *draft, const struct file *file, const struct source *source,
               struct fault *fault);
 
+/* Makes the workspace that of an earlier revision. */
+int draft_restore(struct draft *draft, const struct manifest *then, struct fault *fault);
+/* A name for a new file in data/, which is removed if the draft is discarded. */
+const char *draft_new_name(struct draft *draft, const char *suffix);
+
 /* The revision that the conversation has once this is committed. */
 int64_t draft_revision(const struct draft *draft);
 /* Makes all of it durable, including `entry`, but commits nothing. */

@@ -57,7 +57,7 @@ int history_plan(const struct conversation *conversation, struct state *next,
         next->history_bytes -=
             oldest.own_bytes + history_released_bytes(is_last ? newest : &following);
     }
-    if (next->oldest >= next->revision)
+    if (next->oldest >= next->revision || next->history_bytes < 0)
         next->history_bytes = 0;
     return 0;
 }
@@ -117,8 +117,9 @@ static int mark_revision(const struct conversation *conversation, int64_t revisi
 }
 
 /*
- * A name begins with the revision that it was written for. Later revisions use only what the newest
- * one here uses and names with a higher number, so this is safe however late it runs.
+ * A name begins with the number of the entry that it was written for. Later entries use only what
+ * the newest revision here uses and names with a higher number, so this is safe however late it
+ * runs.
  */
 static int remove_unmarked(const struct conversation *conversation, const struct table *used,
                            struct fault *fault)
@@ -127,9 +128,9 @@ static int remove_unmarked(const struct conversation *conversation, const struct
     if (!listing)
         return FAULT_ERRNO(fault, "storage", "cannot list the stored files");
     for (const struct dirent *item; (item = io_next(listing));) {
-        int64_t revision = strtoll(item->d_name, NULL, 10);
-        if (revision >= 1 && revision <= conversation->state.revision &&
-            !table_get(used, item->d_name) && remove_data(conversation, item->d_name, fault) < 0)
+        int64_t entry = strtoll(item->d_name, NULL, 10);
+        if (entry >= 1 && entry <= conversation->head && !table_get(used, item->d_name) &&
+            remove_data(conversation, item->d_name, fault) < 0)
             return -1;
     }
     return 0;

@@ -54,6 +54,19 @@ int store_replace(int scratch, int folder, const char *name, const struct value 
     return -1;
 }
 
+int store_clear_scratch(int dir, int64_t age_s)
+{
+    AUTO_DIR DIR *scratch = io_open_listing(dir, "tmp");
+    for (const struct dirent *item; scratch && (item = io_next(scratch));) {
+        struct stat status;
+        if (fstatat(dirfd(scratch), item->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+            (!age_s || wall_ms() / 1000 - status.st_mtime > age_s) &&
+            io_remove_tree(dirfd(scratch), item->d_name) < 0)
+            return -1;
+    }
+    return scratch ? 0 : -1;
+}
+
 struct value *store_read(struct arena *arena, int dir, const char *path)
 {
     AUTO_BUFFER struct buffer bytes = {0};

@@ -14,5 +14,9 @@ int store_sync(int dir, const char *path);
 /* Atomically and durably puts `content` at `folder`/`name`, by way of `scratch`/tmp. */
 int store_replace(int scratch, int folder, const char *name, const struct value *content);
 
+enum { STORE_ABANDONED_S = 24 * 3600 };
+/* Removes what has been in `dir`/tmp for that long, or everything for 0. */
+int store_clear_scratch(int dir, int64_t age_s);
+
 /* Returns NULL and sets errno, to EBADMSG if the file is not a msgpack map. */
 struct value *store_read(struct arena *arena, int dir, const char *path);

@@ -1,0 +1,71 @@
+/* The operations on a workspace's past: `history`, `restore`, and `delete` with its purge. */
+#include "common/path.h"
+#include "common/wire.h"
+#include "worker/operations/files.h"
+#include "worker/operations/handlers.h"
+#include "worker/operations/skills.h"
+#include "worker/store/purge.h"
+
+enum { PAGE_BYTES = 4 * 1024 * 1024 };
+
+static struct value *describe_entry(struct arena *arena, const struct value *entry)
+{
+    static const char *const public[] = {"entry", "id",       "op",     "time",  "explain",
+                                         "job",   "left_out", "result", "replay"};
+    struct value *shown = value_new(arena, VALUE_MAP);
+    for (size_t i = 0; i < COUNT_OF(public); i++)
+        value_set(shown, public[i], value_get(entry, public[i]));
+    value_set(shown, "revision", value_get(value_get(entry, "state"), "revision"));
+    value_set(shown, "status", value_get(value_get(entry, "result"), "status"));
+    return shown;
+}
+
+int handle_history(struct task *task)
+{
+    const struct conversation *conversation = &task->conversation;
+    struct value *history = value_set_new(task->result, "history", VALUE_LIST);
+    int64_t number = value_get_int(task->job.fields, "after", 0);
+    AUTO_BUFFER struct buffer encoded = {0};
+    while (number < conversation->head && history->size < task_page_size(task) &&
+           encoded.size < PAGE_BYTES) {
+        const struct value *entry = journal_read(conversation, ++number, &task->fault);
+        if (!entry)
+            return -1;
+        if (value_get(entry, "id"))
+            wire_encode(&encoded, value_push(history, describe_entry(task->arena, entry)));
+    }
+    const struct state *state = &conversation->state;
+    value_set_bool(task->result, "more", number < conversation->head);
+    value_set_int(task->result, "oldest_revision", min_of(state->oldest, state->revision));
+    value_set_bool(task->result, "enabled", !state->disabled);
+    return value_set(task->result, "skills", skills_provide(task, NULL)) ? 0 : -1;
+}
+
+int handle_restore(struct task *task)
+{
+    const struct manifest *then = task_manifest(task);
+    if (!then || draft_restore(&task->draft, then, &task->fault) < 0)
+        return -1;
+    files_report(task);
+    return 0;
+}
+
+int handle_delete(struct task *task)
+{
+    struct manifest *manifest = &task->draft.manifest;
+    const char *path = manifest_spell(manifest, value_get_str(task->job.fields, "path"));
+    int64_t found = manifest_get(manifest, path) != NULL;
+    for (size_t i = manifest->count; i-- > 0;)
+        if (path_within(manifest->files[i]->path, path))
+            manifest_remove(manifest, manifest->files[i]->path);
+    if (value_get_bool(task->job.fields, "purge", false)) {
+        struct value *paths = value_new(task->arena, VALUE_LIST);
+        value_push_str(paths, path);
+        if ((found = purge_plan(&task->draft, paths, false, &task->fault)) < 0)
+            return -1;
+    }
+    if (!found)
+        return FAULT(&task->fault, "not_found", "there is no \"%s\" in the workspace", path);
+    files_report(task);
+    return 0;
+}

@@ -1,0 +1,197 @@
+#include "worker/operations/skills.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "common/io.h"
+#include "common/path.h"
+#include "common/text.h"
+#include "worker/cell/confine.h"
+#include "worker/operations/front_matter.h"
+#include "worker/operations/handlers.h"
+#include "worker/store/skills.h"
+
+enum { DESCRIPTION_CHARS = 1024 };
+
+static struct value *load(struct task *task, const char *name)
+{
+    return skills_load(task->arena, task->desk->store, task->job.tenant, name, &task->fault);
+}
+
+static bool is_absent(const struct task *task)
+{
+    return same(task->fault.code, "not_found");
+}
+
+static int write_skill(struct task *task, const struct cell *cell, const char *name,
+                       const struct value *files)
+{
+    for (size_t i = 0; i < value_count(files); i++) {
+        const struct value *file = value_at(files, i), *data = value_get(file, "data");
+        const char *inner = value_get_str(file, "path");
+        if (!inner || !path_is_clean(inner) || !value_is(data, VALUE_BIN))
+            return FAULT(&task->fault, "storage", "the skill \"%s\" is damaged", name);
+        const char *path = arena_printf(task->arena, CONFINE_HIDDEN "/skills/%s/%s", name, inner);
+        mode_t mode = value_get_bool(file, "executable", false) ? 0755 : 0644;
+        if (io_make_parents(cell->scratch, path, 0755) < 0 ||
+            io_write_file(cell->scratch, path, data->bytes, data->size, mode) < 0)
+            return FAULT_ERRNO(&task->fault, "sandbox", "cannot provide the skill \"%s\"", name);
+    }
+    return 0;
+}
+
+struct value *skills_provide(struct task *task, const struct cell *cell)
+{
+    const struct value *mounted = task->conversation.state.skills;
+    struct value *hashes = value_new(task->arena, VALUE_MAP);
+    for (size_t i = 0; i < value_count(mounted); i++) {
+        const char *name = value_str(value_at(mounted, i));
+        const struct value *skill = load(task, name);
+        if (!skill && is_absent(task))
+            continue;
+        if (!skill || (cell && write_skill(task, cell, name, value_get(skill, "files")) < 0))
+            return NULL;
+        value_set(hashes, name, value_get(skill, "sha256"));
+    }
+    return hashes;
+}
+
+int handle_skill_list(struct task *task)
+{
+    struct value *skills = value_set_new(task->result, "skills", VALUE_LIST);
+    const struct value *names =
+        skills_names(task->arena, task->desk->store, task->job.tenant, &task->fault);
+    for (size_t i = 0; i < value_count(names); i++) {
+        AUTO_ARENA struct arena arena = {0};
+        const char *name = value_str(value_at(names, i));
+        const struct value *skill =
+            skills_load(&arena, task->desk->store, task->job.tenant, name, &task->fault);
+        if (!skill && is_absent(task))
+            continue;
+        if (!skill)
+            return -1;
+        struct value *entry = value_push(skills, value_new(task->arena, VALUE_MAP));
+        value_set_str(entry, "name", name);
+        value_set_str(entry, "description", value_get_str(skill, "description"));
+    }
+    return names ? 0 : -1;
+}
+
+/* Drafts a new list of mounted skills that lacks `name`. */
+static struct value *unmount(struct task *task, const char *name)
+{
+    const struct value *before = task->conversation.state.skills;
+    struct value *after = task->draft.state.skills = value_new(task->arena, VALUE_LIST);
+    for (size_t i = 0; i < value_count(before); i++)
+        if (!same(value_str(value_at(before, i)), name))
+            value_push(after, value_at(before, i));
+    return after;
+}
+
+int handle_skill_mount(struct task *task)
+{
+    const char *name = value_get_str(task->job.fields, "name");
+    const struct value *skill = load(task, name);
+    if (!skill)
+        return -1;
+    const struct value *text = value_get(value_at(value_get(skill, "files"), 0), "data");
+    if (!value_is(text, VALUE_BIN))
+        return FAULT(&task->fault, "storage", "the skill \"%s\" is damaged", name);
+    value_push_str(unmount(task, name), name);
+    value_set(task->result, "text", value_new_strn(task->arena, text->bytes, text->size));
+    return 0;
+}
+
+static int check_not_built_in(struct task *task, const char *name)
+{
+    if (skills_is_built_in(name))
+        return FAULT(&task->fault, "forbidden", "\"%s\" is the name of a built-in skill", name);
+    return 0;
+}
+
+static int check_room(struct task *task, const char *name)
+{
+    const struct value *names =
+        skills_names(task->arena, task->desk->store, task->job.tenant, &task->fault);
+    int64_t others = 0;
+    for (size_t i = 0; i < value_count(names); i++) {
+        const char *other = value_str(value_at(names, i));
+        others += !same(other, name) && !skills_is_built_in(other);
+    }
+    if (others >= task->limits->skills)
+        return FAULT(&task->fault, "quota_exceeded",
+                     "a tenant may have %" PRId64 " skills (limits.skills); delete one",
+                     task->limits->skills);
+    return names ? 0 : -1;
+}
+
+static int choose_files(struct task *task, struct manifest *chosen)
+{
+    const struct manifest *all = &task->conversation.manifest;
+    const struct value *paths = value_get(task->job.fields, "paths");
+    for (size_t i = 0; i < value_count(paths); i++) {
+        const char *path = manifest_spell(all, value_str(value_at(paths, i)));
+        if (!manifest_get(all, path))
+            return FAULT(&task->fault, "not_found", "there is no \"%s\" in the workspace", path);
+        if (path_within(path, SKILL_TEXT))
+            return FAULT(&task->fault, "invalid_path",
+                         SKILL_TEXT " is made from text, so paths cannot name it");
+        for (size_t k = 0; k < all->count; k++)
+            if (path_within(all->files[k]->path, path))
+                manifest_put(chosen, all->files[k]);
+    }
+    return 0;
+}
+
+static int add_files(struct task *task, struct value *skill, size_t text_bytes)
+{
+    struct manifest chosen;
+    manifest_init(&chosen, task->arena);
+    if (choose_files(task, &chosen) < 0)
+        return -1;
+    if (chosen.file_bytes + (int64_t)text_bytes > task->limits->skill_mb * MB)
+        return FAULT(&task->fault, "too_large", "a skill may hold %" PRId64 " MB (limits.skill_mb)",
+                     task->limits->skill_mb);
+    for (size_t i = 0; i < chosen.count; i++) {
+        const struct file *file = chosen.files[i];
+        if (file->folder)
+            continue;
+        const char *data =
+            conversation_read_file(&task->conversation, file, 0, file->size, &task->fault);
+        if (!data)
+            return -1;
+        skills_add_file(skill, file->path, data, (size_t)file->size, file->executable);
+    }
+    return 0;
+}
+
+int handle_skill_create(struct task *task)
+{
+    const struct value *fields = task->job.fields;
+    const char *name = value_get_str(fields, "name");
+    const char *description = value_get_str(fields, "description");
+    if (!*description || strpbrk(description, "\r\n") ||
+        text_count(description, strlen(description)) > DESCRIPTION_CHARS)
+        return FAULT(&task->fault, "invalid_job",
+                     "description must be one line of 1 to %d characters", DESCRIPTION_CHARS);
+    if (check_not_built_in(task, name) < 0 || check_room(task, name) < 0)
+        return -1;
+    AUTO_BUFFER struct buffer text = {0};
+    front_matter_write(&text, name, description, value_get_str(fields, "text"));
+    struct value *skill = skills_new(task->arena, name, description);
+    skills_add_file(skill, SKILL_TEXT, text.data, text.size, false);
+    if (add_files(task, skill, text.size) < 0)
+        return -1;
+    return skills_plan_save(&task->draft, skill, &task->fault);
+}
+
+int handle_skill_delete(struct task *task)
+{
+    const char *name = value_get_str(task->job.fields, "name");
+    const struct value *skill = check_not_built_in(task, name) < 0 ? NULL : load(task, name);
+    if (!skill)
+        return -1;
+    unmount(task, name);
+    skills_plan_delete(&task->draft, skill);
+    return 0;
+}
