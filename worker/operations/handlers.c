@@ -5,6 +5,9 @@ static const struct handler handlers[] = {
     {"upload", handle_upload},
     {"download", handle_download},
     {"list", handle_list},
+    {"read", handle_read},
+    {"edit", handle_edit},
+    {"view", handle_view},
     {"write", handle_write},
     {"delete", handle_delete, .frees_space = true},
     {"history", handle_history},
@@ -26,7 +29,7 @@ static int handle_unknown(struct task *task)
 
 const struct handler *handlers_find(const char *name)
 {
-    static const struct handler unknown = {"", handle_unknown, .pool_wide = true};
+    static const struct handler unknown = {"", handle_unknown};
     for (size_t i = 0; i < COUNT_OF(handlers); i++)
         if (same(handlers[i].name, name))
             return &handlers[i];

@@ -1,0 +1,20 @@
+/* Replacing one text by another within a third, whatever line ends each of them has. */
+#pragma once
+
+#include "common/fault.h"
+#include "worker/operations/lines.h"
+
+struct replacement {
+    const char *path; /* for messages */
+    struct span old, new;
+    bool all;
+    int64_t most_mb; /* a result that certainly exceeds this is refused before it is built */
+};
+
+/*
+ * Appends the changed text to an empty `out`. What `old` and `new` share at their start and end
+ * keeps its bytes. So do the line ends between, if their number stays; if not, they become the
+ * text's usual one. Fails with `invalid_job`, `no_match`, `ambiguous_match` or `too_large`.
+ */
+int replacement_apply(const struct replacement *replacement, struct span text, struct buffer *out,
+                      struct fault *fault);
