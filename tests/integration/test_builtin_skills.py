@@ -1,4 +1,4 @@
-"""Every snippet of the built-in skills runs as printed, and the traps that they name are real."""
+"""Every snippet of the built-in skills runs as printed, and what it makes is checked."""
 
 import datetime
 import io
@@ -24,6 +24,8 @@ from pptx.util import Inches
 SKILLS = Path(__file__).parents[2] / "worker/skills"
 QUARTERS = [["Quarter", "Sales"], ["Q1", "120"], ["Q2", "150"]]
 SPLIT = "<w:p><w:r><w:t>{{na</w:t></w:r><w:r><w:t>me}}</w:t></w:r></w:p>"
+
+pytestmark = pytest.mark.filterwarnings("ignore:Sparkline Group extension")
 
 
 def saved(save):
@@ -313,6 +315,7 @@ def test_xlsx_skill_warns_of_formulas_without_values(chat):
     [
         ("xlsx", "set_cells(F, F, {'Sale': {'A1': 1}})", "the workbook has ['Sales']"),
         ("xlsx", "set_cells(F, F, {'Sales': {'A2': float('nan')}})", "A2 cannot hold nan"),
+        ("xlsx", "import pandas; set_cells(F, F, {'Sales': {'A2': pandas.NaT}})", "hold NaT"),
         ("xlsx", "store_results(F, {'Sales': {'B2': 1}})", "B2 has no formula"),
         ("docx", "table_at(Document(F), '{{tabel}}', [[1]])", "'{{table}}'"),
         ("docx", "table_at(Document(F), '{{table}}', [[1], [1, 2]])", "equal length"),

@@ -89,6 +89,11 @@ def table_at(
         for cell, value in zip(row.cells, values, strict=True):
             cell.paragraphs[0].add_run(_shown(value)).bold = True if number == 0 else None
     table.rows[0]._tr.get_or_add_trPr().append(OxmlElement("w:tblHeader"))
+    holder = next(paragraph.iterancestors(qn("w:tc")), None)
+    if holder is not None and holder.width:
+        for column in table.columns:
+            for part in column, *column.cells:
+                part.width = holder.width // len(rows[0])
     if not style:
         _draw_lines(table._tbl)
     _take_place(paragraph, marker, table._tbl)

@@ -6,6 +6,7 @@ import io
 import math
 import numbers
 import posixpath
+import re
 import zipfile
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -24,20 +25,20 @@ _WORKBOOK = "xl/workbook.xml"
 _RELATIONS = "xl/_rels/workbook.xml.rels"
 _BEFORE_CALCULATION = ("sheets", "functionGroups", "externalReferences", "definedNames")
 
-# What openpyxl harms: the start of a part's name, and bytes that give the feature away.
+# What openpyxl harms: the start of a part's name, and a pattern that gives the feature away.
 _FRAGILE = {
-    "stored formula results": ("xl/worksheets/sheet", (b"</f><v>",)),
-    "shapes and text boxes": ("xl/drawings/drawing", (b":sp ", b":sp>", b":cxnSp")),
-    "chart formatting": ("xl/charts/chart", (b"",)),
-    "sparklines": ("xl/worksheets/sheet", (b":sparklineGroup",)),
-    "extended conditional formats": ("xl/worksheets/sheet", (b"x14:conditionalFormatting",)),
-    "extended validations": ("xl/worksheets/sheet", (b"x14:dataValidation",)),
-    "slicers": ("xl/slicers/", (b"",)),
-    "form controls": ("xl/ctrlProps/", (b"",)),
-    "threaded comments": ("xl/threadedComments/", (b"",)),
-    "data connections": ("xl/connections", (b"",)),
-    "macros (unless keep_vba=True)": ("xl/vbaProject", (b"",)),
-    "mixed fonts in a cell (unless rich_text=True)": ("xl/sharedStrings", (b"<r>",)),
+    "stored formula results": ("xl/worksheets/sheet", rb"</f><v>[^<]"),
+    "shapes and text boxes": ("xl/drawings/drawing", rb"[<:](sp|cxnSp)[ >]"),
+    "chart formatting": ("xl/charts/chart", b""),
+    "sparklines": ("xl/worksheets/sheet", b":sparklineGroup"),
+    "extended conditional formats": ("xl/worksheets/sheet", b"x14:conditionalFormatting"),
+    "extended validations": ("xl/worksheets/sheet", b"x14:dataValidation"),
+    "slicers": ("xl/slicers/", b""),
+    "form controls": ("xl/ctrlProps/", b""),
+    "threaded comments": ("xl/threadedComments/", b""),
+    "data connections": ("xl/connections", b""),
+    "macros (unless keep_vba=True)": ("xl/vbaProject", b""),
+    "mixed fonts in a cell (unless rich_text=True)": ("xl/sharedStrings", b"<r>"),
 }
 
 
@@ -48,7 +49,7 @@ def at_risk(path: str | Path) -> list[str]:
         for name in archive.namelist():
             rules = {what: rule[1] for what, rule in _FRAGILE.items() if name.startswith(rule[0])}
             data = archive.read(name) if rules else b""
-            found |= {what for what, marks in rules.items() if any(m in data for m in marks)}
+            found |= {what for what, mark in rules.items() if re.search(mark, data)}
     return sorted(found)
 
 
@@ -226,7 +227,8 @@ def _set_result(book: _Book, cell: Any, value: object) -> None:
 def _add_value(book: _Book, cell: Any, value: Any) -> None:
     if hasattr(value, "dtype") and value.dtype.kind == "b":
         value = bool(value)
-    if isinstance(value, datetime.date):
+    # pandas' missing date is a date that differs from itself.
+    if isinstance(value, datetime.date) and value == value:
         book.show_as_date(cell)
         value = book.serial(value)
     if isinstance(value, bool):
