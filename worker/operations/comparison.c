@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { WINDOW_LINES = 8192, MAX_STEPS = 2048, UNREACHED = -1 };
+enum { WINDOW_LINES = 8192, MAX_STEPS = 2048, MAX_RETREAT = 256, UNREACHED = -1 };
 
 struct walk {
     struct comparison *comparison;
@@ -162,14 +162,29 @@ static struct tip find_path(const struct window *window, int most_steps)
     return most_promising(window, most_steps);
 }
 
+static struct tip step_back(struct tip tip, enum side side)
+{
+    return (struct tip){tip.steps - 1, tip.diagonal + (side == SIDE_AFTER ? 1 : -1)};
+}
+
+/* The steps after a path's last equal line were taken blind, so the next window takes them anew. */
+static struct tip retreat(const struct window *window, struct tip end)
+{
+    enum side side = SIDE_BEFORE;
+    for (struct tip tip = end; tip.steps && end.steps - tip.steps < MAX_RETREAT;
+         tip = step_back(tip, side))
+        if (step_onto(window, tip, &side) < *reach(window, tip))
+            return tip;
+    return end;
+}
+
 static void follow_path(struct walk *walk, const struct window *window, struct tip tip)
 {
     int x = 0;
     if (tip.steps) {
         enum side side;
         x = step_onto(window, tip, &side);
-        follow_path(walk, window,
-                    (struct tip){tip.steps - 1, tip.diagonal + (side == SIDE_AFTER ? 1 : -1)});
+        follow_path(walk, window, step_back(tip, side));
         pass_changed_line(walk, side);
     }
     for (; x < *reach(window, tip); x++) {
@@ -190,7 +205,7 @@ static void compare_window(struct walk *walk)
     size_t steps = (size_t)min_of(window.lines[0] + window.lines[1], MAX_STEPS);
     AUTO_FREE int *table = window.reach =
         must_resize(NULL, sizeof *table * (steps + 1) * (steps + 2) / 2);
-    follow_path(walk, &window, find_path(&window, (int)steps));
+    follow_path(walk, &window, retreat(&window, find_path(&window, (int)steps)));
 }
 
 void comparison_make(struct comparison *comparison, struct arena *arena, size_t most_lines)

@@ -34,8 +34,8 @@ static struct cell *render(struct task *task, const struct file *file, int64_t p
     struct manifest shown;
     manifest_init(&shown, task->arena);
     manifest_put(&shown, input);
-    const char *words[] = {"file", CELL_ASSETS "/tools/view.py", SHOWN_AS,
-                           arena_printf(task->arena, "%" PRId64, page),
+    const char *tool = CELL_ASSETS "/tools/view.py";
+    const char *words[] = {"file", tool, SHOWN_AS, arena_printf(task->arena, "%" PRId64, page),
                            arena_printf(task->arena, "%d", MAX_SIDE)};
     for (size_t i = 0; i < COUNT_OF(words); i++)
         execution_add_word(execution, words[i]);

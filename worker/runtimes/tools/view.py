@@ -10,7 +10,7 @@ import re
 import sys
 import warnings
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy
 from PIL import ExifTags, Image, UnidentifiedImageError
@@ -105,10 +105,10 @@ def shrink(image: Image.Image, side: int) -> Image.Image:
     return image.resize(fitted(image.size, side), Image.Resampling.LANCZOS, reducing_gap=2)
 
 
-def find_turn(image: Image.Image) -> Any:
+def find_turn(image: Image.Image) -> Image.Transpose | None:
     """Damaged metadata is no reason to withhold the picture."""
     with contextlib.suppress(Exception):
-        return UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation))
+        return UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
     return None
 
 
