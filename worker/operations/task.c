@@ -149,7 +149,8 @@ static int operate(struct task *task, const struct handler *handler)
 {
     const struct job *job = &task->job;
     bool journalled = job_is_journalled(job);
-    draft_start(&task->draft, &task->conversation, task->limits);
+    if (!handler->pool_wide)
+        draft_start(&task->draft, &task->conversation, task->limits);
     if (value_get_bool(task->assignment, "cancelled", false)) {
         task_cancel(task);
         return 0;
