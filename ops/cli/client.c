@@ -14,6 +14,7 @@ enum {
     ABSENT_POLL_MS = 100,
     AUDIT_MS = 5000,
     ENTRY_ID_SIZE = 48,
+    MAX_WAIT_S = 86400,
 };
 
 /* One job on its way. */
@@ -49,6 +50,13 @@ void client_close(struct client *client)
     redis_close(client->redis);
     if (client->loop)
         ev_loop_destroy(client->loop);
+}
+
+void client_set_patience(struct client *client, const struct command_line *line,
+                         const char *seconds)
+{
+    client->patience_ms =
+        1000 * options_number(line, "--wait", seconds, 0, MAX_WAIT_S, CLIENT_PATIENCE_S);
 }
 
 struct value *client_new_job(const struct client *client, struct arena *arena, const char *op,
@@ -254,14 +262,18 @@ struct value *client_call(struct client *client, struct arena *arena, const stru
     return exchange.result;
 }
 
+int client_outcome(const struct value *result, struct fault *fault)
+{
+    if (same(value_get_str(result, "status"), "ok"))
+        return 0;
+    const struct value *error = value_get(result, "error");
+    const char *code = value_get_str(error, "code"), *message = value_get_str(error, "message");
+    return FAULT(fault, NULL, "%s: %s", code ? code : "failed", message ? message : "no reason");
+}
+
 struct value *client_require(struct client *client, struct arena *arena, const struct value *job,
                              struct fault *fault)
 {
     struct value *result = client_call(client, arena, job, NULL, fault);
-    if (!result || same(value_get_str(result, "status"), "ok"))
-        return result;
-    const struct value *error = value_get(result, "error");
-    const char *code = value_get_str(error, "code"), *message = value_get_str(error, "message");
-    fault_format(fault, NULL, "%s: %s", code ? code : "failed", message ? message : "no reason");
-    return NULL;
+    return result && client_outcome(result, fault) == 0 ? result : NULL;
 }

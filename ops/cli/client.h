@@ -28,6 +28,9 @@ struct listener {
 /* Connects on first use. Exits with a usage error if `line` names no usable Redis. */
 void client_open(struct client *client, const struct command_line *line);
 void client_close(struct client *client);
+/* Applies the text of --wait, which may be NULL. Exits with a usage error if it is wrong. */
+void client_set_patience(struct client *client, const struct command_line *line,
+                         const char *seconds);
 
 /* The envelope of a job with a new id; add the operation's fields to it. */
 struct value *client_new_job(const struct client *client, struct arena *arena, const char *op,
@@ -43,6 +46,9 @@ int client_check(const struct value *job, struct fault *fault);
  */
 struct value *client_call(struct client *client, struct arena *arena, const struct value *job,
                           const struct listener *listener, struct fault *fault);
+
+/* 0 for a result whose status is `ok`; otherwise its error is the fault. */
+int client_outcome(const struct value *result, struct fault *fault);
 
 /* As client_call, and a status other than `ok` is a fault too. */
 struct value *client_require(struct client *client, struct arena *arena, const struct value *job,

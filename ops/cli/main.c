@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "common/options.h"
+#include "ops/cli/request.h"
 #include "ops/cli/terminal.h"
 #include "ops/cli/verbs.h"
 
@@ -23,7 +24,10 @@ static void print_help(FILE *to)
           "Runs programs on a conversation's files in warm, isolated sandboxes.\n\n",
           to);
     for (size_t i = 0; i < COUNT_OF(verbs); i++)
-        fprintf(to, "  %-14s%s\n", verbs[i].name, verbs[i].summary);
+        fprintf(to, "  %-15s%s\n", verbs[i].name, verbs[i].summary);
+    fputs("\n", to);
+    for (const struct request_verb *verb = request_verbs; verb->op; verb++)
+        fprintf(to, "  %-15s%s\n", verb->op, verb->summary);
     fputs("\n`sandpool VERB --help` lists a verb's options; `sandpool --version` shows the "
           "version.\n",
           to);
@@ -47,6 +51,9 @@ int main(int argc, char **argv)
     for (size_t i = 0; i < COUNT_OF(verbs); i++)
         if (same(argv[1], verbs[i].name))
             return verbs[i].main(argc - 1, argv + 1);
+    const struct request_verb *verb = request_find(argv[1]);
+    if (verb)
+        return request_main(verb, argc - 1, argv + 1);
     terminal_say("unknown verb \"%s\"; `sandpool --help` lists them", argv[1]);
     return EXIT_USAGE;
 }

@@ -1,48 +1,31 @@
 /* `sandpool run`: upload, run and download, as a chat's back end would. */
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "common/digest.h"
 #include "common/io.h"
 #include "common/path.h"
 #include "common/text.h"
+#include "ops/cli/local.h"
 #include "ops/cli/save.h"
 #include "ops/cli/terminal.h"
 #include "ops/cli/transcript.h"
 #include "ops/cli/verbs.h"
-
-/* Redis's default limit for one string. The pool applies its own, lower, limits. */
-enum { LARGEST_INPUT_MB = 511, MAX_WAIT_S = 86400 };
 
 struct run {
     struct arena *arena;
     struct command_line line;
     struct client *client;
 
-    struct value *attached;
+    struct value *attached, *inputs;
     const char *code, *language, *conversation, *tenant, *input, *out;
-    const char *timeout_ms, *memory_mb, *wait_s;
-    bool json, overwrite, no_save;
+    const char *timeout_ms, *memory_mb, *wait_s, *revision;
+    bool json, overwrite, no_save, no_commit;
 
     struct value *job;
     struct value *uploads;            /* a list of {path, data} */
     char program_digest[DIGEST_SIZE]; /* so that the user is not handed their own program back */
 };
-
-/* "-" is stdin. */
-static struct value *read_local(struct arena *arena, const char *path, struct fault *fault)
-{
-    AUTO_BUFFER struct buffer bytes = {0};
-    size_t limit = (size_t)(LARGEST_INPUT_MB * MB);
-    if ((same(path, "-") ? io_read_all(STDIN_FILENO, &bytes, limit)
-                         : io_read_file(AT_FDCWD, path, &bytes, limit)) < 0) {
-        fault_format_errno(fault, NULL, "cannot read %s", path);
-        return NULL;
-    }
-    return value_new_bin(arena, arena_copy(arena, buffer_text(&bytes), bytes.size), bytes.size);
-}
 
 /* Every upload is an input too, so that the run is refused rather than started without it. */
 static int add_upload(struct run *run, const char *local, struct value *data, struct fault *fault)
@@ -51,6 +34,8 @@ static int add_upload(struct run *run, const char *local, struct value *data, st
     if (!name)
         return -1;
     name = text_nfc(run->arena, name);
+    if (run->no_commit)
+        return FAULT(fault, NULL, "%s would have to be uploaded, which --no-commit forbids", name);
     bool taken = value_get(run->job, "code") && same(name, value_get_str(run->job, "path"));
     for (size_t i = 0; i < value_count(run->uploads); i++)
         taken |= same(name, value_get_str(value_at(run->uploads, i), "path"));
@@ -66,7 +51,7 @@ static int add_upload(struct run *run, const char *local, struct value *data, st
 static int add_program(struct run *run, const char *local, struct fault *fault)
 {
     struct value *source =
-        local ? read_local(run->arena, local, fault) : value_new_str(run->arena, run->code);
+        local ? local_read(run->arena, local, fault) : value_new_str(run->arena, run->code);
     if (!source)
         return -1;
     if (!local || same(local, "-")) {
@@ -100,7 +85,12 @@ static int build_job(struct run *run, struct fault *fault)
     run->job = client_new_job(run->client, run->arena, "run", run->conversation);
     run->uploads = value_new(run->arena, VALUE_LIST);
     value_set_bool(run->job, "stream", !run->json);
-    value_set_new(run->job, "inputs", VALUE_LIST);
+    value_set(run->job, "inputs", run->inputs);
+    if (run->no_commit)
+        value_set_bool(run->job, "commit", false);
+    if (run->revision)
+        value_set_int(run->job, "revision",
+                      options_number(&run->line, "--revision", run->revision, 0, INT64_MAX, 0));
     value_set_new(run->job, "limits", VALUE_MAP);
     add_limit(run, "timeout_ms", "--timeout-ms", run->timeout_ms);
     add_limit(run, "memory_mb", "--memory-mb", run->memory_mb);
@@ -108,11 +98,11 @@ static int build_job(struct run *run, struct fault *fault)
     for (size_t i = run->code ? 0 : 1; i < value_count(operands); i++)
         value_push(args, value_at(operands, i));
     if (add_program(run, run->code ? NULL : value_str(value_at(operands, 0)), fault) < 0 ||
-        (run->input && !value_set(run->job, "stdin", read_local(run->arena, run->input, fault))))
+        (run->input && !value_set(run->job, "stdin", local_read(run->arena, run->input, fault))))
         return -1;
     for (size_t i = 0; i < value_count(run->attached); i++) {
         const char *local = value_str(value_at(run->attached, i));
-        struct value *data = read_local(run->arena, local, fault);
+        struct value *data = local_read(run->arena, local, fault);
         if (!data || add_upload(run, local, data, fault) < 0)
             return -1;
     }
@@ -165,7 +155,8 @@ static bool save_all(const struct run *run, int folder, struct value *result)
                                 value_get_int(result, "revision", 0), folder, run->overwrite};
     const struct value *paths = produced_paths(run, result);
     struct value *saved = value_set_new(result, "saved", VALUE_MAP);
-    const char *separator = run->out[strlen(run->out) - 1] == '/' ? "" : "/";
+    for (size_t i = 0; i < value_count(paths) && run->no_commit && !run->json; i++)
+        terminal_say("%s was written, but not committed", value_str(value_at(paths, i)));
     for (size_t i = 0; i < value_count(paths) && !run->no_save; i++) {
         struct fault fault;
         const char *path = value_str(value_at(paths, i));
@@ -175,7 +166,7 @@ static bool save_all(const struct run *run, int folder, struct value *result)
                          run->conversation);
             continue;
         }
-        const char *local = arena_printf(run->arena, "%s%s%s", run->out, separator, place);
+        const char *local = save_shown_path(run->arena, run->out, place);
         value_set_str(saved, path, local);
         if (!run->json && same(place, path))
             terminal_say("saved %s", local);
@@ -214,6 +205,7 @@ static void read_command_line(struct run *run, int argc, char **argv)
 {
     const struct option_spec options[] = {
         {"attach", "FILE", "put this file in the workspace; repeatable", .list = &run->attached},
+        {"input", "PATH", "a stored file that the run must see; repeatable", .list = &run->inputs},
         {"code", "TEXT", "run this snippet instead of a PROGRAM", .text = &run->code},
         {"language", "NAME", "by default from the extension, or python", .text = &run->language},
         {"stdin", "FILE", "the program's input; - is this command's own", .text = &run->input},
@@ -224,6 +216,8 @@ static void read_command_line(struct run *run, int argc, char **argv)
         {"out", "DIR", "where to save files; by default here", .text = &run->out},
         {"overwrite", NULL, "replace files that exist there", .flag = &run->overwrite},
         {"no-save", NULL, "leave the files in the workspace", .flag = &run->no_save},
+        {"no-commit", NULL, "discard whatever the run changes", .flag = &run->no_commit},
+        {"revision", "N", "with --no-commit: run on an earlier one", .text = &run->revision},
         {"wait", "SECONDS", "for an absent or full pool; by default 10", .text = &run->wait_s},
         {"json", NULL, "print only the result, as one line of JSON", .flag = &run->json},
         {0},
@@ -248,6 +242,9 @@ static void read_command_line(struct run *run, int argc, char **argv)
         options_fail(&run->line, "stdin cannot be both the program and its input");
     if (!*run->out)
         options_fail(&run->line, "--out needs a folder");
+    if (run->revision && !run->no_commit)
+        options_fail(&run->line, "--revision needs --no-commit");
+    run->no_save |= run->no_commit;
 }
 
 int run_main(int argc, char **argv)
@@ -263,8 +260,7 @@ int run_main(int argc, char **argv)
     read_command_line(&run, argc, argv);
     client_open(&client, &run.line);
     client.tenant = run.tenant;
-    client.patience_ms =
-        1000 * options_number(&run.line, "--wait", run.wait_s, 0, MAX_WAIT_S, CLIENT_PATIENCE_S);
+    client_set_patience(&client, &run.line, run.wait_s);
     struct fault fault;
     int code = execute(&run, &fault);
     if (code >= 0)

@@ -10,6 +10,7 @@
 #include "common/digest.h"
 #include "common/io.h"
 #include "common/path.h"
+#include "ops/cli/terminal.h"
 
 enum { PIECE_BYTES = 8 << 20, BLOCK_BYTES = 1 << 16, MAX_NAMESAKES = 10000 };
 
@@ -37,26 +38,38 @@ static int open_parent(int folder, const char *path, struct fault *fault)
     return dir < 0 ? FAULT_ERRNO(fault, NULL, "cannot make its folder") : take_fd(&dir);
 }
 
-/* In pieces, so that memory is bounded, and by a stream of their own, so that chats are spared. */
-static int download(const struct saver *saver, const char *path, int fd, struct fault *fault)
+/* By a reply stream of its own, so that the chat's is spared. */
+static struct value *fetch(const struct saver *saver, struct arena *arena, const char *path,
+                           struct range piece, struct fault *fault)
 {
-    for (int64_t offset = 0;;) {
+    struct value *job = client_new_job(saver->client, arena, "download", saver->conversation);
+    value_set(job, "reply_to", value_get(job, "id"));
+    value_set_str(job, "path", path);
+    value_set_int(job, "revision", saver->revision);
+    value_set_int(job, "offset", piece.offset);
+    value_set_int(job, "length", piece.length);
+    return client_call(saver->client, arena, job, NULL, fault);
+}
+
+int save_range(const struct saver *saver, const char *path, struct range range, int fd,
+               struct fault *fault)
+{
+    for (int64_t most = PIECE_BYTES;;) {
         AUTO_ARENA struct arena arena = {0};
-        struct value *job = client_new_job(saver->client, &arena, "download", saver->conversation);
-        value_set(job, "reply_to", value_get(job, "id"));
-        value_set_str(job, "path", path);
-        value_set_int(job, "revision", saver->revision);
-        value_set_int(job, "offset", offset);
-        value_set_int(job, "length", PIECE_BYTES);
-        const struct value *result = client_require(saver->client, &arena, job, fault);
-        if (!result)
+        const struct range piece = {range.offset, min_of(range.length, most)};
+        const struct value *result = fetch(saver, &arena, path, piece, fault);
+        if (same(value_get_str(value_get(result, "error"), "code"), "too_large") && most > MB) {
+            most /= 2;
+            continue;
+        }
+        if (!result || client_outcome(result, fault) < 0)
             return -1;
         const struct value *data = value_get(result, "data");
         size_t size = value_is(data, VALUE_BIN) ? data->size : 0;
-        if (size && io_write_all(fd, data->bytes, size) < 0)
+        if (size && terminal_relay(fd, data->bytes, size) < 0)
             return FAULT_ERRNO(fault, NULL, "cannot write it");
-        offset += (int64_t)size;
-        if (offset == value_get_int(result, "size", -1))
+        range = (struct range){range.offset + (int64_t)size, range.length - (int64_t)size};
+        if (range.length <= 0 || range.offset >= value_get_int(result, "size", INT64_MAX))
             return 0;
         if (!size)
             return FAULT(fault, NULL, "the pool sent only a part of it");
@@ -114,8 +127,18 @@ static const char *place(const struct saver *saver, struct arena *arena, int dir
     return NULL;
 }
 
-const char *save_file(const struct saver *saver, struct arena *arena, const char *path,
-                      struct fault *fault)
+static int fill(const struct saver *saver, const char *path, const struct value *data, int fd,
+                struct fault *fault)
+{
+    if (!data)
+        return save_range(saver, path, (struct range){0, INT64_MAX}, fd, fault);
+    return io_write_all(fd, data->bytes, data->size) < 0
+               ? FAULT_ERRNO(fault, NULL, "cannot write it")
+               : 0;
+}
+
+const char *save_bytes(const struct saver *saver, struct arena *arena, const char *path,
+                       const struct value *data, struct fault *fault)
 {
     if (!path_is_clean(path)) {
         fault_format(fault, NULL, "that is not a path inside the workspace");
@@ -133,11 +156,23 @@ const char *save_file(const struct saver *saver, struct arena *arena, const char
         return NULL;
     }
     const char *saved = NULL;
-    if (download(saver, path, fd, fault) == 0) {
+    if (fill(saver, path, data, fd, fault) == 0) {
         saved = fsync(fd) < 0 ? NULL : place(saver, arena, dir, draft, fd, path);
         if (!saved)
             fault_format_errno(fault, NULL, "cannot put it in place");
     }
     unlinkat(dir, draft, 0);
     return saved;
+}
+
+const char *save_file(const struct saver *saver, struct arena *arena, const char *path,
+                      struct fault *fault)
+{
+    return save_bytes(saver, arena, path, NULL, fault);
+}
+
+const char *save_shown_path(struct arena *arena, const char *folder, const char *path)
+{
+    return arena_printf(arena, "%s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/",
+                        path);
 }

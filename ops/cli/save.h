@@ -21,3 +21,17 @@ int save_open_folder(const char *path, struct fault *fault);
  */
 const char *save_file(const struct saver *saver, struct arena *arena, const char *path,
                       struct fault *fault);
+/* The same with `data` in place of the workspace's bytes, unless that is NULL. */
+const char *save_bytes(const struct saver *saver, struct arena *arena, const char *path,
+                       const struct value *data, struct fault *fault);
+
+/* A saved file's path as the user would type it. `folder` is not empty. */
+const char *save_shown_path(struct arena *arena, const char *folder, const char *path);
+
+struct range {
+    int64_t offset, length;
+};
+
+/* Copies what a file has of a range to `fd`, in pieces that the pool accepts. */
+int save_range(const struct saver *saver, const char *path, struct range range, int fd,
+               struct fault *fault);
