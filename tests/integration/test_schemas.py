@@ -13,7 +13,7 @@ import msgpack
 import pytest
 from jsonschema import Draft202012Validator
 
-from support import ROOT, Node, Redis, Scheduler, outcome, wait_until
+from support import ROOT, Node, Redis, Scheduler, outcome, unique, wait_until
 from support.held import HeldRun
 
 
@@ -102,6 +102,7 @@ def test_the_schema_refuses_a_result_that_contradicts_itself(damage):
 
 def test_the_vectors_cover_every_operation_and_status():
     assert {vector["value"]["op"] for vector in VALID} == set(OPERATIONS)
+    assert {vector.get("op") for vector in EVENTS} - {None} == set(OPERATIONS)
     statuses = {vector["value"].get("status") for vector in EVENTS} - {None}
     assert statuses == {choice["status"]["const"] for choice in OUTCOMES}
 
@@ -186,16 +187,55 @@ def test_each_ending_of_a_real_run_matches(chat, code, limits, expected):
     assert outcome(check_events(chat.start(code, limits=limits), "run")) == expected
 
 
-def test_real_file_operations_match(chat):
-    jobs = {
-        "upload": {"files": [{"path": "a", "data": b"1"}]},
-        "download": {"path": "a"},
+def test_a_real_result_of_every_operation_matches(pool):
+    chat = pool.client.conversation(tenant=unique("tenant"), explain="Touring")
+    svg = b'<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"/>'
+    tour = {
+        "upload": {"files": [{"path": "a.svg", "data": svg}]},
+        "download": {"path": "a.svg"},
+        "view": {"path": "a.svg"},
+        "write": {"path": "b", "text": "one\n"},
+        "read": {"path": "b"},
+        "edit": {"path": "b", "old": "one", "new": "two"},
+        "skill_create": {"name": "own", "description": "Mine", "text": "Hi", "paths": ["b"]},
+        "skill_list": {},
+        "skill_mount": {"name": "own"},
+        "run": {"language": "shell", "code": "cp /skills/own/b c"},
         "list": {},
+        "delete": {"path": "b", "purge": True},
+        "restore": {"revision": 1},
+        "configure": {"enabled": False},
+        "history": {},
+        "skill_delete": {"name": "own"},
+        "capabilities": {},
+        "conversations": {},
+        "end": {},
     }
-    for op, fields in jobs.items():
-        assert check_events(chat.send(op, **fields), op)["status"] == "ok"
-    missing = chat.send("download", path="b")
-    assert outcome(check_events(missing, None)) == ("rejected", "not_found")
+    assert set(tour) == set(OPERATIONS)
+    for op, fields in tour.items():
+        ticket = chat.send(op, **fields)
+        assert outcome(ticket.result()) == ("ok", None), op
+        result = check_events(ticket, op)
+        assert [] not in [result[field] for field in fields_of(EVENT, op) - {"omitted", "hidden"}]
+
+
+@pytest.mark.parametrize(
+    ("op", "fields", "code"),
+    [
+        ("download", {"path": "absent"}, "not_found"),
+        ("read", {"path": "binary"}, "not_text"),
+        ("view", {"path": "binary"}, "not_viewable"),
+        ("edit", {"path": "text", "old": "b", "new": "c"}, "no_match"),
+        ("edit", {"path": "text", "old": "a", "new": "c"}, "ambiguous_match"),
+        ("skill_delete", {"name": "xlsx"}, "forbidden"),
+        ("run", {"language": "shell", "code": "true"}, "disabled"),
+    ],
+)
+def test_an_operations_real_rejection_matches(chat, op, fields, code):
+    chat.upload({"text": "a\na\n", "binary": bytes(range(256))})
+    chat.call("configure", enabled=False)
+    assert outcome(check_events(chat.send(op, **fields), None)) == ("rejected", code)
+    assert f"`{code}`" in section("operations.md", f"`{op}`").split("Errors:")[1]
 
 
 def test_the_schedulers_own_rejections_match(launch, folder):
