@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <poll.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -9,6 +10,7 @@
 #include <unistd.h>
 
 #include "common/io.h"
+
 #include "worker/cell/protocol.h"
 
 enum {
@@ -161,6 +163,9 @@ static int start(struct execution *execution, const struct cell *cell, struct fa
 {
     if (give_input(cell, execution->input) < 0)
         return FAULT_ERRNO(fault, "sandbox", "cannot hand over stdin");
+    AUTO_FREE char *megabytes = must_format("%" PRId64 "\n", execution->memory_mb);
+    if (!cell->warm && cell_write_job_file(cell, "memory_mb", megabytes, strlen(megabytes)) < 0)
+        return FAULT_ERRNO(fault, "sandbox", "cannot tell the launcher its memory limit");
     bool lowered = execution->memory_mb < cell->site->post->settings.limits.memory_mb;
     if (lowered && cgroup_limit_memory(&cell->cgroup, execution->memory_mb) < 0) {
         if (errno != EBUSY)
