@@ -110,7 +110,7 @@ static struct cell *fill_cell(struct task *task, const struct plan *plan)
         return NULL;
     if (code && plan->path && workspace_write(&task->workspace, plan->path, code, &task->fault) < 0)
         return NULL;
-    if (!plan->path &&
+    if (code && !plan->path &&
         cell_write_job_file(cell, plan->language->snippet, code->bytes, code->size)) {
         fault_format_errno(&task->fault, "sandbox", "cannot write the snippet into the cell");
         return NULL;
