@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/queue.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -21,8 +22,11 @@ struct child {
     pid_t pid;
     ev_io reader, writer, ending;
     struct buffer in, out;
-    size_t sent; /* of `out` */
+    LIST_ENTRY(child) others; /* once it is abandoned */
+    size_t sent;              /* of `out` */
 };
+
+static LIST_HEAD(, child) abandoned;
 
 static _Noreturn void become(const char *role, pid_t node, const int *fds, int count)
 {
@@ -112,6 +116,8 @@ static void on_readable(struct ev_loop *loop, ev_io *watcher, int events)
 
 static void release(struct child *child)
 {
+    if (!child->owner.on_exit)
+        LIST_REMOVE(child, others);
     ev_io_stop(child->loop, &child->reader);
     ev_io_stop(child->loop, &child->writer);
     ev_io_stop(child->loop, &child->ending);
@@ -172,6 +178,7 @@ struct child *child_start(struct ev_loop *loop, const char *role, const struct p
 void child_abandon(struct child *child)
 {
     child->owner = (struct child_owner){0};
+    LIST_INSERT_HEAD(&abandoned, child, others);
     ev_io_stop(child->loop, &child->reader);
     ev_io_stop(child->loop, &child->writer);
     kill(child->pid, SIGKILL);
@@ -190,4 +197,10 @@ void child_finish(struct child *child, int64_t deadline_ms)
     poll(&ending, 1, KILL_PATIENCE_MS);
     waitpid(child->pid, NULL, WNOHANG);
     release(child);
+}
+
+void child_finish_abandoned(void)
+{
+    while (!LIST_EMPTY(&abandoned))
+        child_finish(LIST_FIRST(&abandoned), 0);
 }

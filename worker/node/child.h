@@ -29,3 +29,4 @@ void child_abandon(struct child *child);
 void child_hang_up(struct child *child);
 /* Waits for it until the deadline, then kills it; frees it. */
 void child_finish(struct child *child, int64_t deadline_ms);
+void child_finish_abandoned(void);

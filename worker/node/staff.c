@@ -176,6 +176,7 @@ void staff_dismiss(struct node *node)
         if (member->child)
             child_finish(member->child, member->ready ? deadline_ms : 0);
     }
+    child_finish_abandoned();
     free(node->members);
 }
 

@@ -126,15 +126,22 @@ static enum outcome commit(struct task *task)
     return ANSWERED;
 }
 
+/* Finishes what the last commit left undone. A read is served even if that cannot be done now. */
+static int catch_up(struct task *task)
+{
+    bool needed = job_is_journalled(&task->job) || ending_is_due(&task->conversation);
+    if (!needed && !job_takes_turn(&task->job))
+        return 0;
+    return aftermath_finish(&task->conversation, &task->fault) < 0 && needed ? -1 : 0;
+}
+
 static enum outcome open_conversation(struct task *task)
 {
     struct conversation *conversation = &task->conversation;
     const char *mark = value_get_str(task->assignment, "settle");
     if (conversation_open(conversation, task->arena, task->desk->store, task->job.conversation,
                           &task->fault) < 0 ||
-        ((job_takes_turn(&task->job) || ending_is_due(conversation)) &&
-         aftermath_finish(conversation, &task->fault) < 0) ||
-        (mark && aftermath_settle(conversation, mark, &task->fault) < 0))
+        catch_up(task) < 0 || (mark && aftermath_settle(conversation, mark, &task->fault) < 0))
         return mark ? UNSETTLED : FAILED;
     const char *owner = conversation->state.tenant;
     if (owner && !same(owner, task->job.tenant)) {

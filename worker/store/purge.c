@@ -11,14 +11,14 @@
 #include "worker/store/store.h"
 
 /*
- * The chore is {paths, uploads_only, hashes, aliases}. `hashes` are the contents that die, so that
- * a file also goes from revisions in which it had another name; `aliases` are those names.
+ * The chore is {paths, uploads_only, hashes, aliases, room}. `hashes` are the contents that die, so
+ * that a file also goes from revisions in which it had another name; `aliases` are those names.
  */
 struct purge {
     const struct conversation *conversation;
     struct value *chore;
     struct table hashes, surviving, aliases;
-    int64_t versions, freed;
+    int64_t versions, freed, largest_manifest;
 };
 
 static void purge_free(struct purge *purge)
@@ -120,7 +120,21 @@ static int gather_effects(struct purge *purge, int64_t revision, struct manifest
     /* What the oldest revision released has been pruned, and is no longer counted. */
     if (revision == purge->conversation->state.oldest)
         manifest->released->size = 0;
+    purge->largest_manifest = max_of(purge->largest_manifest, manifest->own_bytes);
     purge->freed += strip(purge, manifest);
+    return 0;
+}
+
+/* Rewriting a manifest takes room for a moment. On a full disk it is better to fail beforehand. */
+static int reserve_room(struct purge *purge, struct draft *draft, struct fault *fault)
+{
+    struct arena *arena = draft->conversation->arena;
+    size_t size = (size_t)purge->largest_manifest;
+    const char *name = draft_new_name(draft, ".room");
+    value_set_str(purge->chore, "room", name);
+    if (store_create(draft->conversation->data, name,
+                     value_new_bin(arena, arena_alloc(arena, size), size)) < 0)
+        return FAULT_ERRNO(fault, "storage", "cannot reserve room to rewrite the history");
     return 0;
 }
 
@@ -140,7 +154,8 @@ int64_t purge_plan(struct draft *draft, const struct value *paths, bool uploads_
         if (!draft->manifest.files[i]->folder)
             add_new(&purge.surviving, draft->manifest.files[i]->sha256);
     if (each_revision(&purge, gather_hashes, fault) < 0 ||
-        each_revision(&purge, gather_effects, fault) < 0)
+        each_revision(&purge, gather_effects, fault) < 0 ||
+        (purge.versions && reserve_room(&purge, draft, fault) < 0))
         return -1;
     draft->state.history_bytes -= purge.freed;
     return purge.versions;
@@ -200,6 +215,8 @@ int purge_finish(const struct conversation *conversation, const struct value *ch
 {
     AUTO_PURGE struct purge purge = {conversation, (struct value *)chore};
     const struct value *hashes = value_get(chore, "hashes");
+    if (value_get_str(chore, "room"))
+        unlinkat(conversation->data, value_get_str(chore, "room"), 0);
     for (size_t i = 0; i < value_count(hashes); i++)
         add_new(&purge.hashes, value_str(value_at(hashes, i)));
     if (each_revision(&purge, rewrite_manifest, fault) < 0 || redact_journal(&purge, fault) < 0 ||
