@@ -81,6 +81,7 @@ const struct operation operations[] = {
     {"skill_delete", FIELDS(THE_NAME), LANE_CLERK, .journalled = true},
     {"configure", FIELDS({"enabled", FIELD_BOOL, .required = true}), LANE_CLERK,
      .journalled = true},
+    {"cancel", FIELDS({"target", FIELD_NAME, .required = true}), LANE_CLERK, .out_of_turn = true},
     {"end", NO_FIELDS, LANE_CLERK, .journalled = true},
     {"capabilities", NO_FIELDS, LANE_CLERK, .out_of_turn = true},
     {"conversations",
