@@ -57,3 +57,25 @@ def test_arguments_input_and_local_files(chat):
 def test_output_survives_a_timeout(chat):
     result = chat.run('cat("Maß 東"); repeat {}', "r", limits={"timeout_ms": 2000})
     assert (outcome(result)[1], result["stdout"]) == ("timeout", "Maß 東")
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        """
+        setClass("Box", representation(n = "numeric"))
+        invisible(setMethod("show", "Box", function(object) cat(object@n)))
+        new("Box", n = 2)
+        """,
+        """
+        Box <- setRefClass("Box", fields = list(n = "numeric"), methods = list(get = function() n))
+        cat(Box$new(n = 2)$get())
+        """,
+        'library(stats4); cat(is(1, "numeric") + isGeneric("coef"))',
+        'cat(sum(as(Matrix::Diagonal(2), "matrix")))',
+    ],
+    ids=["S4", "reference class", "attached package", "namespace"],
+)
+def test_the_methods_package_is_there_when_it_is_used(chat, code):
+    result = chat.run(code, "r")
+    assert (result["stdout"], result["stderr"]) == ("2", "")

@@ -13,6 +13,18 @@ options(bitmapType = "cairo", device = function(width = 7, height = 5, ...) {
     grDevices::png(file.path(folder, paste0(prefix, "%d.png")), width, height, "in", res = 120)
 })
 
+# The launcher leaves out the methods package, the slowest part of start-up. The first use of one of
+# its names attaches it in its usual place, behind every other package.
+if (nzchar(Sys.getenv("SANDPOOL_R_PROGRAM"))) local({
+    Sys.unsetenv("R_DEFAULT_PACKAGES")
+    defer <- function(name) delayedAssign(name, assign.env = .AutoloadEnv, {
+        library("methods", pos = "Autoloads", warn.conflicts = FALSE)
+        getExportedValue("methods", name)
+    })
+    exports <- readRDS(file.path(.Library, "methods", "Meta", "nsInfo.rds"))$exports
+    invisible(lapply(exports, defer))
+})
+
 # R parses as it goes, so a syntax error would otherwise show only after half the program has run.
 local({
     program <- Sys.getenv("SANDPOOL_R_PROGRAM")
