@@ -1,0 +1,48 @@
+# shellcheck shell=bash
+# Debian 12's Go predates slices, maps, min and max. Debian 13's is linked statically and depends
+# on no other package, so it is unpacked from the same mirrors.
+
+: "${stage:?}" "${root:?}"
+release=1.24
+goroot=/usr/lib/go-$release
+
+fetch() {
+    local sources
+    host_apt_options >"$stage/apt.conf"
+    mapfile -t sources < <(host_apt_sources | sed 's/ bookworm/ trixie/')
+    logged go mmdebstrap --verbose --mode=root --variant=extract --include="golang-$release-go" \
+        --keyring=/usr/share/keyrings/debian-archive-keyring.gpg --aptopt="$stage/apt.conf" \
+        trixie "$stage/debian" "${sources[@]}" >"$stage/report" && return
+    cat "$stage/report" >&2
+    return 1
+}
+
+# With this setting, which programs get too, go keeps the compiled standard library in GOROOT and
+# not in a cache that must be writable.
+image_go() {
+    in_image env GODEBUG=installgoroot=all GOCACHE=/mnt/go/cache go "$@"
+}
+
+install_language() {
+    cp -a "$stage/debian$goroot" "$root/usr/lib"
+    cp -a "$stage/debian/usr/share/go-$release" "$root/usr/share"
+    cp -a "$stage/debian/usr/share/doc/golang-$release-go" "$root/usr/share/doc"
+    rm -rf "$root"{/usr/share/go-$release,$goroot}/{api,test}
+    find "$root/usr/share/go-$release" \( -name testdata -o -name '*_test.go' \) -prune \
+        -exec rm -rf {} +
+    install -m 644 go.env "$root$goroot/go.env"
+    ln -s "$goroot"/bin/{go,gofmt} "$root/usr/local/bin"
+
+    echo "    compiling Go's standard library"
+    image_go install std
+    mkdir -p "$root/usr/local/lib/sandpool/go"
+    ln -s "$(image_go env GOTOOLDIR)"/{compile,link} "$root/usr/local/lib/sandpool/go"
+    image_go list -f '{{if .Target}}packagefile {{.ImportPath}}={{.Target}}{{end}}' std \
+        >"$root/usr/local/lib/sandpool/go/importcfg"
+}
+
+describe() {
+    local version
+    version=$(image_go env GOVERSION)
+    printf '{"version": "%s", "libraries": {}}' "${version#go}"
+}
