@@ -58,14 +58,14 @@ def compare(row: Row, samples: dict[str, list[float]]) -> list[Figures]:
 
 
 def _cells(figures: Figures) -> tuple[str, ...]:
-    numbers = figures["p50_ms"], figures["p99_ms"], figures["p50_ratio"], figures["p99_ratio"]
     target, verdict = figures["target"], "MISSED" if figures["missed"] else "met"
     return (
         figures["workload"],
         figures["peer"],
         str(len(figures["samples_ms"])),
-        *(f"{number:.1f}" for number in numbers),
-        "" if target is None else f"{target:g}: {verdict}",
+        *(f"{time:.1f}" for time in (figures["p50_ms"], figures["p99_ms"])),
+        *(f"{ratio:.2f}" for ratio in (figures["p50_ratio"], figures["p99_ratio"])),
+        "" if target is None else f"{target:.3g}: {verdict}",
     )
 
 
@@ -81,7 +81,7 @@ def table(results: list[Figures]) -> str:
 def misses(suite: str, results: list[Figures]) -> list[str]:
     return [
         f"MISSED {suite}/{figures['workload']}: {figures['p50_ratio']:.2f} times as fast as "
-        f"{figures['peer']} at p50, and the target is {figures['target']:g}"
+        f"{figures['peer']} at p50, and the target is {figures['target']:.3g}"
         for figures in results
         if figures["missed"]
     ]

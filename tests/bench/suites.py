@@ -8,6 +8,9 @@ import latency
 from report import Figures
 from workloads import Row
 
+# The pool may take a tenth longer than the peer.
+NO_SLOWER = 1 / 1.1
+
 
 class Suite(NamedTuple):
     """`peers` are names in peers.PEERS, the pool first. `measure` also gets an empty folder."""
@@ -29,6 +32,21 @@ SUITES = {
             Row("sum", samples=24, targets={"bubblewrap": 20}),
             Row("xlsx", samples=12, targets={}),
             Row("chart", samples=12, targets={}),
+        ),
+    ),
+    "languages": Suite(
+        about="a hello program in each language, compiling included, from XADD to result",
+        measure=latency.measure,
+        peers=("sandpool", "bubblewrap"),
+        rows=(
+            Row("python", samples=12, targets={"bubblewrap": NO_SLOWER}),
+            Row("shell", samples=24, targets={"bubblewrap": NO_SLOWER}),
+            Row("javascript", samples=16, targets={"bubblewrap": NO_SLOWER}),
+            Row("java", samples=8, targets={"bubblewrap": NO_SLOWER}),
+            Row("cpp", samples=6, targets={"bubblewrap": 2}),
+            Row("go", samples=12, targets={"bubblewrap": 2}),
+            Row("ruby", samples=16, targets={"bubblewrap": NO_SLOWER}),
+            Row("r", samples=12, targets={"bubblewrap": NO_SLOWER}),
         ),
     ),
 }

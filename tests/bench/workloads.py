@@ -1,4 +1,4 @@
-"""The table of workloads. Each is a folder in programs/, and a way to tell a right answer.
+"""The table of workloads. Each is some files in programs/, and a way to tell a right answer.
 
 A program that reads data is named after its shape in datasets.py.
 """
@@ -16,7 +16,18 @@ import openpyxl
 from PIL import Image
 
 PROGRAMS = Path(__file__).parent / "programs"
-PRINTED = {"one": "1\n", "product": "42\n", "greeting": "hello, world\n"}
+GREETING = "hello, world\n"
+PRINTED = {"one": "1\n", "product": "42\n", "greeting": GREETING}
+HELLO_PROGRAMS = {
+    "python": "hello.py",
+    "shell": "hello.sh",
+    "javascript": "hello.js",
+    "java": "Hello.java",
+    "cpp": "hello.cpp",
+    "go": "hello.go",
+    "ruby": "hello.rb",
+    "r": "hello.R",
+}
 BAR_COLOUR = (31, 119, 180)
 
 Totals = dict[str, Decimal]
@@ -30,6 +41,7 @@ class Case(NamedTuple):
     """One program with its input. `outputs` has a check for each file that it must write."""
 
     program: str
+    language: str
     code: str
     files: dict[str, bytes]
     stdout: str
@@ -73,6 +85,10 @@ def no_data(program: str, seed: str) -> tuple[dict[str, bytes], str, Totals]:
     return {}, PRINTED[program], {}
 
 
+def greeting(program: str, seed: str) -> tuple[dict[str, bytes], str, Totals]:
+    return {}, GREETING, {}
+
+
 def one_csv(program: str, seed: str) -> tuple[dict[str, bytes], str, Totals]:
     data, totals = datasets.make(program, seed)
     return {f"{program}.csv": data}, f"{sum(totals.values()):.2f}\n", totals
@@ -85,14 +101,16 @@ class Workload(NamedTuple):
     folder: str
     data: Callable[[str, str], tuple[dict[str, bytes], str, Totals]]
     outputs: dict[str, Callable[[bytes, Totals], None]]
+    language: str = "python"
+    pattern: str = "*.py"
 
     def case(self, number: int) -> Case:
         """The programs take turns, and no two cases have the same rows."""
-        programs = sorted((PROGRAMS / self.folder).glob("*.py"))
+        programs = sorted((PROGRAMS / self.folder).glob(self.pattern))
         path = programs[number % len(programs)]
         files, stdout, totals = self.data(path.stem, f"{self.folder}/{number}")
         name = f"{self.folder}/{path.name}"
-        return Case(name, path.read_text(), files, stdout, self.outputs, totals)
+        return Case(name, self.language, path.read_text(), files, stdout, self.outputs, totals)
 
 
 WORKLOADS = {
@@ -103,6 +121,9 @@ WORKLOADS = {
         Workload("the same by group, to xlsx", "xlsx", one_csv, {"totals.xlsx": check_workbook}),
         Workload("the same as a bar chart, to PNG", "chart", one_csv, {"totals.png": check_chart}),
     )
+} | {
+    language: Workload(f"{file}, from its source", "hello", greeting, {}, language, file)
+    for language, file in HELLO_PROGRAMS.items()
 }
 
 

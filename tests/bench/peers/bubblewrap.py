@@ -1,7 +1,9 @@
-"""bubblewrap and a cold interpreter on the pool's image, timed from spawn to exit.
+"""bubblewrap and a cold toolchain on the pool's image, timed from spawn to exit.
 
-It has the pool's environment, bytecode and font cache. It is spared the rest of the pool's work:
-no queue, cgroup, seccomp filter or manifest, and nothing is synced to disk.
+Python has the pool's environment, bytecode and font cache. Every other language has only what
+Debian's packages install, and an empty home folder for its caches. The peer is spared the rest of
+the pool's work: no queue, cgroup, seccomp filter or manifest, and nothing is synced to disk. It may
+use every CPU, where the pool gives a run one.
 """
 
 import contextlib
@@ -15,46 +17,80 @@ from workloads import Case, WrongAnswer
 from support import ROOT
 
 FONT_CACHE = "/var/cache/matplotlib"
-ENVIRONMENT = {
-    "PATH": "/usr/local/bin:/usr/bin",
-    "HOME": "/tmp",
-    "LANG": "C.UTF-8",
-    "MPLCONFIGDIR": FONT_CACHE,
+ENVIRONMENT = {"PATH": "/usr/bin", "HOME": "/tmp", "LANG": "C.UTF-8"}
+PYTHON_ENVIRONMENT = {"PATH": "/usr/local/bin:/usr/bin", "MPLCONFIGDIR": FONT_CACHE}
+# Where the image's build adds libraries, wrappers and caches to Debian's.
+ADDED_FOLDERS = ("/opt", "/usr/local", "/var/cache")
+# Each is followed by the name of the program's file.
+TOOLCHAINS = {
+    "shell": ["bash"],
+    "javascript": ["node"],
+    "java": ["java"],
+    "cpp": ["sh", "-c", 'g++ -O2 -o /tmp/program "$0" && exec /tmp/program'],
+    "go": ["go", "run"],
+    "ruby": ["ruby"],
+    "r": ["Rscript"],
 }
 
 
-def environment() -> dict[str, str]:
+def pool_environment() -> dict[str, str]:
     lines = (ROOT / "worker/runtimes/environment").read_text().splitlines()
-    return ENVIRONMENT | dict(line.split("=", 1) for line in lines if line and line[0] != "#")
+    return dict(line.split("=", 1) for line in lines if line and line[0] != "#")
 
 
-def sandbox_options(image: str) -> list[str]:
+def sandbox_options(image: str, environment: dict[str, str]) -> list[str]:
     options = ["--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"]
     options += ["--ro-bind", image, "/", "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"]
+    options += ["--clearenv"]
+    for key, value in (ENVIRONMENT | environment).items():
+        options += ["--setenv", key, value]
+    return options
+
+
+def python_options(image: str) -> list[str]:
+    options = sandbox_options(image, PYTHON_ENVIRONMENT | pool_environment())
     # matplotlib ignores a cache in a read-only folder. The files themselves stay read-only, so that
     # scanning the fonts again would end in a warning, which fails the benchmark.
     options += ["--tmpfs", FONT_CACHE]
     for file in Path(image + FONT_CACHE).iterdir():
         options += ["--ro-bind", str(file), f"{FONT_CACHE}/{file.name}"]
-    for key, value in environment().items():
-        options += ["--setenv", key, value]
+    return options
+
+
+def debian_options(image: str) -> list[str]:
+    options = sandbox_options(image, {})
+    for folder in ADDED_FOLDERS:
+        options += ["--tmpfs", folder]
+    # g++ would find a precompiled header beside the real one without being told.
+    for header in Path(image, "usr/include").rglob("*.gch"):
+        target = f"/{header.resolve().relative_to(image)}"
+        options += ["--tmpfs", target] if header.is_dir() else ["--dev-bind", "/dev/null", target]
     return options
 
 
 class Bubblewrap:
     def __init__(self, folder: Path, image: str) -> None:
         self._folder = folder
-        self._options = ["--clearenv", *sandbox_options(image)]
+        self._python = python_options(image)
+        self._debian = debian_options(image)
 
     def prepare(self, case: Case) -> None:
         self._workspace = Path(tempfile.mkdtemp(prefix="bubblewrap.", dir=self._folder))
         for path, data in case.files.items():
             (self._workspace / path).write_bytes(data)
+        if case.language == "python":
+            options, program = self._python, ["python3", "-c", case.code]
+        else:
+            name = Path(case.program).name
+            (self._workspace / name).write_text(case.code)
+            options, program = self._debian, [*TOOLCHAINS[case.language], name]
+        self._command = ["bwrap", *options, "--bind", str(self._workspace), "/sandbox"]
+        self._command += ["--chdir", "/sandbox", *program]
 
     def run(self, case: Case) -> str:
-        command = ["bwrap", *self._options, "--bind", str(self._workspace), "/sandbox"]
-        command += ["--chdir", "/sandbox", "python3", "-c", case.code]
-        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+        done = subprocess.run(
+            self._command, stdin=subprocess.DEVNULL, capture_output=True, text=True
+        )
         if done.returncode or done.stderr:
             raise WrongAnswer(f"exit status {done.returncode}\n{done.stderr}")
         return done.stdout

@@ -29,7 +29,7 @@ class Sandpool:
             self._chat.output("pass")
         self._replies = self._client.reply_key(self._chat.name)
         self._cursor = self._client.redis.xrevrange(self._replies, count=1)[0][0]
-        self._job = self._chat.job("run", language="python", code=case.code)
+        self._job = self._chat.job("run", language=case.language, code=case.code)
 
     def run(self, case: Case) -> str:
         self._result = result = self._call(self._job)
