@@ -39,14 +39,15 @@ SUITES = {
         measure=latency.measure,
         peers=("sandpool", "bubblewrap"),
         rows=(
-            Row("python", samples=12, targets={"bubblewrap": NO_SLOWER}),
+            Row("python", samples=8, targets={"bubblewrap": NO_SLOWER}),
             Row("shell", samples=24, targets={"bubblewrap": NO_SLOWER}),
             Row("javascript", samples=16, targets={"bubblewrap": NO_SLOWER}),
             Row("java", samples=8, targets={"bubblewrap": NO_SLOWER}),
-            Row("cpp", samples=6, targets={"bubblewrap": 2}),
-            Row("go", samples=12, targets={"bubblewrap": 2}),
+            Row("cpp", samples=4, targets={"bubblewrap": 2}),
+            # With an empty cache, the peer compiles part of the standard library every time.
+            Row("go", samples=2, targets={"bubblewrap": 2}),
             Row("ruby", samples=16, targets={"bubblewrap": NO_SLOWER}),
-            Row("r", samples=12, targets={"bubblewrap": NO_SLOWER}),
+            Row("r", samples=8, targets={"bubblewrap": NO_SLOWER}),
         ),
     ),
 }

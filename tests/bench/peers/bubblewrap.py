@@ -57,22 +57,51 @@ def python_options(image: str) -> list[str]:
     return options
 
 
-def debian_options(image: str) -> list[str]:
-    options = sandbox_options(image, {})
-    for folder in ADDED_FOLDERS:
-        options += ["--tmpfs", folder]
-    # g++ would find a precompiled header beside the real one without being told.
-    for header in Path(image, "usr/include").rglob("*.gch"):
-        target = f"/{header.resolve().relative_to(image)}"
-        options += ["--tmpfs", target] if header.is_dir() else ["--dev-bind", "/dev/null", target]
+def found_in(image: str, pattern: str) -> list[str]:
+    """Return matching paths as a program sees them, each once and with no links."""
+    return sorted({f"/{path.resolve().relative_to(image)}" for path in Path(image).glob(pattern)})
+
+
+def without_precompiled_headers(image: str) -> list[str]:
+    """g++ finds one beside the real header without being told, and passes over an empty one."""
+    headers = found_in(image, "usr/include/**/*.gch")
+    return [word for header in headers for word in ("--dev-bind", "/dev/null", header)]
+
+
+def with_plain_go(image: str) -> list[str]:
+    """Leave out the image's go.env. Only the pool's GODEBUG selects its compiled library."""
+    options = []
+    for folder in found_in(image, "usr/lib/go-*/bin"):
+        options += ["--setenv", "PATH", f"{ENVIRONMENT['PATH']}:{folder}"]
+    for settings in found_in(image, "usr/lib/go-*/go.env"):
+        options += ["--dev-bind", "/dev/null", settings]
     return options
+
+
+def with_default_class_archive(image: str, folder: Path) -> list[str]:
+    """The image replaces the JDK's class-data archive, so make the JDK's own again."""
+    options = []
+    for archive in found_in(image, "usr/lib/jvm/java-*-openjdk-*/lib/server/classes.jsa"):
+        command = ["bwrap", *sandbox_options(image, {}), "--bind", str(folder), "/sandbox"]
+        command += ["java", "-Xshare:dump", "-XX:SharedArchiveFile=/sandbox/classes.jsa"]
+        subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+        options += ["--ro-bind", str(folder / "classes.jsa"), archive]
+    return options
+
+
+def debian_options(image: str, folder: Path) -> list[str]:
+    options = sandbox_options(image, {})
+    for added in ADDED_FOLDERS:
+        options += ["--tmpfs", added]
+    options += without_precompiled_headers(image) + with_plain_go(image)
+    return options + with_default_class_archive(image, folder)
 
 
 class Bubblewrap:
     def __init__(self, folder: Path, image: str) -> None:
         self._folder = folder
         self._python = python_options(image)
-        self._debian = debian_options(image)
+        self._debian = debian_options(image, folder)
 
     def prepare(self, case: Case) -> None:
         self._workspace = Path(tempfile.mkdtemp(prefix="bubblewrap.", dir=self._folder))
