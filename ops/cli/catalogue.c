@@ -55,6 +55,7 @@ const struct request_verb request_verbs[] = {
      .needs_no_conversation = true},
     {"configure", "allow or forbid runs in a conversation",
      TAKES({"enabled", "true|false", "whether programs may run"})},
+    {"cancel", "withdraw a waiting or running job", TAKES({"target", "JOB_ID"}), show_cancelled},
     {"end", "erase a conversation's files and history, for good"},
     {"capabilities", "list the pool's languages, libraries and limits", NULL, show_capabilities,
      .needs_no_conversation = true},

@@ -10,7 +10,8 @@
 
 enum {
     SILENCE_MS = 10000,
-    BLOCK_MS = 1000,
+    BLOCK_MS = 250, /* also how long an interruption can go unnoticed */
+    RETRY_MS = 1000,
     ABSENT_POLL_MS = 100,
     AUDIT_MS = 5000,
     ENTRY_ID_SIZE = 48,
@@ -22,11 +23,11 @@ struct exchange {
     struct client *client;
     struct arena *arena;
     const struct listener *listener;
-    const char *id, *replies;
+    const char *id, *conversation, *replies;
     struct buffer payload;
     char cursor[ENTRY_ID_SIZE];
     char entry[ENTRY_ID_SIZE]; /* in the jobs stream; empty when the job is to be sent */
-    bool ever_sent;
+    bool ever_sent, cancel_sent;
     bool gone; /* from the jobs stream, so its result is already published or was lost */
     int64_t audited_ms;
     int64_t troubled_since_ms, overloaded_since_ms; /* 0 while all is well */
@@ -127,6 +128,16 @@ static int find_cursor(struct exchange *exchange, struct fault *fault)
     return reply ? 0 : -1;
 }
 
+/* Returns the new entry's id, or NULL with a fault. */
+static const char *add_to_queue(struct client *client, struct arena *arena,
+                                const struct buffer *payload, struct fault *fault)
+{
+    struct command command = {0};
+    COMMAND_ADD(&command, "XADD", arena_printf(arena, "%s:jobs", client->prefix), "*", "job");
+    command_add_bytes(&command, payload->data, payload->size);
+    return value_str(redis_call(client->redis, &command, arena, fault));
+}
+
 /* Nothing is sent to a pool that cannot serve it, where it would run unasked much later. */
 static int send_job(struct exchange *exchange, struct fault *fault)
 {
@@ -134,17 +145,35 @@ static int send_job(struct exchange *exchange, struct fault *fault)
     if (check_staffed(client, fault) < 0)
         return -1;
     AUTO_ARENA struct arena arena = {0};
-    struct command command = {0};
-    COMMAND_ADD(&command, "XADD", arena_printf(&arena, "%s:jobs", client->prefix), "*", "job");
-    command_add_bytes(&command, exchange->payload.data, exchange->payload.size);
     exchange->ever_sent = true;
-    const char *entry = value_str(redis_call(client->redis, &command, &arena, fault));
+    const char *entry = add_to_queue(client, &arena, &exchange->payload, fault);
     if (!entry)
         return -1;
     strlcpy(exchange->entry, entry, sizeof exchange->entry);
     exchange->gone = false;
     exchange->audited_ms = monotonic_ms();
     return 0;
+}
+
+static bool is_interrupted(const struct exchange *exchange)
+{
+    const struct listener *listener = exchange->listener;
+    return listener && listener->interrupted && *listener->interrupted;
+}
+
+/* The cancel's own result is not awaited, since the job's tells the same. */
+static int cancel_if_interrupted(struct exchange *exchange, struct fault *fault)
+{
+    if (!is_interrupted(exchange) || exchange->cancel_sent)
+        return 0;
+    AUTO_ARENA struct arena arena = {0};
+    AUTO_BUFFER struct buffer payload = {0};
+    struct value *job = client_new_job(exchange->client, &arena, "cancel", exchange->conversation);
+    value_set_str(job, "target", exchange->id);
+    wire_encode(&payload, job);
+    terminal_say("cancelling the job; a second Ctrl-C stops waiting for that");
+    exchange->cancel_sent = add_to_queue(exchange->client, &arena, &payload, fault);
+    return exchange->cancel_sent ? 0 : -1;
 }
 
 /* Starts the clock of a hindrance, and returns whether there is patience left for it. */
@@ -164,7 +193,7 @@ static void take_result(struct exchange *exchange, const struct value *packed,
     const struct value *error = value_get(result, "error");
     if (same(value_get_str(error, "code"), "overloaded") &&
         bear_with(exchange->client, &exchange->overloaded_since_ms, "the pool is overloaded")) {
-        int64_t pause_ms = value_get_int(error, "retry_after_ms", BLOCK_MS);
+        int64_t pause_ms = value_get_int(error, "retry_after_ms", RETRY_MS);
         poll(NULL, 0, (int)max_of(0, min_of(pause_ms, exchange->client->patience_ms)));
         exchange->entry[0] = '\0';
         return;
@@ -223,12 +252,22 @@ static int read_events(struct exchange *exchange, struct fault *fault)
     return value_count(entries) ? 0 : audit_silence(exchange, fault);
 }
 
+static int give_up(const struct exchange *exchange, const char *reason, struct fault *fault)
+{
+    return FAULT(fault, NULL, "%s; %s", reason,
+                 exchange->ever_sent ? "the job was sent and may still run"
+                                     : "the job was not sent");
+}
+
 static int follow(struct exchange *exchange, struct fault *fault)
 {
     struct client *client = exchange->client;
     while (!exchange->result) {
         struct fault trouble;
+        if (!*exchange->entry && is_interrupted(exchange))
+            return give_up(exchange, "interrupted", fault);
         if ((*exchange->entry || send_job(exchange, &trouble) == 0) &&
+            cancel_if_interrupted(exchange, &trouble) == 0 &&
             read_events(exchange, &trouble) == 0) {
             exchange->troubled_since_ms = 0;
             continue;
@@ -236,9 +275,7 @@ static int follow(struct exchange *exchange, struct fault *fault)
         if (!redis_is_up(client->redis))
             exchange->entry[0] = '\0';
         if (!bear_with(client, &exchange->troubled_since_ms, trouble.message))
-            return FAULT(fault, NULL, "%s; %s", trouble.message,
-                         exchange->ever_sent ? "the job was sent and may still run"
-                                             : "the job was not sent");
+            return give_up(exchange, trouble.message, fault);
     }
     return 0;
 }
@@ -254,6 +291,7 @@ struct value *client_call(struct client *client, struct arena *arena, const stru
         .arena = arena,
         .listener = listener,
         .id = value_get_str(job, "id"),
+        .conversation = value_get_str(job, "conversation"),
         .replies = arena_printf(arena, "%s:reply:%s", client->prefix, stream ? stream : ""),
     };
     if (encode(&exchange.payload, job, fault) == 0 && find_cursor(&exchange, fault) == 0)

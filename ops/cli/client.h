@@ -1,6 +1,8 @@
 /* A blocking client of the wire: it sends one job at a time and follows it to its result. */
 #pragma once
 
+#include <signal.h>
+
 #include "common/options.h"
 #include "common/redis.h"
 
@@ -23,6 +25,8 @@ struct client {
 struct listener {
     void (*on_event)(void *context, const struct value *event);
     void *context;
+    /* May be NULL. Once this is set the job is cancelled, and still followed to its result. */
+    const volatile sig_atomic_t *interrupted;
 };
 
 /* Connects on first use. Exits with a usage error if `line` names no usable Redis. */

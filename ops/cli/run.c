@@ -176,6 +176,27 @@ static bool save_all(const struct run *run, int folder, struct value *result)
     return run->no_save || value_count(saved) == value_count(paths);
 }
 
+static volatile sig_atomic_t interrupted;
+
+static void on_interrupt(int number)
+{
+    interrupted = 1;
+}
+
+/* The first SIGINT cancels the job. It stays ignored where it was, as in a background command. */
+static struct value *follow_job(struct run *run, struct transcript *transcript, struct fault *fault)
+{
+    struct sigaction once = {.sa_handler = on_interrupt, .sa_flags = SA_RESETHAND | SA_RESTART};
+    struct sigaction before;
+    sigaction(SIGINT, NULL, &before);
+    if (before.sa_handler != SIG_IGN)
+        sigaction(SIGINT, &once, NULL);
+    const struct listener listener = {transcript_on_event, transcript, &interrupted};
+    struct value *result = client_call(run->client, run->arena, run->job, &listener, fault);
+    sigaction(SIGINT, &before, NULL);
+    return result;
+}
+
 /* Returns the exit code, or -1 with a fault. */
 static int execute(struct run *run, struct fault *fault)
 {
@@ -185,8 +206,7 @@ static int execute(struct run *run, struct fault *fault)
     if ((folder < 0 && !run->no_save) || upload_all(run, fault) < 0)
         return -1;
     __attribute__((cleanup(transcript_free))) struct transcript transcript = {0};
-    struct value *result = client_call(run->client, run->arena, run->job,
-                                       &(struct listener){transcript_on_event, &transcript}, fault);
+    struct value *result = follow_job(run, &transcript, fault);
     if (!result)
         return -1;
     if (!run->json)
@@ -263,8 +283,10 @@ int run_main(int argc, char **argv)
     client_set_patience(&client, &run.line, run.wait_s);
     struct fault fault;
     int code = execute(&run, &fault);
-    if (code >= 0)
-        return code;
-    terminal_say("%s", fault.message);
-    return EXIT_TROUBLE;
+    if (code < 0)
+        terminal_say("%s", fault.message);
+    /* A calling shell stops its script only for a command that died of the signal. */
+    if (interrupted)
+        raise(SIGINT);
+    return code < 0 ? EXIT_TROUBLE : code;
 }

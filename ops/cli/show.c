@@ -138,6 +138,13 @@ void show_skills(struct buffer *out, const struct value *result)
               COLUMNS({"name", "NAME"}, {"description", "DESCRIPTION"}));
 }
 
+void show_cancelled(struct buffer *out, const struct value *result)
+{
+    buffer_add_text(out, value_get_bool(result, "cancelled", false)
+                             ? "cancelled\n"
+                             : "not cancelled: the job is unknown, finished or committing\n");
+}
+
 void show_capabilities(struct buffer *out, const struct value *result)
 {
     static const char *const facts[] = {"version", "image", "timezone"};

@@ -9,6 +9,7 @@ void show_saved(struct buffer *out, const struct value *result);
 void show_picture(struct buffer *out, const struct value *result);
 void show_history(struct buffer *out, const struct value *result);
 void show_skills(struct buffer *out, const struct value *result);
+void show_cancelled(struct buffer *out, const struct value *result);
 void show_capabilities(struct buffer *out, const struct value *result);
 void show_conversations(struct buffer *out, const struct value *result);
 

@@ -205,6 +205,7 @@ def test_a_real_result_of_every_operation_matches(pool):
         "delete": {"path": "b", "purge": True},
         "restore": {"revision": 1},
         "configure": {"enabled": False},
+        "cancel": {"target": "absent"},
         "history": {},
         "skill_delete": {"name": "own"},
         "capabilities": {},
