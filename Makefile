@@ -56,7 +56,7 @@ test-guest: setup
 	SANDPOOL_BUILD=$(BUILD) tests/guest/run
 
 bench: setup
-	@$(BUILD_ALL) all
+	@$(BUILD_ALL) all $(BUILD)/simulation
 	SANDPOOL_BUILD=$(BUILD) tests/bench/run $(BENCH)
 
 lint: setup $(BUILD)/generated/image_path.h
@@ -81,7 +81,9 @@ $(BUILD)/sandpool: $(BUILD)/objects/ops/cli/main.o $(BUILD)/libops.a $(BUILD)/li
 $(BUILD)/sandpool-scheduler: $(BUILD)/objects/scheduler/main.o $(BUILD)/libscheduler.a \
 	$(BUILD)/libcommon.a
 $(BUILD)/sandpool-worker: $(BUILD)/objects/worker/main.o $(BUILD)/libworker.a $(BUILD)/libcommon.a
-$(PROGRAMS):
+$(BUILD)/simulation: $(BUILD)/objects/tests/bench/simulation.o $(BUILD)/libscheduler.a \
+	$(BUILD)/libcommon.a
+$(PROGRAMS) $(BUILD)/simulation:
 	@echo "  link    $@"
 	@$(LINK) -o $@ $^ $(LIBRARIES)
 
