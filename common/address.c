@@ -103,21 +103,21 @@ static const char *read_url(struct address *address, char *url)
     return read_location(address, rest, same(url, "redis+sentinel"));
 }
 
-static int read_password(struct address *address, const char *path, struct fault *fault)
+static int read_password(char out[SETTING_TEXT], const char *setting, const char *path,
+                         const char *variable, struct fault *fault)
 {
     AUTO_BUFFER struct buffer bytes = {0};
     AUTO_BUFFER struct buffer text = {0};
-    const char *password = getenv("SANDPOOL_REDIS_PASSWORD");
+    const char *password = getenv(variable);
     if (*path) {
         if (io_read_file(AT_FDCWD, path, &bytes, 4 * KB) < 0)
-            return FAULT_ERRNO(fault, NULL, "cannot read redis.password_file %s", path);
+            return FAULT_ERRNO(fault, NULL, "cannot read %s %s", setting, path);
         if (!encoding_decode(&text, buffer_text(&bytes), bytes.size))
-            return FAULT(fault, NULL, "redis.password_file %s is not text", path);
+            return FAULT(fault, NULL, "%s %s is not text", setting, path);
         buffer_truncate(&text, strcspn(buffer_text(&text), "\r\n"));
         password = buffer_text(&text);
     }
-    if (password &&
-        strlcpy(address->password, password, sizeof address->password) >= sizeof address->password)
+    if (password && strlcpy(out, password, SETTING_TEXT) >= SETTING_TEXT)
         return FAULT(fault, NULL, "the Redis password is too long");
     return 0;
 }
@@ -132,5 +132,13 @@ int address_from_settings(struct address *address, const struct settings *settin
     const char *flaw = read_url(address, url);
     if (flaw)
         return FAULT(fault, NULL, "the Redis URL cannot be used: %s", flaw);
-    return *address->password ? 0 : read_password(address, settings->redis_password_file, fault);
+    if (*address->master &&
+        read_password(address->sentinel_password, "redis.sentinel_password_file",
+                      settings->redis_sentinel_password_file, "SANDPOOL_SENTINEL_PASSWORD",
+                      fault) < 0)
+        return -1;
+    if (*address->password)
+        return 0;
+    return read_password(address->password, "redis.password_file", settings->redis_password_file,
+                         "SANDPOOL_REDIS_PASSWORD", fault);
 }

@@ -16,13 +16,16 @@ struct address {
     int host_count;
     char master[128]; /* the name that the sentinels know; empty without them */
     char user[256], password[SETTING_TEXT];
+    char sentinel_password[SETTING_TEXT]; /* empty if the sentinels take the login above, or none */
+    bool is_sentinel;                     /* the hosts themselves are spoken to, each in turn */
     int64_t database;
     char shown[SETTING_TEXT]; /* the URL without credentials, for messages */
 };
 
 /*
  * Reads `redis.url`. A password that the URL lacks comes from `redis.password_file`, or else from
- * SANDPOOL_REDIS_PASSWORD. No fault repeats a credential.
+ * SANDPOOL_REDIS_PASSWORD. The sentinels' own comes from `redis.sentinel_password_file`, or else
+ * from SANDPOOL_SENTINEL_PASSWORD. No fault repeats a credential.
  */
 int address_from_settings(struct address *address, const struct settings *settings,
                           struct fault *fault);

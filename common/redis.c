@@ -9,10 +9,11 @@
 #include <sys/socket.h>
 
 #include "common/log.h"
+#include "common/sentinel.h"
 
 enum { FIRST_RETRY_MS = 20, LAST_RETRY_MS = 500, SEND_BUFFER = 8 << 20 };
 
-enum stage { DOWN, ASKING_SENTINEL, GREETING, UP };
+enum stage { DOWN, GREETING, UP };
 
 struct redis {
     struct ev_loop *loop;
@@ -28,8 +29,8 @@ struct redis {
     ev_timer retry, silence;
     int64_t retry_ms, blocks_ms;
     size_t awaited;
-    unsigned sentinel;      /* the one to ask next */
-    struct endpoint master; /* as just told by a sentinel; no host otherwise */
+    struct sentinel *sentinel; /* NULL unless the URL names sentinels */
+    struct endpoint master;    /* the last that they named; no host before the first */
     unsigned failures;
     struct fault failure;
 };
@@ -39,30 +40,6 @@ struct request {
     redis_callback *callback;
     void *context;
 };
-
-void command_add_bytes(struct command *command, const void *data, size_t size)
-{
-    if (command->count == COMMAND_MAX_WORDS)
-        abort();
-    command->words[command->count] = size ? data : "";
-    command->sizes[command->count++] = size;
-}
-
-void command_add(struct command *command, const char *text)
-{
-    command_add_bytes(command, text, text ? strlen(text) : 0);
-}
-
-void command_add_int(struct command *command, int64_t number)
-{
-    command_add(command, log_decimal(command->numbers[command->count % COMMAND_MAX_WORDS], number));
-}
-
-void command_add_words(struct command *command, const char *const *words, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        command_add(command, words[i]);
-}
 
 /* Strings are borrowed from the reply. */
 static struct value *convert(struct arena *arena, const redisReply *reply)
@@ -85,11 +62,11 @@ static struct value *convert(struct arena *arena, const redisReply *reply)
     }
 }
 
+/* The timer ends a wait for a reply, or an idle spell. */
 static void watch_silence(struct redis *redis)
 {
     ev_now_update(redis->loop);
-    redis->silence.repeat =
-        redis->awaited ? (double)(redis->owner.silence_ms + redis->blocks_ms) / 1000 : 0;
+    redis->silence.repeat = (double)(redis->owner.silence_ms + redis->blocks_ms) / 1000;
     ev_timer_again(redis->loop, &redis->silence);
 }
 
@@ -104,16 +81,38 @@ static void abandon_link(struct redis *redis)
     ev_timer_start(redis->loop, &redis->retry);
 }
 
+static bool is_denial(const char *reason)
+{
+    static const char *const starts[] = {
+        "WRONGPASS",       "NOAUTH",       "NOPERM",
+        "DENIED",          "ERR AUTH",     "ERR DB index",
+        "ERR ACL failure", "ERR The user", "ERR unknown command 'AUTH'",
+    };
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        if (starts_with(reason, starts[i]))
+            return true;
+    return false;
+}
+
+static void report(struct redis *redis, const char *reason, bool denied)
+{
+    fault_format(&redis->failure, NULL, "Redis at %s: %s", redis->address->shown, reason);
+    redis->failures++;
+    if (redis->owner.on_failure)
+        redis->owner.on_failure(redis->owner.context, reason, denied);
+}
+
 void redis_reset(struct redis *redis, const char *reason)
 {
     if (redis->stage == DOWN)
         return;
-    bool repeated = redis->stage != UP && strstr(redis->failure.message, reason);
+    /* Redis repeats the arguments of a command that it does not know, even a password. */
+    const char *echo = strstr(reason, ", with args");
+    AUTO_FREE char *told = must_format("%.*s", echo ? (int)(echo - reason) : (int)KB, reason);
+    bool repeated = redis->stage != UP && strstr(redis->failure.message, told);
     if (!repeated && !redis->owner.quiet)
-        LOG_WARNING("redis.down", "redis", redis->address->shown, "reason", reason);
-    fault_format(&redis->failure, NULL, "Redis at %s: %s", redis->address->shown, reason);
-    redis->failures++;
-    redis->sentinel += redis->stage == ASKING_SENTINEL;
+        LOG_WARNING("redis.down", "redis", redis->address->shown, "reason", told);
+    report(redis, told, is_denial(told));
     redis->owes_down |= redis->stage == UP;
     redis->stage = DOWN;
     redis->failed = true;
@@ -125,12 +124,12 @@ static void on_reply(redisAsyncContext *link, void *raw, void *data)
     AUTO_FREE struct request *request = data;
     struct redis *redis = request->redis;
     const redisReply *reply = raw;
-    if (!reply || reply->type == REDIS_REPLY_ERROR)
+    /* A sentinel that needs no login rejects one. If it did need it, the question fails. */
+    bool may_fail = redis->address->is_sentinel && !request->callback;
+    if (!reply || (reply->type == REDIS_REPLY_ERROR && !may_fail))
         redis_reset(redis, reply ? reply->str : link->c.errstr);
-    if (--redis->awaited == 0) {
+    if (--redis->awaited == 0)
         redis->blocks_ms = 0;
-        ev_timer_stop(redis->loop, &redis->silence);
-    }
     AUTO_ARENA struct arena arena = {0};
     if (request->callback)
         request->callback(request->context,
@@ -222,10 +221,10 @@ static void on_role(void *context, const struct value *reply)
     struct redis *redis = context;
     if (!reply)
         return;
-    if (!same(value_str(value_at(reply, 0)), "master")) {
+    if (!redis->address->is_sentinel && !same(value_str(value_at(reply, 0)), "master"))
         redis_reset(redis, "it is not a master");
+    if (redis->stage != GREETING)
         return;
-    }
     if (redis->failures && !redis->owner.quiet)
         LOG_INFO("redis.up", "redis", redis->address->shown);
     redis->stage = UP;
@@ -234,10 +233,17 @@ static void on_role(void *context, const struct value *reply)
         redis->owner.on_up(redis->owner.context);
 }
 
+static void ask_role(struct redis *redis)
+{
+    struct command command = {0};
+    command_add(&command, redis->address->is_sentinel ? "PING" : "ROLE");
+    enqueue(redis, &command, on_role, redis);
+}
+
 static void greet(struct redis *redis)
 {
     const struct address *address = redis->address;
-    struct command auth = {0}, select = {0}, role = {0};
+    struct command auth = {0}, select = {0};
     if (*address->password || *address->user) {
         command_add(&auth, "AUTH");
         if (*address->user)
@@ -249,22 +255,7 @@ static void greet(struct redis *redis)
         COMMAND_ADD(&select, "SELECT", DECIMAL(address->database));
         enqueue(redis, &select, NULL, NULL);
     }
-    command_add(&role, "ROLE");
-    enqueue(redis, &role, on_role, redis);
-}
-
-static void on_master(void *context, const struct value *reply)
-{
-    struct redis *redis = context;
-    const char *host = value_str(value_at(reply, 0));
-    if (!host) {
-        redis_reset(redis, "the sentinel does not know that master");
-        return;
-    }
-    strlcpy(redis->master.host, host, sizeof redis->master.host);
-    redis->master.port = (int)value_int(value_at(reply, 1), 0);
-    redis->stage = DOWN;
-    abandon_link(redis);
+    ask_role(redis);
 }
 
 static void attach(struct redis *redis)
@@ -290,15 +281,13 @@ static void attach(struct redis *redis)
 static void dial(struct redis *redis)
 {
     const struct address *address = redis->address;
-    bool asking = *address->master && !*redis->master.host;
-    const struct endpoint *to =
-        asking             ? &address->hosts[redis->sentinel % (unsigned)address->host_count]
-        : *address->master ? &redis->master
-                           : &address->hosts[0];
+    if (redis->sentinel && !*redis->master.host)
+        return;
+    unsigned turn = redis->failures % (unsigned)max_of(address->host_count, 1);
+    const struct endpoint *to = redis->sentinel ? &redis->master : &address->hosts[turn];
     redisAsyncContext *link = *address->socket_path ? redisAsyncConnectUnix(address->socket_path)
                                                     : redisAsyncConnect(to->host, to->port);
-    redis->master.host[0] = '\0';
-    redis->stage = asking ? ASKING_SENTINEL : GREETING;
+    redis->stage = GREETING;
     redis->connected = false;
     if (!link || link->err) {
         redis_reset(redis, link ? link->errstr : "out of memory");
@@ -308,12 +297,7 @@ static void dial(struct redis *redis)
     }
     redis->link = link;
     attach(redis);
-    struct command ask = {0};
-    COMMAND_ADD(&ask, "SENTINEL", "get-master-addr-by-name", address->master);
-    if (asking)
-        enqueue(redis, &ask, on_master, redis);
-    else
-        greet(redis);
+    greet(redis);
 }
 
 /* Backs off while connections fail or do not last, with jitter so that a fleet spreads out. */
@@ -346,7 +330,29 @@ static void on_retry(struct ev_loop *loop, ev_timer *timer, int events)
 
 static void on_silence(struct ev_loop *loop, ev_timer *timer, int events)
 {
-    redis_reset(timer->data, "it stopped answering");
+    struct redis *redis = timer->data;
+    if (redis->awaited)
+        redis_reset(redis, "it stopped answering");
+    else
+        ask_role(redis);
+}
+
+static void on_master(void *context, const struct endpoint *master)
+{
+    struct redis *redis = context;
+    if (same(master->host, redis->master.host) && master->port == redis->master.port)
+        return;
+    redis->master = *master;
+    redis_reset(redis, "the sentinels name another master");
+    abandon_link(redis);
+}
+
+/* A known master stays in use while no sentinel answers. */
+static void on_no_master(void *context, const char *reason, bool denied)
+{
+    struct redis *redis = context;
+    if (!*redis->master.host)
+        report(redis, reason, denied);
 }
 
 struct redis *redis_open(struct ev_loop *loop, const struct address *address,
@@ -362,6 +368,10 @@ struct redis *redis_open(struct ev_loop *loop, const struct address *address,
     ev_timer_init(&redis->retry, on_retry, 0, 0);
     redis->reader.data = redis->writer.data = redis->silence.data = redis->retry.data = redis;
     ev_timer_start(loop, &redis->retry);
+    struct sentinel_owner follower = {on_master, on_no_master, redis, owner->silence_ms,
+                                      owner->quiet};
+    if (*address->master)
+        redis->sentinel = sentinel_open(loop, address, &follower);
     return redis;
 }
 
@@ -369,6 +379,7 @@ void redis_close(struct redis *redis)
 {
     if (!redis)
         return;
+    sentinel_close(redis->sentinel);
     redis->stage = DOWN;
     abandon_link(redis);
     ev_timer_stop(redis->loop, &redis->retry);

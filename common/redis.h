@@ -11,25 +11,7 @@
 #include <ev.h>
 
 #include "common/address.h"
-
-enum { COMMAND_MAX_WORDS = 40 };
-
-/* Start from {0}. The words are borrowed until the command is sent; a NULL text is empty. */
-struct command {
-    int count;
-    const char *words[COMMAND_MAX_WORDS];
-    size_t sizes[COMMAND_MAX_WORDS];
-    char numbers[COMMAND_MAX_WORDS][24];
-    int64_t blocks_ms; /* how long Redis may hold back the reply */
-};
-
-void command_add(struct command *command, const char *text);
-void command_add_int(struct command *command, int64_t number);
-void command_add_bytes(struct command *command, const void *data, size_t size);
-void command_add_words(struct command *command, const char *const *words, size_t count);
-#define COMMAND_ADD(command, ...)                                                                  \
-    command_add_words(command, (const char *const[]){__VA_ARGS__},                                 \
-                      COUNT_OF(((const char *const[]){__VA_ARGS__})))
+#include "common/command.h"
 
 struct redis;
 
@@ -42,7 +24,14 @@ struct redis_owner {
     void *context;
     int64_t silence_ms; /* an awaited reply may take this long without a byte arriving */
     bool quiet;         /* the owner reports failures, so they are not logged */
+    /*
+     * Told of each failure; may be NULL. `denied` means that Redis refused the login or a right, so
+     * that trying again is futile until someone changes something. Must not close the connection.
+     */
+    void (*on_failure)(void *context, const char *reason, bool denied);
 };
+
+#define REDIS_DENIED_ADVICE "Redis refused access; check the user, password, database and prefix"
 
 /* A time-out that notices a dead link within a lease, yet outlasts Redis copying a large job. */
 static inline int64_t redis_silence_ms(int64_t lease_ms)

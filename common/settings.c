@@ -90,6 +90,7 @@ static const struct setting table[] = {
     TEXT("image", image, SANDPOOL_IMAGE, NULL, NULL),
     TEXT("redis.url", redis_url, "", NULL, NULL),
     TEXT("redis.password_file", redis_password_file, "", NULL, NULL),
+    TEXT("redis.sentinel_password_file", redis_sentinel_password_file, "", NULL, NULL),
     TEXT("redis.appendfsync", redis_appendfsync, "everysec", is_sync_policy, "always or everysec"),
 };
 

@@ -21,7 +21,7 @@ struct settings {
     bool delete_uploads_after_run, explain_actions, log_jobs;
     char prefix[SETTING_TEXT], timezone[SETTING_TEXT], image[SETTING_TEXT];
     char redis_url[SETTING_TEXT], redis_password_file[SETTING_TEXT];
-    char redis_appendfsync[SETTING_TEXT];
+    char redis_sentinel_password_file[SETTING_TEXT], redis_appendfsync[SETTING_TEXT];
 };
 
 void settings_init(struct settings *settings);

@@ -178,10 +178,22 @@ static void on_down(void *context)
     step_down(context, "Redis was lost");
 }
 
+/* At the start a denial is a mistake in the settings. Later it may be a change of passwords. */
+static void on_failure(void *context, const char *reason, bool denied)
+{
+    struct scheduler *scheduler = context;
+    if (!denied || scheduler->announced)
+        return;
+    LOG_ERROR("scheduler.failed", "message", REDIS_DENIED_ADVICE, "reason", reason);
+    scheduler->exit_code = EXIT_FAILURE;
+    ev_break(scheduler->loop, EVBREAK_ALL);
+}
+
 void lease_open(struct scheduler *scheduler, const struct address *address)
 {
     int64_t lease_ms = scheduler->settings->lease_ms;
     struct redis_owner owner = {on_up, on_down, scheduler, redis_silence_ms(lease_ms)};
+    owner.on_failure = on_failure;
     digest_token(scheduler->id);
     scheduler->commands = redis_open(scheduler->loop, address, &owner);
     double period = (double)min_of(lease_ms / 5, 1000) / 1000;

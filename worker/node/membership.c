@@ -159,10 +159,21 @@ static void on_commands_up(void *context)
     attempts_resume(node);
 }
 
+/* At the start a denial is a mistake in the settings. Later it may be a change of passwords. */
+static void on_failure(void *context, const char *reason, bool denied)
+{
+    struct node *node = context;
+    if (!denied || node->announced)
+        return;
+    AUTO_FREE char *message = must_format(REDIS_DENIED_ADVICE ": %s", reason);
+    node_stop(node, message);
+}
+
 void membership_open(struct node *node)
 {
     int64_t lease_ms = node->settings->lease_ms;
     struct redis_owner owner = {on_commands_up, NULL, node, redis_silence_ms(lease_ms)};
+    owner.on_failure = on_failure;
     digest_token(node->id);
     node->commands = redis_open(node->loop, node->plan->address, &owner);
     owner.on_up = on_feed_up;
