@@ -1,0 +1,212 @@
+"""Compares what clients sent and were told with the reply streams, the files and the journal."""
+
+import collections
+import hashlib
+import itertools
+import time
+from dataclasses import dataclass
+
+from chaos.load import LAST_LINE, LOG, SILENCE_S
+
+LOST = "lost"
+TWICE = "applied twice"
+DISORDER = "out of order"
+DISAGREES = "disagrees with the store"
+STRAY = "stray event"
+KINDS = (LOST, TWICE, DISORDER, DISAGREES, STRAY)
+OF_ONE_SENDING = {"v", "type", "id", "trace", "duplicate"}
+
+
+@dataclass
+class Evidence:
+    """All that is known of one conversation."""
+
+    jobs: dict
+    events: list
+    lines: list
+    history: list
+    # After a fail-over the streams have gaps, so only the store and the clients are witnesses.
+    streams_are_whole: bool
+
+    def appends(self):
+        return [job for job in self.jobs.values() if job.fields["op"] != "cancel"]
+
+    def applied(self):
+        return [line.split()[0] for line in self.lines]
+
+    def results(self, job):
+        return [e for e in self.events if e["id"] == job.id and e["type"] == "result"]
+
+    def by_sending(self):
+        events = collections.defaultdict(list)
+        for event in self.events:
+            events[event["trace"]].append(event)
+        return [(j, s, events[s.trace]) for j in self.jobs.values() for s in j.sendings]
+
+
+def read_history(chat):
+    entries, more = [], True
+    while more:
+        page = chat.call("history", after=entries[-1]["entry"] if entries else 0, limit=1000)
+        assert page["status"] == "ok", page
+        entries += page["history"]
+        more = page["more"]
+    return entries
+
+
+def gather(fleet, load):
+    """Return each conversation's evidence, once the needless resends have been served too."""
+    client = fleet.redis.client()
+    deadline = time.monotonic() + SILENCE_S
+    while client.redis.xlen("sandpool:jobs") and time.monotonic() < deadline:
+        time.sleep(0.05)
+    found = []
+    for name in load.conversations:
+        chat = client.conversation(name, reply_to="audit")
+        jobs = {job.id: job for job in load.jobs.values() if job.conversation == name}
+        lines = chat.download(LOG).decode().removesuffix(LAST_LINE).splitlines()
+        # The first entry made the empty log.
+        history = read_history(chat)[1:]
+        whole = not fleet.redis.loses_writes
+        found.append(Evidence(jobs, client.replies(name), lines, history, whole))
+    return found
+
+
+def check_each_job_counts_once(evidence):
+    applied = collections.Counter(evidence.applied())
+    journalled = collections.Counter(entry["id"] for entry in evidence.history)
+    for job in evidence.jobs.values():
+        if not job.answer:
+            yield LOST, f"{job.id} was never answered"
+    for job in evidence.appends():
+        if job.answer and job.answer["status"] == "ok" and not applied[job.id]:
+            yield LOST, f"{job.id} was answered ok, and is not in the file"
+        if applied[job.id] > 1 or journalled[job.id] > 1:
+            yield TWICE, f"{job.id} has {applied[job.id]} lines, {journalled[job.id]} entries"
+    for stranger in applied.keys() - evidence.jobs.keys():
+        yield DISAGREES, f"the file has a line of {stranger}, which was not sent there"
+
+
+def check_journal_against_file(evidence):
+    changes = [entry for entry in evidence.history if entry["status"] == "ok"]
+    if [entry["id"] for entry in changes] != evidence.applied():
+        yield DISAGREES, f"history and file differ: {evidence.applied()}"
+        return
+    text = ""
+    for revision, (entry, line) in enumerate(zip(changes, evidence.lines, strict=True), 2):
+        text += f"{line}\n"
+        digest = hashlib.sha256((text + LAST_LINE).encode()).hexdigest()
+        result = entry["result"]
+        if (result["revision"], [f["sha256"] for f in result["files"]]) != (revision, [digest]):
+            yield DISAGREES, f"{entry['id']} reports another file than revision {revision}"
+        if entry["op"] == "run" and result["stdout"] != f"{line}\n":
+            yield DISAGREES, f"{entry['id']} has one execution's output and another's file"
+
+
+def essence(result):
+    return {key: value for key, value in result.items() if key not in OF_ONE_SENDING}
+
+
+def check_results_against_journal(evidence):
+    stored = {entry["id"]: entry["result"] for entry in evidence.history}
+    targets = {job.fields.get("target") for job in evidence.jobs.values()}
+    applied = set(evidence.applied())
+    for job in evidence.appends():
+        expected = {"ok", "internal_error"} | ({"cancelled"} if job.id in targets else set())
+        told = evidence.results(job)
+        for result in told + ([job.answer] if job.answer and job.answer not in told else []):
+            status = result["status"]
+            if status not in expected:
+                yield STRAY, f"{job.id} ended {status} for no cause: {result['error']['message']}"
+            if status == "ok" and essence(result) != essence(stored.get(job.id, {})):
+                yield DISAGREES, f"{job.id} was answered with a result that is not the journal's"
+            if status == "cancelled" and job.id in applied:
+                yield DISAGREES, f"{job.id} was answered cancelled, and is in the file"
+    for job in evidence.jobs.values():
+        if job.answer and job.answer.get("cancelled") and job.fields["target"] in applied:
+            yield DISAGREES, f"{job.id} says it cancelled {job.fields['target']}, which is applied"
+
+
+def check_order(evidence):
+    """A job takes the place of the sending that applied it.
+
+    That is its first to arrive, unless that one ended `internal_error`: the resend then joins the
+    back of the queue, behind jobs that were sent without waiting for the result.
+    """
+    places = []
+    for job in filter(None, map(evidence.jobs.get, evidence.applied())):
+        numbers = {sending.trace: sending.number for sending in job.sendings}
+        if not evidence.streams_are_whole:
+            places.append((job.sendings[0].number, job.id))
+            continue
+        served = [r for r in evidence.results(job) if r["status"] != "internal_error"]
+        firsts = [result for result in served if not result.get("duplicate")]
+        if not firsts:
+            yield DISAGREES, f"{job.id} was applied by a sending that was answered as failed"
+        elif len(firsts) > 1:
+            yield TWICE, f"{job.id} has {len(firsts)} results that are not marked duplicate"
+        else:
+            places.append((numbers[firsts[0]["trace"]], job.id))
+    for (earlier, first), (later, second) in itertools.pairwise(places):
+        if earlier > later:
+            yield DISORDER, f"{first} was applied before {second}, which was sent first"
+
+
+def check_sendings(evidence):
+    """Resending would hide a job that the pool drops, so each sending must have its own result."""
+    if not evidence.streams_are_whole:
+        return
+    for job, sending, events in evidence.by_sending():
+        label = f"{job.id} (sending {sending.number})"
+        types = [event["type"] for event in events]
+        if "result" not in types and (sending.acknowledged or events):
+            yield LOST, f"{label} reached Redis and has no result"
+        if types.count("result") > 1 or types.count("accepted") > 1:
+            yield STRAY, f"{label} was accepted or answered twice: {types}"
+        elif "result" in types[:-1]:
+            yield STRAY, f"{label} has events after its result: {types}"
+        yield from check_attempts(label, events)
+
+
+def check_attempts(label, events):
+    """Once an attempt has been heard from, those before it are revoked."""
+    attempts = [event["attempt"] for event in events if "attempt" in event]
+    if attempts != sorted(attempts):
+        yield STRAY, f"{label} has events of a revoked attempt: attempts {attempts}"
+    stdout = events[-1].get("stdout") if events else None
+    printers = {e["attempt"] for e in events if e["type"] == "output" and e["text"] == stdout}
+    if printers and max(attempts) not in printers:
+        yield STRAY, f"{label} has the result of a revoked attempt"
+
+
+CHECKS = (
+    check_each_job_counts_once,
+    check_journal_against_file,
+    check_results_against_journal,
+    check_order,
+    check_sendings,
+)
+
+
+def audit(conversations):
+    """Return every finding as (kind, sentence)."""
+    return [finding for each in conversations for check in CHECKS for finding in check(each)]
+
+
+def tally(conversations):
+    """Return counts that show what the clients went through."""
+    jobs = [job for each in conversations for job in each.appends()]
+    results = [r for each in conversations for job in each.appends() for r in each.results(job)]
+    return {
+        "appending jobs": len(jobs),
+        "applied": sum(len(each.lines) for each in conversations),
+        "cancelled": sum(bool(j.answer) and j.answer["status"] == "cancelled" for j in jobs),
+        "resends": sum(len(job.sendings) - 1 for job in jobs),
+        "duplicate results": sum(result.get("duplicate", False) for result in results),
+        "internal errors": sum(result["status"] == "internal_error" for result in results),
+        "sendings that Redis forgot": sum(
+            sending.acknowledged and not events
+            for each in conversations
+            for _, sending, events in each.by_sending()
+        ),
+    }

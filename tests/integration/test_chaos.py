@@ -1,0 +1,56 @@
+"""A short storm from tests/chaos, and proof that its audit notices what it is there for."""
+
+import copy
+import tempfile
+from pathlib import Path
+
+import pytest
+from chaos import audit, faults, scenarios
+
+pytestmark = pytest.mark.timeout(300)
+
+
+@pytest.fixture(scope="module")
+def report():
+    with tempfile.TemporaryDirectory(prefix="sp-", dir="/tmp") as folder:
+        size = {"jobs": 200, "conversations": 10, "fault_count": len(faults.DECK)}
+        return scenarios.storm(Path(folder), seed=1, mean_gap_s=0.25, **size)
+
+
+def test_one_of_every_fault_loses_doubles_and_reorders_nothing(report):
+    assert report.findings == []
+    assert report.figures.keys() >= faults.FAULTS.keys()
+    assert report.figures["attempts lost"] > 0
+
+
+def first_result(evidence):
+    results = evidence.results(evidence.jobs[evidence.applied()[0]])
+    return next(r for r in results if r["status"] == "ok" and not r.get("duplicate"))
+
+
+def speak_late(evidence):
+    evidence.events.append(first_result(evidence) | {"type": "started", "attempt": 1})
+
+
+FORGERIES = {
+    "a line is missing": (audit.LOST, lambda e: e.lines.pop()),
+    "a result is missing": (audit.LOST, lambda e: e.events.remove(first_result(e))),
+    "a line is repeated": (audit.TWICE, lambda e: e.lines.append(e.lines[0])),
+    "the lines are reversed": (audit.DISORDER, lambda e: e.lines.reverse()),
+    "history is short": (audit.DISAGREES, lambda e: e.history.clear()),
+    "another revision": (audit.DISAGREES, lambda e: first_result(e).update(revision=0)),
+    "applied but failed": (
+        audit.DISAGREES,
+        lambda e: first_result(e).update(status="internal_error"),
+    ),
+    "a second result": (audit.STRAY, lambda e: e.events.append(first_result(e))),
+    "an event after the result": (audit.STRAY, speak_late),
+}
+
+
+@pytest.mark.parametrize("forgery", FORGERIES)
+def test_the_audit_notices(report, forgery):
+    kind, forge = FORGERIES[forgery]
+    evidence = copy.deepcopy(max(report.evidence, key=lambda each: len(each.lines)))
+    forge(evidence)
+    assert kind in {found for found, _ in audit.audit([evidence])}
