@@ -1,0 +1,168 @@
+"""Redis at a distance: Sentinel, connections that die in silence, and TLS."""
+
+import subprocess
+
+import pytest
+import redis
+
+from support import Client, Node, Scheduler, outcome, wait_until
+from support.processes import Daemon
+from support.servers import (
+    LOOPBACK,
+    QUICK,
+    AclRedis,
+    Sentinel,
+    SilentProxy,
+    append,
+    free_port,
+    login,
+    password,
+    status,
+)
+
+REPLICATION = ["--masteruser", "replica", "--masterauth", password("replica")]
+REPLICATION += ["--repl-diskless-sync-delay", "0"]
+
+
+def start_daemons(launch, folder, url):
+    scheduler = launch(Scheduler(folder, login(url, "scheduler"), QUICK))
+    return scheduler, launch(Node(folder, login(url, "node"), QUICK))
+
+
+def sentinel_url(*sentinels, master="main"):
+    return f"redis+sentinel://{','.join(each.host for each in sentinels)}/{master}"
+
+
+def back_end(server):
+    return Client(login(server.url, "backend"))
+
+
+def test_sentinels_that_are_down_or_hung_are_passed_over(launch, folder):
+    master = launch(AclRedis(folder))
+    dead, hung, good = (launch(Sentinel(folder, master)) for _ in range(3))
+    dead.kill()
+    hung.pause()
+    scheduler = launch(Scheduler(folder, login(sentinel_url(dead, hung, good), "scheduler"), QUICK))
+    assert "active" in status(login(sentinel_url(dead, good), "dashboard")).stdout
+    unknown = status(login(sentinel_url(good, master="other"), "dashboard"))
+    assert "does not know that master" in unknown.stderr
+
+    hung.kill()
+    good.kill()
+    master.client.redis.client_kill_filter(user="scheduler")
+    wait_until(lambda: scheduler.logs().count("scheduler.leading") > 1, "a return to the master")
+
+
+def test_sentinels_can_need_a_password_of_their_own(launch, folder, monkeypatch):
+    sentinel = launch(Sentinel(folder, launch(AclRedis(folder)), "hush-watch"))
+    url = login(sentinel_url(sentinel), "scheduler")
+    logs = Scheduler(folder, url).refusal()
+    assert "a sentinel failed: NOAUTH" in logs
+    (folder / "secret").write_text("hush-watch\n")
+    with Scheduler(folder, url, {"redis.sentinel_password_file": folder / "secret"}) as scheduler:
+        logs += scheduler.logs()
+    monkeypatch.setenv("SANDPOOL_SENTINEL_PASSWORD", "hush-watch")
+    assert "hush" not in logs + launch(Scheduler(folder, url)).logs()
+
+
+def test_sentinels_can_share_the_masters_login(launch, folder):
+    sentinel = launch(Sentinel(folder, launch(AclRedis(folder)), "hush-watch"))
+    rights = ["on", f">{password('dashboard')}", "+ping", "+sentinel|get-master-addr-by-name"]
+    sentinel.client.redis.execute_command("ACL", "SETUSER", "dashboard", *rights)
+    assert "queued" in status(login(sentinel_url(sentinel), "dashboard")).stdout
+
+
+def order_fail_over(sentinel):
+    try:
+        return sentinel.client.redis.execute_command("SENTINEL", "FAILOVER", "main")
+    except redis.ResponseError:
+        return False
+
+
+@pytest.mark.parametrize("fate", ["survives", pytest.param("dies", marks=pytest.mark.slow)])
+def test_after_a_fail_over_resends_lose_and_double_nothing(launch, folder, fate):
+    old = launch(AclRedis(folder, *REPLICATION))
+    new = launch(AclRedis(folder, *REPLICATION, "--replicaof", LOOPBACK, old.port))
+    wait_until(lambda: new.client.redis.info()["master_link_status"] == "up", "replication")
+    sentinel = launch(Sentinel(folder, old))
+    daemons = start_daemons(launch, folder, sentinel_url(sentinel))
+    chat = back_end(old).conversation()
+    jobs = [append(chat, number) for number in range(4)]
+    jobs[2]["code"] += "; sleep 1"
+    chat.client.result(jobs[0])
+
+    # From here on the replica misses everything, and no sentinel can demote the old master.
+    old.client.redis.execute_command("ACL", "SETUSER", "replica", "off")
+    old.client.redis.client_kill_filter(_type="replica")
+    old.client.redis.execute_command("ACL", "SETUSER", "sentinel", "-slaveof", "-replicaof")
+    chat.client.result(jobs[1])
+    tickets = [chat.client.send(job) for job in jobs[2:]]
+    tickets[0].wait_for("started")
+    if fate == "dies":
+        old.kill()
+    else:
+        wait_until(lambda: order_fail_over(sentinel), "the sentinel to accept a fail-over")
+    wait_until(lambda: sentinel.master_port() == new.port, "the fail-over", 60)
+
+    chat = back_end(new).conversation(chat.name)
+    results = [chat.client.result(job) for job in jobs]
+    assert [outcome(each) for each in results] == [("ok", None)] * 4
+    assert results[1]["duplicate"]
+    assert chat.download("log") == b"0\n1\n2\n3\n"
+    if fate == "survives":
+        assert old.client.redis.info()["role"] == "master"
+        assert all("name another master" in daemon.logs() for daemon in daemons)
+
+
+def test_silently_dropped_connections_are_noticed_and_replaced(launch, folder):
+    server = launch(AclRedis(folder))
+    proxy = launch(SilentProxy(server.port))
+    daemons = start_daemons(launch, folder, proxy.url)
+    # A stand-by's reading connection is the one that has nothing to say.
+    stand_by = launch(Scheduler(folder, login(proxy.url, "scheduler"), QUICK))
+    wait_until(lambda: proxy.connections == 6, "two connections from each daemon")
+    proxy.forget()
+    assert back_end(server).conversation().output("echo 1", "shell") == "1\n"
+    wait_until(lambda: proxy.connections == 6, "every connection to be replaced")
+    assert all("stopped answering" in daemon.logs() for daemon in (*daemons, stand_by))
+
+
+class Tunnel(Daemon):
+    """The socat command of ops/docs/redis.md."""
+
+    def __init__(self, folder, name, port, authority):
+        self._socket = folder / f"{name}.sock"
+        self.url = f"unix://{self._socket}"
+        near = f"UNIX-LISTEN:{self._socket},fork,unlink-early,mode=600"
+        far = f"OPENSSL:{LOOPBACK}:{port},cafile={authority},nodelay"
+        super().__init__(["socat", near, far], folder)
+
+    def _is_ready(self):
+        return self._socket.exists()
+
+    def stop(self):
+        self._terminate()
+
+
+def make_certificate(folder, name):
+    certificate, key = folder / f"{name}.crt", folder / f"{name}.key"
+    command = ["openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-days", "1"]
+    command += ["-subj", f"/CN={LOOPBACK}", "-addext", f"subjectAltName=IP:{LOOPBACK}"]
+    subprocess.run([*command, "-out", certificate, "-keyout", key], check=True, capture_output=True)
+    return certificate, key
+
+
+def test_tls_through_a_local_proxy(launch, folder):
+    certificate, key = make_certificate(folder, "redis")
+    port = free_port()
+    tls = ["--tls-port", port, "--tls-cert-file", certificate, "--tls-key-file", key]
+    server = launch(AclRedis(folder, "--port", 0, *tls, "--tls-auth-clients", "no"))
+    tunnel = launch(Tunnel(folder, "tunnel", port, certificate))
+    start_daemons(launch, folder, tunnel.url)
+    chat = back_end(server).conversation()
+    chat.upload({"large": bytes(3_000_000)})
+    assert chat.output("wc -c < large", "shell") == "3000000\n"
+
+    wary = launch(Tunnel(folder, "wary", port, make_certificate(folder, "other")[0]))
+    assert status(login(wary.url, "dashboard")).returncode == 1
+    wait_until(lambda: "certificate verify failed" in wary.logs(), "socat's complaint")
