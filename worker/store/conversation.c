@@ -5,10 +5,12 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/io.h"
+#include "common/job.h"
 #include "worker/store/journal.h"
 #include "worker/store/store.h"
 
@@ -38,8 +40,12 @@ int state_decode(struct state *state, const struct value *map)
         .disabled = value_get_bool(map, "disabled", false),
         .skills = value_get(map, "skills"),
     };
-    bool sound = state->revision >= 0 && state->oldest >= 1 &&
-                 (state->revision == 0) == (state->manifest == NULL);
+    bool sound = manifest_is_amount(state->revision) && state->oldest >= 1 &&
+                 state->oldest <= max_of(state->revision, 1) &&
+                 (state->revision == 0) == (state->manifest == NULL) &&
+                 manifest_is_amount(state->history_bytes) &&
+                 manifest_is_amount(state->journal_bytes) &&
+                 (!state->tenant || job_is_name(state->tenant));
     return sound ? 0 : -1;
 }
 
@@ -167,6 +173,8 @@ int64_t conversation_last_use_ms(const struct conversation *conversation)
 int conversation_read_manifest(const struct conversation *conversation, const char *name,
                                struct manifest *manifest, struct fault *fault)
 {
+    if (strchr(name, '/'))
+        return FAULT(fault, "storage", "the journal's name for a manifest is damaged");
     const struct value *content = store_read(manifest->arena, conversation->data, name);
     if (!content)
         return FAULT_ERRNO(fault, "storage", "cannot read the manifest %s", name);

@@ -69,6 +69,8 @@ int journal_find(const struct conversation *conversation, const char *id, struct
     int64_t number = 0;
     parse_int(target, &number);
     *entry = journal_read(conversation, number, fault);
+    if (*entry && !same(value_get_str(*entry, "id"), id))
+        return FAULT(fault, "storage", "the journal's index of job %s is damaged", id);
     return *entry ? 0 : -1;
 }
 

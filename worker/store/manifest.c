@@ -195,14 +195,27 @@ static bool is_sound(const struct manifest *manifest, const struct file *file)
         (manifest->count && strcmp(manifest->files[manifest->count - 1]->path, file->path) >= 0))
         return false;
     return file->folder || (file->sha256 && file->mime && !strchr(file->blob, '/') &&
-                            file->size >= 0 && file->size < INT64_MAX - manifest->file_bytes);
+                            manifest_is_amount(file->size) &&
+                            manifest_is_amount(file->size + manifest->file_bytes));
+}
+
+static bool is_sound_release(const struct value *released)
+{
+    int64_t total = 0;
+    for (size_t i = 0; i < value_count(released); i++) {
+        int64_t size = value_get_int(value_at(released, i), "size", -1);
+        if (!manifest_is_amount(size) || !manifest_is_amount(total + size))
+            return false;
+        total += size;
+    }
+    return value_is(released, VALUE_LIST);
 }
 
 int manifest_decode(struct manifest *manifest, const struct value *content)
 {
     const struct value *records = value_get(content, "files");
     manifest->released = value_get(content, "released");
-    if (!value_is(records, VALUE_LIST) || !value_is(manifest->released, VALUE_LIST))
+    if (!value_is(records, VALUE_LIST) || !is_sound_release(manifest->released))
         return -1;
     for (size_t i = 0; i < records->size; i++) {
         const struct value *record = value_at(records, i);

@@ -50,6 +50,12 @@ void manifest_remove(struct manifest *manifest, const char *path);
 /* Orders the most recently written first. */
 int manifest_newest_first(const struct file *a, const struct file *b);
 
+/* Whether a stored count or size is credible, so that sums of a few of them cannot overflow. */
+static inline bool manifest_is_amount(int64_t amount)
+{
+    return amount >= 0 && amount < (int64_t)1 << 60;
+}
+
 struct value *manifest_encode(const struct manifest *manifest);
 /* Fills an empty manifest. Returns -1 if the content is damaged. */
 int manifest_decode(struct manifest *manifest, const struct value *content);
