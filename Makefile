@@ -25,7 +25,7 @@ LUA := $(wildcard common/lua/*.lua)
 RUNTIME_FILES := $(call files,worker/runtimes,-not -name '*.[ch]')
 SKILL_FILES := $(call files,worker/skills)
 
-.PHONY: all setup demo test test-sanitized test-guest bench lint unit-tests print-cflags clean FORCE
+.PHONY: chaos all setup demo test test-sanitized test-guest fuzz bench lint unit-tests print-cflags clean FORCE
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -54,6 +54,17 @@ test-sanitized: setup
 test-guest: setup
 	@$(BUILD_ALL) all
 	SANDPOOL_BUILD=$(BUILD) tests/guest/run
+
+fuzz: setup
+	@ops/setup --packages clang libclang-rt-dev
+	@$(BUILD_ALL) $(patsubst tests/fuzz/%.c,$(BUILD)/fuzz/targets/%,$(wildcard tests/fuzz/*.c)) \
+		BUILD=$(BUILD)/fuzz CC=clang CFLAGS='-O1 -g -w' \
+		SANITIZE='-fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all'
+	SANDPOOL_BUILD=$(BUILD)/fuzz tests/fuzz/run $(FUZZ)
+
+chaos: setup
+	@$(BUILD_ALL) all
+	SANDPOOL_BUILD=$(BUILD) tests/chaos/run $(CHAOS)
 
 bench: setup
 	@$(BUILD_ALL) all $(BUILD)/simulation
@@ -91,6 +102,10 @@ $(BUILD)/tests/%: $(BUILD)/objects/tests/unit/%.o $(BUILD)/libscheduler.a $(BUIL
 	$(BUILD)/libcommon.a
 	@mkdir -p $(@D)
 	@$(LINK) -o $@ $^ $(LIBRARIES) -lcmocka
+
+$(BUILD)/targets/%: $(BUILD)/objects/tests/fuzz/%.o $(BUILD)/libworker.a $(BUILD)/libcommon.a
+	@mkdir -p $(@D)
+	@$(LINK) -fsanitize=fuzzer -o $@ $^ $(LIBRARIES)
 
 $(BUILD)/objects/%.o: %.c | $(BUILD)/generated/image_path.h
 	@echo "  compile $<"

@@ -1,0 +1,66 @@
+"""Writes a target's first inputs to a folder: seeds.py TARGET FOLDER."""
+
+import json
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgpack
+
+VECTORS = Path(__file__).resolve().parents[2] / "schemas/vectors"
+SEPARATOR = b"~~~~"
+
+
+def parts(*items: str | bytes) -> bytes:
+    return SEPARATOR.join(item.encode() if isinstance(item, str) else item for item in items)
+
+
+def job() -> Iterator[bytes]:
+    for name in ("valid-jobs.json", "invalid-jobs.json"):
+        for vector in json.loads((VECTORS / name).read_text()):
+            yield bytes.fromhex(vector["hex"])
+
+
+def path() -> Iterator[bytes]:
+    yield parts("a.txt", "/sandbox/out/b.tar.gz", "./out//c/../d", "out", "a.txt/e")
+    yield parts("../a", "/etc/a", "/sandboxes/a", "/sandbox", "a\nb", b"\xff")
+    yield parts("cafe\u0301/a", "caf\u00e9/b", "\u1112\u1161\u11ab", "\ud55c", "\u212b")
+    yield parts("d/" * 31 + "f", "n" * 255)
+    yield parts("\u0958" * 42, "/".join(["\u0344" * 50] * 5))
+
+
+def entry(number: int, revision: int, oldest: int) -> bytes:
+    state = {"tenant": "acme", "revision": revision, "oldest": oldest, "skills": ["xlsx"]}
+    state |= {"manifest": f"{revision}.manifest", "history_bytes": 900, "journal_bytes": 1 << 40}
+    return msgpack.packb({"entry": number, "id": f"j{number}", "op": "upload", "state": state})
+
+
+def journal() -> Iterator[bytes]:
+    blob = {"blob": "1.a", "size": 1 << 40, "sha256": "ab"}
+    file = blob | {"mime": "text/csv", "revision": 1, "modified_ns": 1, "uploaded": True}
+    files = [{"path": "d"}, file | {"path": "d/a.csv"}, file | {"path": "e", "executable": True}]
+    first = msgpack.packb({"files": files, "released": []})
+    second = msgpack.packb({"files": files[:1], "released": [blob, blob | {"blob": "1.b"}]})
+    rest = (first, second, "1.manifest", "2.manifest", "1", "2")
+    yield parts(entry(1, 1, 1), "", "", first)
+    yield parts(entry(1, 1, 1), entry(2, 2, 1), "", *rest)
+    yield parts(entry(1, 1, 1), entry(2, 2, 1), entry(3, 2, 2), *rest)
+
+
+def edit() -> Iterator[bytes]:
+    text = "name,price\ncaf\u00e9,3\ntea,2\n\n\n\n\n\n\n\ntea,4"
+    for encoding in ("utf-8", "utf-8-sig", "utf-16", "cp1252"):
+        for end in ("\n", "\r\n", "\r"):
+            yield parts(text.replace("\n", end).encode(encoding), "3\ntea", "4\nmilk,1\ntea")
+    yield parts(text, "tea", "cocoa", "all")
+    yield parts(text, "tea", "cocoa")
+    yield parts("def f():\n\treturn 1\n", "def f():\n    return 1", "")
+    yield parts("a\rb\nc\r\nd", "b", "")
+    yield parts("\u00e9" * 400 + "x" + "y" * 400, "x", "z")
+
+
+if __name__ == "__main__":
+    target, folder = sys.argv[1:]
+    seeds = {"job": job, "path": path, "journal": journal, "edit": edit}[target]
+    for number, seed in enumerate(seeds()):
+        Path(folder, f"seed-{number}").write_bytes(seed)
