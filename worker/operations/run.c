@@ -196,6 +196,7 @@ int handle_run(struct task *task)
     if (execution_run(&execution, cell, &task->fault) < 0)
         return -1;
 
+    task_pass_cancellations(task);
     verdict_report(task, &execution, cell);
     value_set_new(task->result, "files", VALUE_LIST);
     struct value *omitted = value_set_new(task->result, "omitted", VALUE_LIST);

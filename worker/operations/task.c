@@ -71,6 +71,13 @@ size_t task_page_size(const struct task *task)
     return (size_t)min_of(value_get_int(task->job.fields, "limit", USUAL_PAGE), LARGEST_PAGE);
 }
 
+void task_pass_cancellations(struct task *task)
+{
+    if (job_is_journalled(&task->job) &&
+        aftermath_pass_cancellations(&task->conversation, task->job.id, task->job.tenant))
+        task->draft.state.journal_bytes = task->conversation.state.journal_bytes;
+}
+
 static bool is_cancelled(const struct task *task)
 {
     return same(value_get_str(task->result, "status"), "cancelled");
@@ -169,7 +176,9 @@ static int operate(struct task *task, const struct handler *handler)
         return -1;
     if (journalled || (!job->batch && job_takes_turn(job)))
         conversation_touch(&task->conversation);
-    return handler->perform(task);
+    int verdict = handler->perform(task);
+    workspace_let_go(&task->workspace);
+    return verdict;
 }
 
 static enum outcome attempt(struct task *task)

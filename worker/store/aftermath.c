@@ -1,7 +1,9 @@
 #include "worker/store/aftermath.h"
 
 #include <inttypes.h>
+#include <unistd.h>
 
+#include "common/log.h"
 #include "worker/store/ending.h"
 #include "worker/store/history.h"
 #include "worker/store/purge.h"
@@ -59,4 +61,39 @@ int aftermath_settle(struct conversation *conversation, const char *mark, struct
     if (aftermath_add_entry(conversation, entry, fault) < 0)
         return -1;
     return aftermath_finish(conversation, fault);
+}
+
+/* A chore might remove what the job under way has written or is reading. */
+static bool is_passable(const struct value *entry, const char *id, const char *tenant)
+{
+    return same(value_get_str(value_get(entry, "result"), "status"), "cancelled") &&
+           !value_count(value_get(entry, "chores")) && !same(value_get_str(entry, "id"), id) &&
+           same(value_get_str(value_get(entry, "state"), "tenant"), tenant);
+}
+
+bool aftermath_pass_cancellations(struct conversation *conversation, const char *id,
+                                  const char *tenant)
+{
+    AUTO_CONVERSATION struct conversation now = CONVERSATION_CLOSED;
+    struct fault fault;
+    bool existed = *conversation->life;
+    if ((existed && faccessat(conversation->journal, DECIMAL(conversation->head + 1), F_OK, 0)) ||
+        conversation_peek(&now, conversation->arena, conversation->store, conversation->name,
+                          &fault) < 0 ||
+        !*now.life || (existed && !same(now.life, conversation->life)))
+        return false;
+    for (int64_t number = conversation->head + 1; number <= now.head; number++)
+        if (!is_passable(journal_read(&now, number, &fault), id, tenant))
+            return false;
+    if (aftermath_finish(&now, &fault) < 0)
+        return false;
+    if (existed) {
+        conversation->head = now.head;
+        conversation->last = now.last;
+        conversation->state = now.state;
+    } else {
+        *conversation = now;
+        now = CONVERSATION_CLOSED;
+    }
+    return true;
 }

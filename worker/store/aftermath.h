@@ -25,3 +25,11 @@ int aftermath_settle(struct conversation *conversation, const char *mark, struct
 /* Adds an entry that belongs to no job, unless another takes its number; then reopens. */
 int aftermath_add_entry(struct conversation *conversation, struct value *entry,
                         struct fault *fault);
+
+/*
+ * A waiting job's cancellation is journalled out of turn. If all that was added since
+ * `conversation` was opened is such entries, of this tenant's other jobs, moves past them and
+ * returns true.
+ */
+bool aftermath_pass_cancellations(struct conversation *conversation, const char *id,
+                                  const char *tenant);
