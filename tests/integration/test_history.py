@@ -298,3 +298,11 @@ def test_a_pruned_program_can_still_be_purged_from_the_journal(small_pool, small
     write(small, "old.sh", "")
     ok(small, "delete", path="old.sh", purge=True)
     assert holders(small_pool.store, marker) == []
+
+
+def test_a_purge_finds_a_program_that_only_the_journal_still_has(small_pool, small):
+    marker = unique("marker")
+    small.output(f"rm gone.sh # {marker}", "shell", path="gone.sh")
+    assert holders(small_pool.store, marker)
+    assert ok(small, "delete", path="gone.sh", purge=True)["files"] == []
+    assert holders(small_pool.store, marker) == []
