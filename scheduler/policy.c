@@ -1,81 +1,59 @@
 #include "scheduler/policy.h"
 
-#include <stdlib.h>
-
 enum {
     /* A tenant's use is remembered this long after its last job. */
     TENANT_MEMORY_US = 60 * 1000 * 1000,
     /* Under constant interactive load, batch work gets about a tenth of one slot. */
     BATCH_PATIENCE_US = 2 * 1000 * 1000,
     BATCH_REST_FACTOR = 9,
+    CACHE_LINE = 64,
 };
 
 /* The tickets of one conversation. */
 struct line {
-    char *name;
+    struct enrolled key;
     TAILQ_HEAD(ticket_list, ticket) turns, others;
     int64_t interactive_turns;
 };
-
-static int by_expiry(const struct ticket *a, const struct ticket *b)
-{
-    if (a->expires_us != b->expires_us)
-        return a->expires_us < b->expires_us ? -1 : 1;
-    return ((uintptr_t)a > (uintptr_t)b) - ((uintptr_t)a < (uintptr_t)b);
-}
-
-// NOLINTNEXTLINE: the tree's own code
-RB_GENERATE_INTERNAL(expiries, ticket, by_expiry, by_expiry, __attribute__((unused)) static)
-
-static void free_line(void *item)
-{
-    free(((struct line *)item)->name);
-    free(item);
-}
-
-static void free_tenant(void *item)
-{
-    free(((struct tenant *)item)->name);
-    free(item);
-}
 
 void policy_init(struct policy *policy)
 {
     *policy = (struct policy){0};
     TAILQ_INIT(&policy->idle_tenants);
+    TAILQ_INIT(&policy->expiries);
 }
 
 void policy_destroy(struct policy *policy)
 {
-    table_clear(&policy->lines, free_line);
-    table_clear(&policy->tenants, free_tenant);
+    roster_clear(&policy->lines);
+    roster_clear(&policy->tenants);
+    ranking_destroy(&policy->odd_expiries);
+    for (int lane = 0; lane < LANE_COUNT; lane++)
+        for (int priority = 0; priority < PRIORITY_COUNT; priority++)
+            shares_destroy(&policy->lanes[lane].shares[priority]);
     policy_init(policy);
 }
 
-static struct line *line_named(struct policy *policy, const char *name)
+static struct line *line_named(struct policy *policy, struct enrolled key)
 {
-    struct line *line = table_get(&policy->lines, name);
+    struct line *line = roster_find(&policy->lines, key);
     if (!line) {
-        line = must_alloc(sizeof *line);
-        line->name = must_copy(name);
+        line = roster_add(&policy->lines, key, sizeof *line);
         TAILQ_INIT(&line->turns);
         TAILQ_INIT(&line->others);
-        table_put(&policy->lines, name, line);
     }
     return line;
 }
 
-static struct tenant *join_tenant(struct policy *policy, const char *name)
+static struct tenant *join_tenant(struct policy *policy, struct enrolled key)
 {
-    struct tenant *tenant = table_get(&policy->tenants, name);
+    struct tenant *tenant = roster_find(&policy->tenants, key);
     if (!tenant) {
-        tenant = must_alloc(sizeof *tenant);
-        tenant->name = must_copy(name);
+        tenant = roster_add(&policy->tenants, key, sizeof *tenant);
         for (int lane = 0; lane < LANE_COUNT; lane++)
             for (int priority = 0; priority < PRIORITY_COUNT; priority++)
                 shares_init_share(&policy->lanes[lane].shares[priority],
                                   &tenant->shares[lane][priority]);
-        table_put(&policy->tenants, name, tenant);
     } else if (tenant->tickets == 0) {
         TAILQ_REMOVE(&policy->idle_tenants, tenant, in_idle);
     }
@@ -89,8 +67,7 @@ static void leave_tenant(struct policy *policy, struct tenant *tenant, int64_t n
     while (oldest && now_us - oldest->idle_since_us > TENANT_MEMORY_US) {
         struct tenant *next = TAILQ_NEXT(oldest, in_idle);
         TAILQ_REMOVE(&policy->idle_tenants, oldest, in_idle);
-        table_remove(&policy->tenants, oldest->name);
-        free_tenant(oldest);
+        roster_remove(&policy->tenants, &oldest->key);
         oldest = next;
     }
     if (--tenant->tickets == 0) {
@@ -174,23 +151,38 @@ static void leave_line(struct ticket *ticket)
         ticket->takes_turn && ticket->priority == PRIORITY_INTERACTIVE;
 }
 
+static void start_expiry(struct policy *policy, struct ticket *ticket)
+{
+    const struct ticket *last = TAILQ_LAST(&policy->expiries, expiries);
+    ticket->by_expiry = (struct place){0};
+    if (ticket->expires_us == POLICY_NEVER)
+        return;
+    if (last && last->expires_us > ticket->expires_us)
+        ranking_set(&policy->odd_expiries, &ticket->by_expiry,
+                    (struct rank){.major = ticket->expires_us});
+    else
+        TAILQ_INSERT_TAIL(&policy->expiries, ticket, in_expiries);
+}
+
 static void stop_expiry(struct policy *policy, struct ticket *ticket)
 {
-    if (ticket->expires_us != POLICY_NEVER)
-        RB_REMOVE(expiries, &policy->expiries, ticket);
+    if (ticket->by_expiry.number)
+        ranking_remove(&policy->odd_expiries, &ticket->by_expiry);
+    else if (ticket->expires_us != POLICY_NEVER)
+        TAILQ_REMOVE(&policy->expiries, ticket, in_expiries);
     ticket->expires_us = POLICY_NEVER;
 }
 
 void policy_add(struct policy *policy, struct ticket *ticket, const char *conversation,
                 const char *tenant, int64_t now_us)
 {
-    ticket->line = line_named(policy, conversation);
-    ticket->tenant = join_tenant(policy, tenant);
+    struct enrolled line_key = roster_key(&policy->lines, conversation);
+    ticket->tenant = join_tenant(policy, roster_key(&policy->tenants, tenant));
+    ticket->line = line_named(policy, line_key);
     ticket->state = TICKET_BLOCKED;
     policy->bytes += ticket->bytes;
     count_waiting(policy, ticket, 1);
-    if (ticket->expires_us != POLICY_NEVER)
-        RB_INSERT(expiries, &policy->expiries, ticket);
+    start_expiry(policy, ticket);
     enter_line(ticket);
     if (ticket->takes_turn)
         review_line(policy, ticket->line, now_us);
@@ -201,6 +193,7 @@ void policy_add(struct policy *policy, struct ticket *ticket, const char *conver
 void policy_remove(struct policy *policy, struct ticket *ticket, int64_t now_us)
 {
     struct line *line = ticket->line;
+    roster_prefetch(&policy->lines, line->key);
     make_blocked(policy, ticket, now_us);
     stop_expiry(policy, ticket);
     count_waiting(policy, ticket, -1);
@@ -208,10 +201,8 @@ void policy_remove(struct policy *policy, struct ticket *ticket, int64_t now_us)
     leave_line(ticket);
     review_line(policy, line, now_us);
     leave_tenant(policy, ticket->tenant, now_us);
-    if (TAILQ_EMPTY(&line->turns) && TAILQ_EMPTY(&line->others)) {
-        table_remove(&policy->lines, line->name);
-        free_line(line);
-    }
+    if (TAILQ_EMPTY(&line->turns) && TAILQ_EMPTY(&line->others))
+        roster_remove(&policy->lines, &line->key);
 }
 
 struct ticket *policy_next(struct policy *policy, enum lane lane, int64_t now_us)
@@ -226,6 +217,21 @@ struct ticket *policy_next(struct policy *policy, enum lane lane, int64_t now_us
                                                                                  : interactive);
 }
 
+static void prefetch(const void *object, size_t size)
+{
+    for (size_t at = 0; object && at < size + CACHE_LINE; at += CACHE_LINE)
+        __builtin_prefetch((const char *)object + at);
+}
+
+/* In a long queue, a ticket has left the cache by the time that its turn comes. */
+static void prefetch_successors(struct policy *policy, const struct ticket *ticket)
+{
+    prefetch(ticket->line, sizeof *ticket->line);
+    prefetch(TAILQ_NEXT(ticket, in_line), sizeof *ticket);
+    prefetch(TAILQ_FIRST(&share_of(ticket)->claims), sizeof *ticket);
+    prefetch(shares_next(shares_of(policy, ticket)), sizeof *ticket);
+}
+
 void policy_start(struct policy *policy, struct ticket *ticket, int64_t now_us)
 {
     if (ticket->state == TICKET_BLOCKED)
@@ -236,6 +242,7 @@ void policy_start(struct policy *policy, struct ticket *ticket, int64_t now_us)
     count_waiting(policy, ticket, -1);
     ticket->state = TICKET_RUNNING;
     ticket->started_us = now_us;
+    prefetch_successors(policy, ticket);
 }
 
 void policy_requeue(struct policy *policy, struct ticket *ticket, enum lane lane, bool keep_turn,
@@ -256,7 +263,10 @@ void policy_requeue(struct policy *policy, struct ticket *ticket, enum lane lane
 
 struct ticket *policy_first_expiry(struct policy *policy)
 {
-    return RB_MIN(expiries, &policy->expiries);
+    struct ticket *first = TAILQ_FIRST(&policy->expiries);
+    struct place *place = ranking_first(&policy->odd_expiries);
+    struct ticket *odd = place ? OWNER_OF(place, struct ticket, by_expiry) : NULL;
+    return odd && (!first || odd->expires_us < first->expires_us) ? odd : first;
 }
 
 static struct ticket *find_in(const struct ticket_list *list, const char *id)
@@ -269,7 +279,7 @@ static struct ticket *find_in(const struct ticket_list *list, const char *id)
 
 struct ticket *policy_find(const struct policy *policy, const char *conversation, const char *id)
 {
-    const struct line *line = table_get(&policy->lines, conversation);
+    const struct line *line = roster_find(&policy->lines, roster_key(&policy->lines, conversation));
     if (!line)
         return NULL;
     struct ticket *other = find_in(&line->others, id);
@@ -278,6 +288,7 @@ struct ticket *policy_find(const struct policy *policy, const char *conversation
 
 int64_t policy_tenant_waiting(const struct policy *policy, const char *tenant)
 {
-    const struct tenant *found = table_get(&policy->tenants, tenant);
+    const struct tenant *found =
+        roster_find(&policy->tenants, roster_key(&policy->tenants, tenant));
     return found ? found->waiting[PRIORITY_INTERACTIVE] + found->waiting[PRIORITY_BATCH] : 0;
 }

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "common/operations.h"
-#include "common/table.h"
+#include "scheduler/roster.h"
 #include "scheduler/shares.h"
 
 #define POLICY_NEVER INT64_MAX
@@ -29,11 +29,12 @@ struct ticket {
     struct line *line;
     struct tenant *tenant;
     TAILQ_ENTRY(ticket) in_line;
-    RB_ENTRY(ticket) by_expiry;
+    TAILQ_ENTRY(ticket) in_expiries;
+    struct place by_expiry;
 };
 
 struct tenant {
-    char *name;
+    struct enrolled key;
     int64_t tickets, waiting[PRIORITY_COUNT];
     struct share shares[LANE_COUNT][PRIORITY_COUNT];
     int64_t idle_since_us;
@@ -41,9 +42,11 @@ struct tenant {
 };
 
 struct policy {
-    struct table lines, tenants;
+    struct roster lines, tenants;
     TAILQ_HEAD(, tenant) idle_tenants;
-    RB_HEAD(expiries, ticket) expiries;
+    /* Most jobs may wait equally long, and so arrive in the order in which they expire. */
+    TAILQ_HEAD(expiries, ticket) expiries;
+    struct ranking odd_expiries;
     struct {
         struct shares shares[PRIORITY_COUNT];
         int64_t batch_served_us, batch_took_us;

@@ -1,50 +1,32 @@
 #include "scheduler/shares.h"
 
-/* Time used while nobody else wanted the slots must not be held against a tenant for long. */
+/* Time used while others had no need of the slots must not be held against a tenant for long. */
 #define MAX_DEBT_US ((int64_t)60 * 1000 * 1000)
 
-static int by_use(const struct share *a, const struct share *b)
-{
-    if (a->used_us != b->used_us)
-        return a->used_us < b->used_us ? -1 : 1;
-    return (a->serial > b->serial) - (a->serial < b->serial);
-}
-
-static int by_turn(const struct share *a, const struct share *b)
-{
-    return a->running == b->running ? by_use(a, b) : a->running < b->running ? -1 : 1;
-}
-
-// NOLINTBEGIN: the trees' own code
-RB_GENERATE_INTERNAL(share_turns, share, by_turn, by_turn, __attribute__((unused)) static)
-RB_GENERATE_INTERNAL(share_uses, share, by_use, by_use, __attribute__((unused)) static)
-// NOLINTEND
-
-static bool is_active(const struct share *share)
-{
-    return share->running || !TAILQ_EMPTY(&share->claims);
-}
-
-/* A share leaves both trees while its keys change. */
-static void unlist(struct shares *shares, struct share *share)
-{
-    const struct share *least = RB_MIN(share_uses, &shares->active);
-    if (least)
-        shares->floor_us = least->used_us;
-    if (!TAILQ_EMPTY(&share->claims))
-        RB_REMOVE(share_turns, &shares->waiting, share);
-    if (is_active(share))
-        RB_REMOVE(share_uses, &shares->active, share);
-}
-
-static void relist(struct shares *shares, struct share *share)
+/* Call it after any change to a share. */
+static void rerank(struct shares *shares, struct share *share)
 {
     share->used_us =
         min_of(max_of(share->used_us, shares->floor_us), shares->floor_us + MAX_DEBT_US);
-    if (!TAILQ_EMPTY(&share->claims))
-        RB_INSERT(share_turns, &shares->waiting, share);
-    if (is_active(share))
-        RB_INSERT(share_uses, &shares->active, share);
+    bool waits = !TAILQ_EMPTY(&share->claims);
+    if (waits)
+        ranking_set(&shares->waiting, &share->by_turn,
+                    (struct rank){share->running, share->used_us, share->serial});
+    else
+        ranking_remove(&shares->waiting, &share->by_turn);
+    if (waits || share->running)
+        ranking_set(&shares->active, &share->by_use, (struct rank){.major = share->used_us});
+    else
+        ranking_remove(&shares->active, &share->by_use);
+    /* With nobody left, the time that this share used was taken from no one. */
+    shares->floor_us =
+        shares->active.count ? ranking_lowest(&shares->active).major : share->used_us;
+}
+
+void shares_destroy(struct shares *shares)
+{
+    ranking_destroy(&shares->waiting);
+    ranking_destroy(&shares->active);
 }
 
 void shares_init_share(struct shares *shares, struct share *share)
@@ -55,52 +37,45 @@ void shares_init_share(struct shares *shares, struct share *share)
 
 bool shares_waiting(const struct shares *shares)
 {
-    return !RB_EMPTY(&shares->waiting);
+    return shares->waiting.count > 0;
 }
 
 void shares_add(struct shares *shares, struct share *share, struct claim *claim, bool first)
 {
-    bool listed = !TAILQ_EMPTY(&share->claims);
-    if (!listed)
-        unlist(shares, share);
+    bool waited = !TAILQ_EMPTY(&share->claims);
     if (first)
         TAILQ_INSERT_HEAD(&share->claims, claim, link);
     else
         TAILQ_INSERT_TAIL(&share->claims, claim, link);
-    if (!listed)
-        relist(shares, share);
+    if (!waited)
+        rerank(shares, share);
 }
 
 void shares_remove(struct shares *shares, struct share *share, struct claim *claim)
 {
-    bool last = TAILQ_FIRST(&share->claims) == claim && !TAILQ_NEXT(claim, link);
-    if (last)
-        unlist(shares, share);
     TAILQ_REMOVE(&share->claims, claim, link);
-    if (last)
-        relist(shares, share);
+    if (TAILQ_EMPTY(&share->claims))
+        rerank(shares, share);
 }
 
 struct claim *shares_next(struct shares *shares)
 {
-    struct share *share = RB_MIN(share_turns, &shares->waiting);
-    return share ? TAILQ_FIRST(&share->claims) : NULL;
+    struct place *first = ranking_first(&shares->waiting);
+    return first ? TAILQ_FIRST(&OWNER_OF(first, struct share, by_turn)->claims) : NULL;
 }
 
 void shares_start(struct shares *shares, struct share *share)
 {
-    unlist(shares, share);
     share->running++;
     shares->running++;
     share->serial = ++shares->serial;
-    relist(shares, share);
+    rerank(shares, share);
 }
 
 void shares_stop(struct shares *shares, struct share *share, int64_t used_us)
 {
-    unlist(shares, share);
     share->running--;
     shares->running--;
     share->used_us += max_of(used_us, 1);
-    relist(shares, share);
+    rerank(shares, share);
 }

@@ -5,9 +5,8 @@
 #pragma once
 
 #include <bsd/sys/queue.h>
-#include <bsd/sys/tree.h>
 
-#include "common/base.h"
+#include "scheduler/ranking.h"
 
 /* Embedded in whatever waits for a slot. */
 struct claim {
@@ -18,18 +17,19 @@ struct share {
     TAILQ_HEAD(, claim) claims;
     int64_t running, used_us;
     uint64_t serial; /* breaks ties, in favour of the one served longest ago */
-    RB_ENTRY(share) by_turn, by_use;
+    struct place by_turn, by_use;
 };
 
 /* Start from {0}. */
 struct shares {
-    RB_HEAD(share_turns, share) waiting; /* those with claims */
-    RB_HEAD(share_uses, share) active;   /* those with claims or slots */
-    int64_t floor_us;
+    struct ranking waiting; /* those with claims */
+    struct ranking active;  /* those with claims or slots */
+    int64_t floor_us;       /* the least use among the active, where a newcomer starts */
     uint64_t serial;
     int64_t running;
 };
 
+void shares_destroy(struct shares *shares);
 void shares_init_share(struct shares *shares, struct share *share);
 bool shares_waiting(const struct shares *shares);
 void shares_add(struct shares *shares, struct share *share, struct claim *claim, bool first);
