@@ -24,7 +24,9 @@ def catalogue() -> str:
     lines = ["suites:"]
     for name, suite in SUITES.items():
         lines.append(f"  {name}: {suite.about}")
-        lines += [f"    {name}/{row.name:12}{row.workload.about}" for row in suite.rows]
+        lines += [
+            f"    {name}/{row.name:14}{row.about or row.workload.about}" for row in suite.rows
+        ]
     return "\n".join(lines)
 
 

@@ -5,11 +5,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 import latency
+import policy
 from report import Figures
 from workloads import Row
 
 # The pool may take a tenth longer than the peer.
 NO_SLOWER = 1 / 1.1
+# A decision in the full-sized pool may cost twice as much.
+SCALES = {"tenth": 1 / 2}
 
 
 class Suite(NamedTuple):
@@ -48,6 +51,18 @@ SUITES = {
             Row("go", samples=2, targets={"bubblewrap": 2}),
             Row("ruby", samples=16, targets={"bubblewrap": NO_SLOWER}),
             Row("r", samples=8, targets={"bubblewrap": NO_SLOWER}),
+        ),
+    ),
+    "policy": Suite(
+        about="CPU time of a million scheduling decisions, with 1,000 workers and 100,000 waiting "
+        "jobs (full) and a tenth of each",
+        measure=policy.measure,
+        peers=("full", "tenth"),
+        rows=(
+            Row("one-tenant", 16, SCALES, "one tenant, and a new conversation for each job"),
+            Row("many-tenants", 16, SCALES, "a tenant for every ten jobs"),
+            Row("long-chats", 16, SCALES, "fifty jobs waiting in each conversation"),
+            Row("mixed", 16, SCALES, "100 jobs a tenant, five a conversation, 30% batch"),
         ),
     ),
 }

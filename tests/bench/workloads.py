@@ -133,6 +133,7 @@ class Row(NamedTuple):
     name: str
     samples: int
     targets: dict[str, float]
+    about: str = ""  # for a row that is not in WORKLOADS
 
     @property
     def workload(self) -> Workload:
