@@ -16,6 +16,12 @@ struct line {
     int64_t interactive_turns;
 };
 
+static void prefetch(const void *object, size_t size)
+{
+    for (size_t at = 0; object && at < size + CACHE_LINE; at += CACHE_LINE)
+        __builtin_prefetch((const char *)object + at);
+}
+
 void policy_init(struct policy *policy)
 {
     *policy = (struct policy){0};
@@ -193,6 +199,7 @@ void policy_add(struct policy *policy, struct ticket *ticket, const char *conver
 void policy_remove(struct policy *policy, struct ticket *ticket, int64_t now_us)
 {
     struct line *line = ticket->line;
+    prefetch(ticket->tenant, sizeof *ticket->tenant);
     roster_prefetch(&policy->lines, line->key);
     make_blocked(policy, ticket, now_us);
     stop_expiry(policy, ticket);
@@ -217,12 +224,6 @@ struct ticket *policy_next(struct policy *policy, enum lane lane, int64_t now_us
                                                                                  : interactive);
 }
 
-static void prefetch(const void *object, size_t size)
-{
-    for (size_t at = 0; object && at < size + CACHE_LINE; at += CACHE_LINE)
-        __builtin_prefetch((const char *)object + at);
-}
-
 /* In a long queue, a ticket has left the cache by the time that its turn comes. */
 static void prefetch_successors(struct policy *policy, const struct ticket *ticket)
 {
@@ -234,6 +235,7 @@ static void prefetch_successors(struct policy *policy, const struct ticket *tick
 
 void policy_start(struct policy *policy, struct ticket *ticket, int64_t now_us)
 {
+    prefetch(ticket->tenant, sizeof *ticket->tenant);
     if (ticket->state == TICKET_BLOCKED)
         ticket->served_as = ticket->priority;
     shares_start(shares_of(policy, ticket), share_of(ticket));

@@ -3,15 +3,20 @@
 /* Time used while others had no need of the slots must not be held against a tenant for long. */
 #define MAX_DEBT_US ((int64_t)60 * 1000 * 1000)
 
-/* Call it after any change to a share. */
+static void rank_turn(struct shares *shares, struct share *share)
+{
+    ranking_set(&shares->waiting, &share->by_turn,
+                (struct rank){share->running, share->used_us, share->serial});
+}
+
+/* Call it when a share's use changes, or whether it waits or is active. */
 static void rerank(struct shares *shares, struct share *share)
 {
     share->used_us =
         min_of(max_of(share->used_us, shares->floor_us), shares->floor_us + MAX_DEBT_US);
     bool waits = !TAILQ_EMPTY(&share->claims);
     if (waits)
-        ranking_set(&shares->waiting, &share->by_turn,
-                    (struct rank){share->running, share->used_us, share->serial});
+        rank_turn(shares, share);
     else
         ranking_remove(&shares->waiting, &share->by_turn);
     if (waits || share->running)
@@ -69,7 +74,10 @@ void shares_start(struct shares *shares, struct share *share)
     share->running++;
     shares->running++;
     share->serial = ++shares->serial;
-    rerank(shares, share);
+    if (share->by_turn.number)
+        rank_turn(shares, share);
+    else
+        rerank(shares, share);
 }
 
 void shares_stop(struct shares *shares, struct share *share, int64_t used_us)
