@@ -71,11 +71,15 @@ size_t task_page_size(const struct task *task)
     return (size_t)min_of(value_get_int(task->job.fields, "limit", USUAL_PAGE), LARGEST_PAGE);
 }
 
-void task_pass_cancellations(struct task *task)
+bool task_pass_cancellations(struct task *task)
 {
-    if (job_is_journalled(&task->job) &&
-        aftermath_pass_cancellations(&task->conversation, task->job.id, task->job.tenant))
-        task->draft.state.journal_bytes = task->conversation.state.journal_bytes;
+    struct conversation *conversation = &task->conversation;
+    int64_t before = conversation->state.journal_bytes;
+    if (!job_is_journalled(&task->job) ||
+        !aftermath_pass_cancellations(conversation, task->job.id, task->job.tenant))
+        return false;
+    task->draft.state.journal_bytes += conversation->state.journal_bytes - before;
+    return true;
 }
 
 static bool is_cancelled(const struct task *task)
@@ -100,12 +104,28 @@ static const char *ask_to_commit(struct task *task)
     return "revoked";
 }
 
+/* `answer` is the node's. Each new number that the entry has to take needs leave of its own. */
+static enum journal_outcome add_entry(struct task *task, const char *answer)
+{
+    for (; same(answer, "go"); answer = ask_to_commit(task)) {
+        enum journal_outcome outcome = draft_commit(&task->draft, &task->fault);
+        if (outcome != JOURNAL_TAKEN || !task_pass_cancellations(task))
+            return outcome;
+        if (draft_restage(&task->draft, &task->fault) < 0)
+            return JOURNAL_REFUSED;
+    }
+    fault_format(&task->fault, "worker_lost", "the attempt was revoked");
+    return JOURNAL_REFUSED;
+}
+
 /* The node is asked only once all is on disk, so that next to nothing can fail after it agrees. */
 static enum outcome commit(struct task *task)
 {
     struct draft *draft = &task->draft;
     draft->state.tenant = task->job.tenant;
-    if (value_get_int(task->assignment, "attempt", 1) > 1)
+    /* A cancellation may be out of turn, and would collect the blobs of the job under way. */
+    if (value_get_int(task->assignment, "attempt", 1) > 1 &&
+        !value_get_bool(task->assignment, "cancelled", false))
         value_set_bool(draft->chores, "collect", true);
     task->erases_replies = value_get(draft->chores, "end");
     value_set_int(task->result, "revision", task->erases_replies ? 0 : draft_revision(draft));
@@ -116,11 +136,7 @@ static enum outcome commit(struct task *task)
         task_cancel(task);
         return commit(task);
     }
-    if (!same(answer, "go")) {
-        fault_format(&task->fault, "worker_lost", "the attempt was revoked");
-        return FAILED;
-    }
-    enum journal_outcome outcome = draft_commit(draft, &task->fault);
+    enum journal_outcome outcome = add_entry(task, answer);
     if (outcome != JOURNAL_ADDED)
         return outcome == JOURNAL_REFUSED ? FAILED : UNSETTLED;
     bool promised = aftermath_is_promised(&task->conversation);

@@ -39,9 +39,8 @@ void task_announce(const struct task *task, struct value *event);
 void task_warn(struct task *task, const char *format, ...) PRINTF_LIKE(2);
 /* Makes the result that of a cancelled job, and drops what was drafted. */
 void task_cancel(struct task *task);
-/* Call after slow work, so that jobs cancelled meanwhile do not cost this one its entry's number.
- */
-void task_pass_cancellations(struct task *task);
+/* Moves the draft past jobs that were cancelled meanwhile, and returns whether it could. */
+bool task_pass_cancellations(struct task *task);
 
 /* The job's `revision`, or the current one. Returns NULL with the task's fault. */
 const struct manifest *task_manifest(struct task *task);

@@ -309,7 +309,15 @@ enum journal_outcome draft_commit(struct draft *draft, struct fault *fault)
     /* Unless the entry is certainly not ours, what it refers to has to stay. */
     if (outcome == JOURNAL_ADDED || outcome == JOURNAL_UNSURE)
         draft_start(draft, conversation, draft->limits);
-    else
+    else if (outcome != JOURNAL_TAKEN)
         draft_discard(draft);
     return outcome;
+}
+
+int draft_restage(struct draft *draft, struct fault *fault)
+{
+    const struct conversation *conversation = draft->conversation;
+    value_set(draft->entry, "state", state_encode(conversation->arena, &draft->state));
+    draft->staged = journal_stage(conversation, draft->entry, fault);
+    return draft->staged ? 0 : -1;
 }

@@ -51,3 +51,5 @@ int64_t draft_revision(const struct draft *draft);
 int draft_stage(struct draft *draft, struct value *entry, struct fault *fault);
 /* Commits. If the entry was added, the conversation is now in the drafted state. */
 enum journal_outcome draft_commit(struct draft *draft, struct fault *fault);
+/* After JOURNAL_TAKEN the draft remains. This stages its entry again, after the present head. */
+int draft_restage(struct draft *draft, struct fault *fault);
