@@ -3,11 +3,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <linux/magic.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mount.h>
+#include <sys/statfs.h>
 #include <sys/syscall.h>
 #include <sys/xattr.h>
 #include <unistd.h>
@@ -116,12 +118,15 @@ static int attach(const struct cell *cell, int tree)
     return verdict;
 }
 
-static int overlay_in(struct workspace *workspace, const struct cell *cell,
+static int overlay_in(struct workspace *workspace, struct cell *cell,
                       const struct conversation *conversation, struct fault *fault)
 {
     AUTO_CLOSE int lower = link_lower(workspace, conversation);
     if (lower < 0)
         return FAULT_ERRNO(fault, "storage", "cannot link the workspace's files");
+    struct statfs system;
+    if (fstatfs(lower, &system) == 0 && system.f_type == NFS_SUPER_MAGIC)
+        workspace->nfs_user = cell;
     AUTO_CLOSE int tree = mount_overlay(workspace, &cell->site->post->settings.limits, lower);
     if (tree < 0 || (workspace->dir = io_open_dir(tree, ".")) < 0 || attach(cell, tree) < 0)
         return FAULT_ERRNO(fault, "sandbox", "cannot mount the workspace as an overlay");
@@ -136,7 +141,7 @@ static int overlay_in(struct workspace *workspace, const struct cell *cell,
     return 0;
 }
 
-int workspace_open(struct workspace *workspace, const struct cell *cell,
+int workspace_open(struct workspace *workspace, struct cell *cell,
                    const struct conversation *conversation, const struct manifest *shown,
                    struct fault *fault)
 {
@@ -152,6 +157,10 @@ int workspace_open(struct workspace *workspace, const struct cell *cell,
 
 void workspace_close(struct workspace *workspace)
 {
+    /* The overlay lasts as long as the cell's mount namespace. */
+    if (workspace->nfs_user)
+        cell_kill(workspace->nfs_user);
+    workspace->nfs_user = NULL;
     close_fd(&workspace->dir);
     if (workspace->upper >= 0)
         umount2(STAGE, MNT_DETACH);
@@ -159,6 +168,12 @@ void workspace_close(struct workspace *workspace)
     if (workspace->life >= 0)
         io_remove_tree(workspace->life, workspace->lower);
     close_fd(&workspace->life);
+}
+
+void workspace_let_go(struct workspace *workspace)
+{
+    if (workspace->nfs_user)
+        workspace_close(workspace);
 }
 
 int workspace_write(const struct workspace *workspace, const char *path, const struct value *bytes,

@@ -17,9 +17,10 @@ struct shown_file {
 
 struct workspace {
     uid_t uid;
-    int dir;   /* /sandbox as the program sees it */
-    int upper; /* an overlay's upper layer, or -1 */
-    int life;  /* where `lower` is, or -1 */
+    int dir;               /* /sandbox as the program sees it */
+    int upper;             /* an overlay's upper layer, or -1 */
+    int life;              /* where `lower` is, or -1 */
+    struct cell *nfs_user; /* the cell, if its overlay has a lower layer on NFS */
     char lower[TOKEN_SIZE + 8];
     struct shown_file *shown; /* sorted by path; in the conversation's arena */
     size_t count;
@@ -28,10 +29,16 @@ struct workspace {
 #define WORKSPACE_CLOSED ((struct workspace){.dir = -1, .upper = -1, .life = -1})
 
 /* `shown` are files and folders of the conversation. Close the workspace even if this fails. */
-int workspace_open(struct workspace *workspace, const struct cell *cell,
+int workspace_open(struct workspace *workspace, struct cell *cell,
                    const struct conversation *conversation, const struct manifest *shown,
                    struct fault *fault);
 void workspace_close(struct workspace *workspace);
+/*
+ * Call this when the job has no more use for its cell, and before it commits. NFS cannot remove a
+ * file that an overlay holds, so there it closes the workspace; elsewhere that can follow the
+ * result.
+ */
+void workspace_let_go(struct workspace *workspace);
 
 /* Writes a file as the program might have. Only before the program starts. */
 int workspace_write(const struct workspace *workspace, const char *path, const struct value *bytes,

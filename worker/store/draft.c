@@ -156,8 +156,9 @@ static int write_blob(struct draft *draft, struct file *file, const struct sourc
     if (conversation_begin(conversation, fault) < 0)
         return -1;
     file->blob = draft_new_name(draft, "");
+    /* To execute a file, NFS wants that right on the blob, whatever mode an overlay gives it. */
     AUTO_CLOSE int out =
-        openat(conversation->data, file->blob, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+        openat(conversation->data, file->blob, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0744);
     if (out >= 0 && take_in(conversation->arena, file, source, out) == 0) {
         sync_file_range(out, 0, 0, SYNC_FILE_RANGE_WRITE);
         if (close(take_fd(&out)) == 0)
