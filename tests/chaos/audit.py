@@ -6,6 +6,8 @@ import itertools
 import time
 from dataclasses import dataclass
 
+import msgpack
+
 from chaos.load import LAST_LINE, LOG, SILENCE_S
 
 LOST = "lost"
@@ -14,7 +16,7 @@ DISORDER = "out of order"
 DISAGREES = "disagrees with the store"
 STRAY = "stray event"
 KINDS = (LOST, TWICE, DISORDER, DISAGREES, STRAY)
-OF_ONE_SENDING = {"v", "type", "id", "trace", "duplicate"}
+OF_ONE_SENDING = {"v", "type", "id", "trace", "duplicate", "published_ms"}
 
 
 @dataclass
@@ -25,6 +27,7 @@ class Evidence:
     events: list
     lines: list
     history: list
+    revocations: dict
     # After a fail-over the streams have gaps, so only the store and the clients are witnesses.
     streams_are_whole: bool
 
@@ -54,13 +57,20 @@ def read_history(chat):
     return entries
 
 
+def read_events(client, name):
+    return [
+        msgpack.unpackb(fields[b"event"]) | {"published_ms": int(entry.split(b"-")[0])}
+        for entry, fields in client.redis.xrange(client.reply_key(name))
+    ]
+
+
 def gather(fleet, load):
     """Return each conversation's evidence, once the needless resends have been served too."""
     client = fleet.redis.client()
     deadline = time.monotonic() + SILENCE_S
     while client.redis.xlen("sandpool:jobs") and time.monotonic() < deadline:
         time.sleep(0.05)
-    found = []
+    found, revocations = [], fleet.revocations()
     for name in load.conversations:
         chat = client.conversation(name, reply_to="audit")
         jobs = {job.id: job for job in load.jobs.values() if job.conversation == name}
@@ -68,7 +78,7 @@ def gather(fleet, load):
         # The first entry made the empty log.
         history = read_history(chat)[1:]
         whole = not fleet.redis.loses_writes
-        found.append(Evidence(jobs, client.replies(name), lines, history, whole))
+        found.append(Evidence(jobs, read_events(client, name), lines, history, revocations, whole))
     return found
 
 
@@ -113,8 +123,7 @@ def check_results_against_journal(evidence):
     applied = set(evidence.applied())
     for job in evidence.appends():
         expected = {"ok", "internal_error"} | ({"cancelled"} if job.id in targets else set())
-        told = evidence.results(job)
-        for result in told + ([job.answer] if job.answer and job.answer not in told else []):
+        for result in filter(None, [*evidence.results(job), job.answer]):
             status = result["status"]
             if status not in expected:
                 yield STRAY, f"{job.id} ended {status} for no cause: {result['error']['message']}"
@@ -179,12 +188,21 @@ def check_attempts(label, events):
         yield STRAY, f"{label} has the result of a revoked attempt"
 
 
+def check_revoked_attempts_are_silent(evidence):
+    """A scheduler logs a loss after the token is gone, and it shares its clock with Redis."""
+    for event in evidence.events:
+        revoked_ms = evidence.revocations.get((event["trace"], event.get("attempt")))
+        if revoked_ms and (late_ms := event["published_ms"] - revoked_ms) > 0:
+            yield STRAY, f"{event['id']} has `{event['type']}` {late_ms} ms after its revocation"
+
+
 CHECKS = (
     check_each_job_counts_once,
     check_journal_against_file,
     check_results_against_journal,
     check_order,
     check_sendings,
+    check_revoked_attempts_are_silent,
 )
 
 

@@ -4,6 +4,7 @@ import contextlib
 import os
 import re
 import socket
+from datetime import datetime
 from pathlib import Path
 
 import redis
@@ -12,12 +13,13 @@ from redis.retry import Retry
 from redis.sentinel import Sentinel
 
 from chaos.proxy import Proxy
-from support import Client, Node, Redis, Scheduler, wait_until
+from support import Node, Redis, Scheduler, wait_until
 from support.processes import START_S, Daemon
 
 # The library must not repeat an XADD by itself: the audit has to know of every sending.
 CONNECTION = {"protocol": 2, "socket_timeout": 2, "retry": Retry(NoBackoff(), 0)}
 CRASH = re.compile(r".*was ended by signal (?!9\b)\d+.*")
+REVOCATION = re.compile(r"time=(\S+) .*event=job.attempt_lost .* trace=(\S+) attempt=(\d+)")
 
 
 def free_port():
@@ -111,7 +113,7 @@ class ReplicatedRedis:
             return self.servers[self._sentinel.discover_master("pool")[1]]
         return None
 
-    def client(self) -> Client:
+    def client(self):
         return wait_until(self.master, "a master").client
 
 
@@ -146,8 +148,13 @@ class Fleet:
 
         return wait_until(find, "a scheduler to lead")
 
-    def lost_attempts(self):
-        return sum(each.logs().count("job.attempt_lost") for each in self.schedulers.values())
+    def revocations(self):
+        """Return {(trace, attempt): when a scheduler logged its loss, in ms since 1970}."""
+        return {
+            (trace, int(attempt)): round(datetime.fromisoformat(stamp).timestamp() * 1000)
+            for scheduler in self.schedulers.values()
+            for stamp, trace, attempt in REVOCATION.findall(scheduler.logs())
+        }
 
     def crashes(self):
         """Return the nodes' log lines about children that died of anything but SIGKILL."""

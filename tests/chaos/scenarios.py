@@ -28,7 +28,7 @@ class Report:
 
 def examine(fleet, load, figures):
     evidence = audit.gather(fleet, load)
-    figures = audit.tally(evidence) | {"attempts lost": fleet.lost_attempts()} | figures
+    figures = audit.tally(evidence) | {"attempts lost": len(fleet.revocations())} | figures
     report = Report(evidence, audit.audit(evidence), figures)
     report.require(not fleet.crashes(), f"a child crashed: {fleet.crashes()}")
     open_attempts = fleet.redis.client().redis.hlen("sandpool:attempts")
@@ -36,7 +36,7 @@ def examine(fleet, load, figures):
     return report
 
 
-def storm(folder, seed, jobs=5000, conversations=100, fault_count=100, mean_gap_s=0.5):
+def storm(folder, seed, jobs=5000, conversations=100, fault_count=100, mean_gap_s=0.7):
     """Load and faults both go on until there have been enough of each."""
     settings = {"lease_ms": int(faults.Storm.LEASE_S * 1000), "max_attempts": 2}
     with contextlib.ExitStack() as stack:

@@ -32,6 +32,11 @@ def speak_late(evidence):
     evidence.events.append(first_result(evidence) | {"type": "started", "attempt": 1})
 
 
+def revoke_early(evidence):
+    started = next(event for event in evidence.events if event["type"] == "started")
+    evidence.revocations[started["trace"], started["attempt"]] = started["published_ms"] - 1
+
+
 FORGERIES = {
     "a line is missing": (audit.LOST, lambda e: e.lines.pop()),
     "a result is missing": (audit.LOST, lambda e: e.events.remove(first_result(e))),
@@ -45,6 +50,7 @@ FORGERIES = {
     ),
     "a second result": (audit.STRAY, lambda e: e.events.append(first_result(e))),
     "an event after the result": (audit.STRAY, speak_late),
+    "an event of a revoked attempt": (audit.STRAY, revoke_early),
 }
 
 
