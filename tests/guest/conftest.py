@@ -2,7 +2,7 @@
 
 import pytest
 
-pytest.register_assert_rewrite("support", "machine")
+pytest.register_assert_rewrite("support", "machine", "nfs")
 
 from support import processes  # noqa: E402 (the rewrite must be registered first)
 
