@@ -23,8 +23,10 @@ PROGRAMS := $(BUILD)/sandpool $(BUILD)/sandpool-scheduler $(BUILD)/sandpool-work
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))
 LUA := $(wildcard common/lua/*.lua)
 RUNTIME_FILES := $(call files,worker/runtimes,-not -name '*.[ch]')
+WEB_FILES := $(call files,ops/dashboard/web)
 SKILL_FILES := $(call files,worker/skills)
 
+.PHONY: install uninstall
 .PHONY: chaos all setup demo test test-sanitized test-guest fuzz bench lint unit-tests print-cflags clean FORCE
 .DELETE_ON_ERROR:
 .SECONDARY:
@@ -70,6 +72,15 @@ bench: setup
 	@$(BUILD_ALL) all $(BUILD)/simulation
 	SANDPOOL_BUILD=$(BUILD) tests/bench/run $(BENCH)
 
+# Installed programs are built apart, because their default image is the installed one.
+install: setup
+	@image=$$(ops/deploy/install --image-path) && \
+		$(BUILD_ALL) all BUILD=$(BUILD)/install DEFAULT_IMAGE="$$image"
+	@ops/deploy/install --from $(BUILD)/install
+
+uninstall:
+	@ops/deploy/install --remove
+
 lint: setup $(BUILD)/generated/image_path.h
 	ops/lint
 
@@ -83,12 +94,14 @@ $(BUILD)/libcommon.a: $(call objects,common) $(BUILD)/generated/lua_assets.o
 $(BUILD)/libscheduler.a: $(call objects,scheduler)
 $(BUILD)/libworker.a: $(call objects,worker) $(BUILD)/generated/runtime_assets.o \
 	$(BUILD)/generated/skill_assets.o
-$(BUILD)/libops.a: $(call objects,ops)
+$(BUILD)/libops.a: $(call objects,ops) $(BUILD)/generated/web_assets.o
+$(BUILD)/libops.a: $(BUILD)/generated/reprocess_assets.o
 $(BUILD)/%.a:
 	@rm -f $@
 	@$(AR) rcs $@ $^
 
 $(BUILD)/sandpool: $(BUILD)/objects/ops/cli/main.o $(BUILD)/libops.a $(BUILD)/libcommon.a
+$(BUILD)/sandpool: LIBRARIES += -lmicrohttpd
 $(BUILD)/sandpool-scheduler: $(BUILD)/objects/scheduler/main.o $(BUILD)/libscheduler.a \
 	$(BUILD)/libcommon.a
 $(BUILD)/sandpool-worker: $(BUILD)/objects/worker/main.o $(BUILD)/libworker.a $(BUILD)/libcommon.a
@@ -133,10 +146,18 @@ $(BUILD)/generated/skill_assets.c: $(SKILL_FILES) ops/embed
 	@mkdir -p $(@D)
 	@ops/embed skill_assets $(call named,worker/skills,$(SKILL_FILES)) >$@
 
+$(BUILD)/generated/web_assets.c: $(WEB_FILES) ops/embed
+	@mkdir -p $(@D)
+	@ops/embed web_assets $(call named,ops/dashboard/web,$(WEB_FILES)) >$@
+
+$(BUILD)/generated/reprocess_assets.c: ops/reprocess/compare.py ops/embed
+	@mkdir -p $(@D)
+	@ops/embed reprocess_assets compare.py=$< >$@
+
 # Rewritten only when the image's lists change, so that nothing is rebuilt otherwise.
 $(BUILD)/generated/image_path.h: FORCE
 	@mkdir -p $(@D)
-	@echo "#define SANDPOOL_IMAGE \"$$(ops/image/build --path)\"" >$@.new
+	@echo "#define SANDPOOL_IMAGE \"$(or $(DEFAULT_IMAGE),$$(ops/image/build --path))\"" >$@.new
 	@cmp -s $@.new $@ && rm $@.new || mv $@.new $@
 
 -include $(call files,$(BUILD)/objects,-name '*.d')
