@@ -15,7 +15,8 @@ COMPILE = $(CC) $(LANGUAGE_FLAGS) $(WARNINGS) $(HARDENING) $(CFLAGS)
 LINK = $(CC) $(CFLAGS) $(SANITIZE) $(LDFLAGS) -Wl,--as-needed,-z,relro,-z,now
 LIBRARIES := $(call package_flags,--libs) -lev -lm
 
-files = $(sort $(shell find $(1) -type f $(2) -not -path '*/__pycache__/*' 2>/dev/null))
+files = $(sort $(shell find $(1) \( -name node_modules -o -name __pycache__ \) -prune -o \
+	-type f $(2) -print 2>/dev/null))
 objects = $(patsubst %.c,$(BUILD)/objects/%.o,$(filter-out %/main.c,$(call files,$(1),-name '*.c')))
 named = $(foreach file,$(2),$(patsubst $(1)/%,%,$(file))=$(file))
 

@@ -7,6 +7,7 @@
 #include "common/log.h"
 #include "common/scripts.h"
 #include "common/wire.h"
+#include "scheduler/census.h"
 #include "scheduler/dispatch.h"
 #include "scheduler/feed.h"
 
@@ -93,6 +94,9 @@ static void renew(struct scheduler *scheduler)
     command_add_int(&command, settings->reply_ttl_s * 1000);
     command_add_int(&command, budget(scheduler, settings->limits.replies_mb, REPLY_PERCENT));
     command_add_int(&command, settings->limits.dead_letters);
+    AUTO_BUFFER struct buffer census = {0};
+    census_take(scheduler, &census);
+    command_add_bytes(&command, buffer_text(&census), census.size);
     scheduler->ticking = redis_send(scheduler->commands, &command, on_renewed, scheduler);
 }
 

@@ -19,6 +19,20 @@ void outcome_accept(struct scheduler *scheduler, const char *entry, const struct
         LOG_INFO("job.accepted", JOB_LOG_FIELDS(job), "op", job->op->name);
 }
 
+static void summarize(struct buffer *out, const struct job *job, const struct value *result)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct value *map = value_new(&arena, VALUE_MAP);
+    value_set_str(map, "id", job->id);
+    value_set_str(map, "conversation", job->conversation);
+    value_set_str(map, "tenant", job->tenant);
+    value_set_str(map, "explain", job->explain);
+    value_set_str(map, "op", job->op ? job->op->name : NULL);
+    value_set(map, "status", value_get(result, "status"));
+    value_set(map, "code", value_get(value_get(result, "error"), "code"));
+    wire_encode(out, map);
+}
+
 static void conclude(struct scheduler *scheduler, const char *entry, const struct job *job,
                      const struct value *result, const char *dead_reason, int64_t bytes)
 {
@@ -29,7 +43,10 @@ static void conclude(struct scheduler *scheduler, const char *entry, const struc
     lease_command(scheduler, &command, "conclude");
     COMMAND_ADD(&command, entry, job->reply_to, job->id);
     command_add_bytes(&command, event.data, event.size);
-    COMMAND_ADD(&command, value_get_str(result, "status"), dead_reason);
+    AUTO_BUFFER struct buffer summary = {0};
+    summarize(&summary, job, result);
+    command_add_bytes(&command, summary.data, summary.size);
+    command_add(&command, dead_reason);
     command_add_int(&command, bytes);
     lease_send(scheduler, &command);
 }

@@ -7,6 +7,7 @@
  *   intake.c    admitting or refusing one entry
  *   outcome.c   the events that it publishes itself
  *   dispatch.c  assigning, retrying, cancelling and expiring
+ *   census.c    reporting who waits
  */
 #pragma once
 
@@ -43,7 +44,7 @@ struct scheduler {
     /* The rest holds only while `leading`. */
     bool leading;
     bool caught_up; /* the backlog has been read, so dispatching may begin */
-    int64_t led_since_ms;
+    int64_t led_since_ms, next_census_us;
     int64_t redis_clock_us; /* Redis's wall clock minus our monotonic one */
     int64_t maxmemory;
     bool explain_actions;

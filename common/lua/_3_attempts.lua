@@ -3,6 +3,7 @@
 --   job         what the scheduler says of it: id, conversation, tenant, reply_to, op, lane
 --   attempt     how many times it has been assigned
 --   node, token who holds it now; absent between attempts
+--   worker      which of that node's workers has started it
 --   messages    the ids of what was sent to that node about it
 --   committing  "life:number", the journal entry that some attempt was allowed to create
 --   cancel      the cancel job that waits for this one's outcome, with both of its answers
@@ -27,7 +28,8 @@ end
 local function release(entry, record, reason)
   withdraw_messages(record)
   local token = record.token
-  record.node, record.token, record.messages = nil, nil, nil
+  record.node, record.token, record.messages, record.worker = nil, nil, nil, nil
+  count(STATS, 'attempts_lost')
   save_record('attempts', entry, record)
   signal({ kind = 'released', entry = entry, token = token, reason = reason,
     committing = record.committing, cancelled = record.cancel and true })
@@ -42,18 +44,25 @@ local function answer(entry, reply_to, id, event)
   return first
 end
 
+local function answer_cancel(entry, reply_to, id, event)
+  if answer(entry, reply_to, id, event) then
+    count_result({ op = 'cancel' }, { status = 'ok' })
+  end
+end
+
 local function retire(entry, record, was_cancelled)
   withdraw_messages(record)
   call('HDEL', prefix .. 'attempts', entry)
   local cancel = record.cancel
   if cancel then
-    answer(cancel.entry, cancel.reply_to, cancel.id, was_cancelled and cancel.yes or cancel.no)
+    answer_cancel(cancel.entry, cancel.reply_to, cancel.id, was_cancelled and cancel.yes or cancel.no)
   end
 end
 
 local function bury(entry, reason, ...)
   local kept = call('HGET', prefix .. 'config', 'dead_letters') or 1000
   call('XADD', prefix .. 'dead', 'MAXLEN', kept, '*', 'reason', reason, 'entry', entry, ...)
+  count(STATS, 'dead_letters')
 end
 
 local function remove_node(node, reason)

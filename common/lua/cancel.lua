@@ -9,7 +9,7 @@ local record = load_record('attempts', target)
 local finished = not record and target_token ~= ''
 record = record or {}
 if finished or (record.committing and not record.cancel) then
-  answer(entry, reply_to, id, no)
+  answer_cancel(entry, reply_to, id, no)
 elseif not record.cancel then
   record.cancel = { entry = entry, reply_to = reply_to, id = id, yes = yes, no = no }
   if record.node then
@@ -17,6 +17,6 @@ elseif not record.cancel then
   end
   save_record('attempts', target, record)
 elseif record.cancel.entry ~= entry then
-  answer(entry, reply_to, id, yes)
+  answer_cancel(entry, reply_to, id, yes)
 end
 return 1

@@ -1,14 +1,19 @@
--- Ends a job that no node holds: with a result, a dead letter, or both.
-local term, entry, reply_to, id, event, status, dead_reason, bytes = unpack(ARGV, 2)
+-- Ends a job that no node holds: with a result, a dead letter, or both. `packed` describes the
+-- job and its outcome in one map.
+local term, entry, reply_to, id, event, packed, dead_reason, bytes = unpack(ARGV, 2)
 
 if not leads(term) then
   return nil
 end
-if answer(entry, reply_to, id, event) and dead_reason ~= '' then
+local summary, first = cmsgpack.unpack(packed), answer(entry, reply_to, id, event)
+if first and summary.status then
+  count_result(summary, summary)
+end
+if first and dead_reason ~= '' then
   bury(entry, dead_reason, 'bytes', bytes)
 end
 local record = load_record('attempts', entry)
 if record then
-  retire(entry, record, status == 'cancelled')
+  retire(entry, record, summary.status == 'cancelled')
 end
 return 1

@@ -9,8 +9,13 @@ local job, outcome = record.job, cmsgpack.unpack(packed)
 if outcome.erase_replies then
   -- Not DEL: a new stream's ids could start below a reader's cursor.
   redis.pcall('XTRIM', prefix .. 'reply:' .. job.conversation, 'MAXLEN', 0)
+  forget_failures(job.conversation)
 end
-if answer(entry, job.reply_to, job.id, event) and outcome.code == 'worker_lost' then
+local first = answer(entry, job.reply_to, job.id, event)
+if first then
+  count_result(job, outcome, math.max(0, record.since - tonumber(entry:match('^%d+'))))
+end
+if first and outcome.code == 'worker_lost' then
   bury(entry, 'worker_lost: job ' .. job.id .. ' of conversation ' .. job.conversation, 'bytes',
     decimal(job.bytes))
 end

@@ -13,6 +13,7 @@ for other, known in pairs(all_records('nodes')) do
   end
 end
 member.since = now
+call('HDEL', STATS .. ':lost', member.name)
 save_record('nodes', node, member)
 call('ZADD', prefix .. 'leases', decimal(now + lease_ms), node)
 signal({ kind = 'node', node = node, member = member })

@@ -1,6 +1,7 @@
 -- Renews the scheduler's lease, removes nodes whose lease ran out, and drops old replies.
 -- Returns nil to a scheduler that no longer leads.
-local term, lease_ms, reap, signals_read, reply_ttl_ms, reply_bytes, dead_letters = unpack(ARGV, 2)
+local term, lease_ms, reap, signals_read, reply_ttl_ms, reply_bytes, dead_letters, census =
+  unpack(ARGV, 2)
 
 if not leads(term) then
   return nil
@@ -9,9 +10,16 @@ call('PEXPIRE', prefix .. 'scheduler', lease_ms)
 call('HSET', prefix .. 'config', 'reply_ttl_ms', reply_ttl_ms, 'reply_bytes', reply_bytes,
   'dead_letters', dead_letters)
 call('XTRIM', prefix .. 'signals', 'MINID', signals_read)
+if census ~= '' then
+  call('SET', STATS .. ':queue', census)
+end
 
 if reap == '1' then
   for _, node in ipairs(call('ZRANGEBYSCORE', prefix .. 'leases', '-inf', decimal(now))) do
+    local member = load_record('nodes', node)
+    if member then
+      note_lost_node(member)
+    end
     remove_node(node, 'its node lost its lease')
   end
 end

@@ -14,7 +14,11 @@ static const struct verb {
 } verbs[] = {
     {"up", up_main, "run a whole pool on this machine"},
     {"run", run_main, "run a program on attached files and save what it writes"},
-    {"status", status_main, "count waiting jobs, running jobs and workers"},
+    {"status", status_main, "say whether the pool is healthy, and what it is doing"},
+    {"dashboard", dashboard_main, "serve a live page and Prometheus metrics"},
+    {"explain", explain_main, "switch explain_actions in a running pool"},
+    {"replay", replay_main, "run stored runs again and report what differs"},
+    {"batch", batch_main, "run a new program over stored conversations"},
     {"doctor", doctor_main, "check that this machine can run a pool"},
 };
 

@@ -177,11 +177,14 @@ def test_redis_returns_to_its_baseline_after_jobs_that_nobody_reads(launch, fold
         wait_until(lambda: server.get("sandpool:ledger:bytes") == b"0", "the ledgers to empty")
         wait_until(lambda: not server.keys("sandpool:reply:*"), "the replies to expire")
 
+    def lasting_keys():
+        return {key for key in server.keys() if server.pttl(key) == -1}
+
     send_and_forget(10)
-    keys, baseline = set(server.keys()), used_memory(redis)
+    keys, baseline = lasting_keys(), used_memory(redis)
     send_and_forget(5000)
     assert server.info("memory")["used_memory_peak"] > baseline + 2 * MB
-    assert set(server.keys()) == keys
+    assert lasting_keys() == keys
     wait_until(lambda: used_memory(redis) < baseline + 256 * KB, "Redis's memory to return")
 
 

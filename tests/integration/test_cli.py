@@ -129,11 +129,12 @@ def test_status_counts_waiting_jobs(launch, folder):
     redis = launch(Redis(folder))
     tickets = [redis.client.conversation().start("pass") for _ in range(3)]
     done = sandpool("status", "--redis", redis.url, "--json")
-    assert json.loads(done.stdout) == {"queued": 3, "running": 0, "workers": 0, "scheduler": False}
+    expected = {"queued": 3, "running": 0, "workers": 0, "scheduler": False, "healthy": False}
+    assert expected.items() <= json.loads(done.stdout).items()
     launch(Scheduler(folder, redis.url))
     tickets[-1].wait_for("accepted")
     table = sandpool("status", env={"SANDPOOL_REDIS": redis.url}).stdout
-    assert " ".join(table.split()) == "queued 3 running 0 workers 0 scheduler active"
+    assert "queued 3 running 0 workers 0 scheduler active" in " ".join(table.split())
 
 
 def test_status_counts_running_jobs_and_workers(pool, chat):
