@@ -9,4 +9,17 @@ module.exports = [
     languageOptions: { ecmaVersion: 2022, globals: tool("globals").node },
     rules: { eqeqeq: "error", "no-var": "error", "prefer-const": "error" },
   },
+  {
+    files: ["ops/dashboard/web/*.js"],
+    languageOptions: { sourceType: "module", globals: tool("globals").browser },
+    rules: {
+      "no-restricted-properties": [
+        "error",
+        ...["innerHTML", "outerHTML", "insertAdjacentHTML"].map((property) => ({
+          property,
+          message: "Text from jobs must stay text: build elements with dom.js.",
+        })),
+      ],
+    },
+  },
 ];

@@ -1,0 +1,176 @@
+// A chart over time in SVG: stacked bars or lines, with axes, a legend and values under the pointer.
+
+import { html, svg, update } from "./dom.js";
+import { clock } from "./format.js";
+
+/**
+ * @typedef {object} Trace
+ * @property {string} name
+ * @property {string} tone The class that colours it.
+ * @property {(?number)[]} values One for each time; null where nothing was measured.
+ * @property {string} [note] Follows the name in the legend.
+ *
+ * @typedef {object} Plot
+ * @property {"bars" | "lines"} kind
+ * @property {number[]} times Where each step begins.
+ * @property {number} step
+ * @property {Trace[]} traces
+ * @property {(value: number) => string} format
+ * @property {number[]} ticks Round distances between grid lines, ascending.
+ * @property {string} caption
+ *
+ * @typedef {{x: (index: number) => number, y: (value: number) => number, levels: number[]}} Scale
+ */
+
+const HEIGHT = 170;
+const MARGIN = { top: 8, right: 4, bottom: 22, left: 48 };
+const FLOOR = HEIGHT - MARGIN.bottom;
+const GRID_LINES = 4;
+const LABEL_WIDTH = 52;
+const LABEL_STEPS_MS = [1, 2, 5, 10, 15, 30, 60].map((minutes) => minutes * 60_000);
+
+/** @type {(plot: Plot) => number} */
+function peak({ kind, times, traces }) {
+  const join = kind === "bars" ? (a, b) => a + b : (a, b) => Math.max(a, b);
+  return Math.max(0, ...times.map((_, i) => traces.map((t) => t.values[i] ?? 0).reduce(join, 0)));
+}
+
+/** @type {(plot: Plot, width: number) => Scale} */
+function scaleOf(plot, width) {
+  const highest = peak(plot);
+  const tick = plot.ticks.find((size) => size * GRID_LINES >= highest) ?? highest / GRID_LINES;
+  const lines = Math.max(1, Math.ceil(highest / tick));
+  const slot = (width - MARGIN.left - MARGIN.right) / Math.max(1, plot.times.length);
+  return {
+    x: (index) => MARGIN.left + index * slot,
+    y: (value) => FLOOR - (value / (lines * tick)) * (FLOOR - MARGIN.top),
+    levels: Array.from({ length: lines + 1 }, (_, line) => line * tick),
+  };
+}
+
+/** @type {(plot: Plot, scale: Scale) => Element[]} */
+function valueAxis({ times, format }, { x, y, levels }) {
+  return levels.flatMap((level) => [
+    svg("line", { class: "grid", x1: x(0), x2: x(times.length), y1: y(level), y2: y(level) }),
+    svg("text", { x: x(0) - 6, y: y(level) + 4, "text-anchor": "end" }, level ? format(level) : "0"),
+  ]);
+}
+
+/** @type {(plot: Plot, scale: Scale) => Element[]} */
+function timeAxis({ times, step }, { x }) {
+  const at = (time) => x((time - times[0]) / step);
+  const every = LABEL_STEPS_MS.find((ms) => x(ms / step) - x(0) >= LABEL_WIDTH) ?? LABEL_STEPS_MS.at(-1);
+  const marks = [];
+  for (let time = Math.ceil(times[0] / every) * every; at(time) < x(times.length) - 8; time += every) {
+    marks.push(
+      svg("line", { class: "grid", x1: at(time), x2: at(time), y1: FLOOR, y2: FLOOR + 4 }),
+      svg("text", { x: at(time), y: HEIGHT - 4, "text-anchor": "middle" }, clock(time).slice(0, 5)),
+    );
+  }
+  return marks;
+}
+
+/** @type {Record<Plot["kind"], (plot: Plot, scale: Scale) => Element[]>} */
+const MARKS = {
+  bars({ times, traces }, { x, y }) {
+    const slot = x(1) - x(0);
+    const width = slot > 4 ? slot - 1 : slot;
+    const stacks = times.map(() => 0);
+    return traces.map(({ tone, values }) => {
+      const boxes = values.map((value, i) => {
+        const base = y(stacks[i]);
+        stacks[i] += value;
+        return value ? `M${x(i)} ${base}V${y(stacks[i])}h${width}V${base}z` : "";
+      });
+      return svg("path", { class: `bars ${tone}`, d: boxes.join("") });
+    });
+  },
+
+  lines({ traces }, { x, y }) {
+    return traces.map(({ tone, values }) => {
+      // With round caps, "h0" shows a value that has no neighbour as a dot.
+      const moves = values.map((value, i) => {
+        if (value === null) return "";
+        const place = `${x(i + 0.5)} ${y(value)}`;
+        return (values[i - 1] ?? null) === null ? `M${place}h0` : `L${place}`;
+      });
+      return svg("path", { class: `line ${tone}`, d: moves.join("") });
+    });
+  },
+};
+
+/** @type {(trace: Trace, value?: string) => Element} */
+const key = ({ tone, name }, value) =>
+  html("li", "", html("i", `swatch ${tone}`), name, value && html("b", "", ` ${value}`));
+
+export class Chart {
+  #canvas = svg("svg", { height: HEIGHT, role: "img" });
+  #drawing = svg("g", {});
+  #cursor = svg("g", {});
+  #tip = html("div", "tip");
+  #legend = html("ul", "legend");
+  #caption = html("span", "muted");
+  /** @type {?Plot} */
+  #plot = null;
+  /** @type {?Scale} */
+  #scale = null;
+  /** @type {?number} */
+  #pointer = null;
+
+  /** @param {HTMLElement} section Has a heading; the chart goes below it. */
+  constructor(section) {
+    const heading = section.querySelector("h3");
+    this.#canvas.setAttribute("aria-label", heading.textContent);
+    this.#canvas.append(this.#drawing, this.#cursor);
+    heading.append(this.#caption);
+    const frame = html("div", "chart", this.#canvas, this.#tip);
+    section.append(frame, this.#legend);
+    for (const type of ["pointermove", "pointerdown", "pointerleave"]) {
+      frame.addEventListener(type, (event) => {
+        const { left } = frame.getBoundingClientRect();
+        this.#pointer = type === "pointerleave" ? null : event.clientX - left;
+        this.#hover();
+      });
+    }
+    new ResizeObserver(() => this.#plot && this.draw(this.#plot)).observe(frame);
+  }
+
+  /** @param {Plot} plot */
+  draw(plot) {
+    const { width } = this.#canvas.getBoundingClientRect();
+    const scale = scaleOf(plot, width);
+    const measured = plot.traces.some(({ values }) => values.some((value) => value !== null));
+    const middle = { x: scale.x(plot.times.length / 2), y: FLOOR / 2, "text-anchor": "middle" };
+    this.#plot = plot;
+    this.#scale = scale;
+    update(this.#drawing, [
+      ...valueAxis(plot, measured ? scale : { ...scale, levels: [0] }),
+      ...timeAxis(plot, scale),
+      ...MARKS[plot.kind](plot, scale),
+      !measured && svg("text", { class: "nothing", ...middle }, "No jobs in this period"),
+    ]);
+    update(this.#caption, [` ${plot.caption}`]);
+    update(this.#legend, measured ? plot.traces.map((trace) => key(trace, trace.note)) : []);
+    this.#hover();
+  }
+
+  #hover() {
+    if (!this.#plot) return;
+    const { times, step, traces, format } = this.#plot;
+    const { x } = this.#scale;
+    const index = this.#pointer === null ? -1 : Math.floor((this.#pointer - x(0)) / (x(1) - x(0)));
+    if (!(index in times)) {
+      update(this.#tip, []);
+      update(this.#cursor, []);
+      return;
+    }
+    const rows = traces
+      .filter(({ values }) => values[index] !== null)
+      .map((trace) => key(trace, format(trace.values[index])));
+    const period = html("div", "muted", `${clock(times[index])} to ${clock(times[index] + step)}`);
+    const place = x(index + 0.5);
+    update(this.#tip, [period, rows.length ? html("ul", "", ...rows) : "No jobs"]);
+    update(this.#cursor, [svg("line", { class: "cursor", x1: place, x2: place, y1: 0, y2: FLOOR })]);
+    this.#tip.classList.toggle("left", index > times.length / 2);
+  }
+}
