@@ -1,0 +1,85 @@
+# Prometheus alert rules. They expect one scrape job for each pool, with a name that starts with
+# "sandpool". Several dashboards of one pool report the same figures, hence `max by (job)`.
+groups:
+  - name: sandpool
+    rules:
+      - alert: SandpoolDashboardDown
+        expr: |
+          max by (job) (up{job=~"sandpool.*"}) == 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: No dashboard can be scraped, so the other alerts are blind.
+
+      - alert: SandpoolRedisDown
+        expr: |
+          max by (job) (sandpool_up) == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: Redis cannot be read.
+
+      - alert: SandpoolNoScheduler
+        expr: |
+          max by (job) (sandpool_scheduler_active) == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: No scheduler is active, so no job will start.
+
+      - alert: SandpoolNoNodes
+        expr: |
+          max by (job) (sandpool_nodes{state="up"}) == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: No node is taking jobs.
+
+      - alert: SandpoolNodeLost
+        expr: |
+          max by (job) (increase(sandpool_nodes_lost_total[10m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A node stopped answering; `sandpool status` names it.
+
+      - alert: SandpoolQueueSlow
+        expr: |
+          max by (job) (sandpool_queue_oldest_age_seconds{priority="interactive"}) > 10
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Interactive jobs wait for more than 10 s; add workers.
+
+      - alert: SandpoolJobsTurnedAway
+        expr: |
+          max by (job, code) (increase(sandpool_job_errors_total{code=~"overloaded|expired"}[5m])) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Jobs keep being rejected as {{ $labels.code }}.
+
+      - alert: SandpoolInternalErrors
+        expr: |
+          max by (job) (
+            sum by (job, instance) (rate(sandpool_jobs_total{status="internal_error"}[5m]))
+            / sum by (job, instance) (rate(sandpool_jobs_total[5m]))
+          ) > 0.01
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: More than 1 % of jobs fail through a fault of the pool; read the nodes' logs.
+
+      - alert: SandpoolDeadLetters
+        expr: |
+          max by (job) (increase(sandpool_dead_letters_total[10m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A job was unreadable, or lost its worker on every attempt.
+
+      - alert: SandpoolRedisMemory
+        expr: |
+          max by (job) (sandpool_redis_used_bytes / (sandpool_redis_max_bytes > 0)) > 0.8
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Redis uses more than 80 % of its memory; when full, it refuses new jobs.
