@@ -33,6 +33,9 @@ static int check_run(const struct value *fields, struct fault *fault)
         return FAULT(fault, "invalid_job", "a snippet needs a language, such as \"python\"");
     if (value_get(fields, "revision") && value_get_bool(fields, "commit", true))
         return FAULT(fault, "invalid_job", "a run may name a revision only with commit: false");
+    if (value_get_bool(fields, "return_files", false) && value_get_bool(fields, "commit", true))
+        return FAULT(fault, "invalid_job",
+                     "return_files needs commit: false; download a committed run's files");
     return check_args(value_get(fields, "args"), fault);
 }
 
@@ -50,7 +53,7 @@ const struct operation operations[] = {
             {"inputs", FIELD_PATH, .repeated = true},
             {"limits", FIELD_RECORD,
              .members = FIELDS({"timeout_ms", FIELD_POSITIVE}, {"memory_mb", FIELD_POSITIVE})},
-            {"revision", FIELD_COUNT}, {"commit", FIELD_BOOL}),
+            {"revision", FIELD_COUNT}, {"commit", FIELD_BOOL}, {"return_files", FIELD_BOOL}),
      LANE_WORKER, .journalled = true, .check = check_run},
     {"upload",
      FIELDS({"files", FIELD_RECORD, .required = true, .repeated = true,

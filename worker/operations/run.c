@@ -7,6 +7,7 @@
 #include "worker/cell/protocol.h"
 #include "worker/operations/changes.h"
 #include "worker/operations/handlers.h"
+#include "worker/operations/returned.h"
 #include "worker/operations/skills.h"
 #include "worker/operations/verdict.h"
 #include "worker/operations/visibility.h"
@@ -209,5 +210,5 @@ int handle_run(struct task *task)
         purge_uploads(task, &plan) < 0)
         return -1;
     report_files(task, &plan, omitted);
-    return 0;
+    return returned_attach(task);
 }
