@@ -1,6 +1,7 @@
 """The dashboard's page in headless Chromium, over a real pool."""
 
 import pytest
+
 from support import BUILD, Node, Redis, Scheduler, wait_until
 from support.browser import Browser
 from support.held import HeldRun

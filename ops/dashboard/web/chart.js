@@ -26,6 +26,7 @@ const HEIGHT = 170;
 const MARGIN = { top: 8, right: 4, bottom: 22, left: 48 };
 const FLOOR = HEIGHT - MARGIN.bottom;
 const GRID_LINES = 4;
+const DOT = "m-1 0a1 1 0 0 0 2 0a1 1 0 0 0 -2 0"; // for a value with no neighbour to join
 const LABEL_WIDTH = 52;
 const LABEL_STEPS_MS = [1, 2, 5, 10, 15, 30, 60].map((minutes) => minutes * 60_000);
 
@@ -88,11 +89,11 @@ const MARKS = {
 
   lines({ traces }, { x, y }) {
     return traces.map(({ tone, values }) => {
-      // With round caps, "h0" shows a value that has no neighbour as a dot.
       const moves = values.map((value, i) => {
         if (value === null) return "";
         const place = `${x(i + 0.5)} ${y(value)}`;
-        return (values[i - 1] ?? null) === null ? `M${place}h0` : `L${place}`;
+        if (Number.isFinite(values[i - 1])) return `L${place}`;
+        return Number.isFinite(values[i + 1]) ? `M${place}` : `M${place}${DOT}`;
       });
       return svg("path", { class: `line ${tone}`, d: moves.join("") });
     });

@@ -33,7 +33,10 @@ export function percent(part, whole) {
 export const clock = (ms) => new Date(ms).toTimeString().slice(0, 8);
 
 /** @type {(ms: number, now: number) => string} */
-export const ago = (ms, now) => (now - ms < 1000 ? "just now" : `${duration(now - ms)} ago`);
+export function ago(ms, now) {
+  const seconds = Math.floor((now - ms) / 1000);
+  return seconds < 1 ? "just now" : `${duration(seconds * 1000)} ago`;
+}
 
 /** @type {(status: string) => string} */
 export const words = (status) => status.replaceAll("_", " ");
