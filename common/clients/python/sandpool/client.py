@@ -1,0 +1,95 @@
+"""The asyncio client."""
+
+from __future__ import annotations
+
+import uuid
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from .connections import Settings
+from .conversation import AsyncConversation, Envelope
+from .pool import Pool
+from .results import Result
+from .wire import pool_index
+
+if TYPE_CHECKING:
+    from typing_extensions import Self, Unpack
+
+_PAGE = 1000
+
+
+class AsyncClient:
+    """A client of one pool, or of several that share the conversations by hash.
+
+    It connects on first use and serves one event loop at a time. `patience` is how many seconds
+    a call bears with an outage or a full queue; a job's wait and run do not count. Redis must
+    answer a command, or take in an upload, within `socket_timeout` seconds.
+    """
+
+    def __init__(
+        self,
+        url: str | Sequence[str],
+        *,
+        tenant: str | None = None,
+        prefix: str = "sandpool",
+        patience: float = 60,
+        socket_timeout: float = 15,
+        password: str | None = None,
+        sentinel_password: str | None = None,
+    ) -> None:
+        settings = Settings(prefix, patience, socket_timeout, password, sentinel_password)
+        self.tenant = tenant
+        self._pools = [Pool(each, settings) for each in ([url] if isinstance(url, str) else url)]
+        if not self._pools:
+            raise ValueError("a client needs at least one URL")
+        self._own_stream = f"client-{uuid.uuid4().hex}"
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    def conversation(self, id: str, *, tenant: str | None = None) -> AsyncConversation:
+        pool = self._pools[pool_index(id, len(self._pools))]
+        return AsyncConversation(pool, id, tenant or self.tenant)
+
+    async def capabilities(self, **envelope: Unpack[Envelope]) -> Result:
+        """Describe the first pool: its languages, libraries and limits."""
+        asker = AsyncConversation(self._pools[0], self._own_stream, self.tenant)
+        return await asker.call("capabilities", **envelope)
+
+    async def conversations(
+        self,
+        *,
+        tenant: str | None = None,
+        all_tenants: bool = False,
+        after: str | None = None,
+        limit: int | None = None,
+        **envelope: Unpack[Envelope],
+    ) -> list[dict[str, Any]]:
+        """List the stored conversations of all pools, sorted by name."""
+        found: list[dict[str, Any]] = []
+        for pool in self._pools:
+            asker = AsyncConversation(pool, self._own_stream, tenant or self.tenant)
+            found += await _listing(asker, after, limit, {"all_tenants": all_tenants, **envelope})
+        return sorted(found, key=lambda entry: entry["conversation"])[:limit]
+
+    async def close(self) -> None:
+        """Disconnect. Jobs in flight go on in the pool, and their callers get Unavailable."""
+        for pool in self._pools:
+            await pool.close()
+
+
+async def _listing(
+    asker: AsyncConversation, after: str | None, limit: int | None, fields: dict[str, Any]
+) -> list[dict[str, Any]]:
+    found: list[dict[str, Any]] = []
+    while limit is None or len(found) < limit:
+        size = min(limit or _PAGE, _PAGE)
+        page = await asker.call("conversations", after=after, limit=size, **fields)
+        found += page["conversations"]
+        if not page.more:
+            break
+        after = found[-1]["conversation"]
+    return found

@@ -1,0 +1,131 @@
+"""Turns the result of a tool call into text for the model and cards for the user."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from .errors import SandpoolError
+from .results import FileEntry, Result
+
+_MOST_LINES = 200
+_OMISSIONS = {
+    "too_many": "stored, but not offered to the user: too many files",
+    "too_large": "not stored: too large",
+    "quota_exceeded": "not stored: the workspace is full",
+    "not_a_regular_file": "not stored: not a regular file",
+    "bad_name": "not stored: not a valid path",
+}
+
+
+@dataclass(frozen=True)
+class Image:
+    """A picture for the model."""
+
+    data: bytes = field(repr=False)
+    mime: str
+
+
+@dataclass(frozen=True)
+class Attachment:
+    """A file for the user; `download(path, revision=revision)` fetches it as it was made."""
+
+    path: str
+    size: int
+    mime: str
+    kind: str
+    revision: int | None
+
+
+@dataclass(frozen=True)
+class ToolResult:
+    """`text` and `images` go to the model; `explain`, `diff` and `attachments` to the user.
+
+    `result` is None if the call was too wrong to be sent.
+    """
+
+    text: str
+    is_error: bool
+    explain: str | None = None
+    diff: str | None = None
+    images: list[Image] = field(default_factory=list)
+    attachments: list[Attachment] = field(default_factory=list)
+    result: Result | None = None
+
+
+def _section(title: str, lines: Sequence[str]) -> str:
+    shown = [f"- {line}" for line in lines[:_MOST_LINES]]
+    rest = [f"- and {len(lines) - len(shown)} more"] if len(lines) > len(shown) else []
+    return "\n".join([f"{title}:", *shown, *rest]) if lines else ""
+
+
+def _describe(entry: FileEntry) -> str:
+    facts = [entry.get("change"), f"{entry['size']} bytes" if "size" in entry else None]
+    return f"{entry['path']} ({', '.join(filter(None, facts))})"
+
+
+def _changes(result: Result) -> str:
+    return _section("Files changed", [_describe(entry) for entry in result.files])
+
+
+def _run(result: Result) -> Iterator[str]:
+    if result.ok:
+        yield "Status: ok" if result.stdout or result.stderr else "Status: ok; nothing was printed"
+    for name in ("stdout", "stderr", "value"):
+        if text := result.get(name):
+            yield f"{name}:\n" + text.removesuffix("\n")
+    yield _changes(result)
+    omitted = [f"{e['path']} ({_OMISSIONS.get(e['reason'], e['reason'])})" for e in result.omitted]
+    yield _section("Files omitted", omitted)
+    yield _section("Files hidden from this run (name those it needs in inputs)", result.hidden)
+
+
+def _read(result: Result) -> Iterator[str]:
+    cut = "; the text was cut, so read on with offset" if result.truncated else ""
+    yield f"[Lines in the file: {result.total_lines}{cut}]"
+    yield result.text
+
+
+def _skills(result: Result) -> str:
+    lines = [f"{skill['name']}: {skill['description']}" for skill in result["skills"]]
+    return _section("Skills", lines) or "There are no skills."
+
+
+_WORDING: dict[str, Callable[[Result], Iterator[str] | list[str]]] = {
+    "run": _run,
+    "read": _read,
+    "write": lambda r: [_changes(r) or "The file had that content already."],
+    "edit": lambda r: [_changes(r) or "Nothing changed.", r.diff],
+    "list": lambda r: [_section("Files", [_describe(e) for e in r.files]) or "There are no files."],
+    "view": lambda r: [f"The image is {r.width} x {r.height} pixels. Pages: {r.pages}."],
+    "skill_list": lambda r: [_skills(r)],
+    "skill_mount": lambda r: [r.text],
+    "skill_create": lambda r: ["The skill is saved. Load it with use_skill."],
+}
+
+
+def present(op: str, result: Result) -> ToolResult:
+    parts = []
+    if error := result.error:
+        parts.append(f"Status: {result.status} ({error['code']}). {error['message']}")
+    if result.ok or op == "run":
+        parts += _WORDING[op](result)
+    parts.append(_section("Warnings", result.warnings))
+    return ToolResult(
+        text="\n".join(filter(None, parts)),
+        is_error=not result.ok,
+        explain=result.explain,
+        diff=result.diff or None,
+        images=[Image(result.data, result.mime)] if op == "view" and result.ok else [],
+        attachments=[
+            Attachment(entry["path"], entry["size"], entry["mime"], entry["kind"], result.revision)
+            for entry in result.files
+            if entry.get("change") in ("created", "modified")
+        ],
+        result=result,
+    )
+
+
+def present_error(error: SandpoolError) -> ToolResult:
+    answer: Mapping[str, Any] = error.result or {}
+    text = f"Status: {answer.get('status', 'rejected')} ({error.code}). {error.message}"
+    return ToolResult(text, is_error=True, explain=answer.get("explain"), result=error.result)
