@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <poll.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -54,8 +55,8 @@ static int make_channels(struct cell *cell, int *theirs)
     return make_pipe(&cell->status, &theirs[CELL_STATUS_FD], 0);
 }
 
-/* Waits for one word from the cell, and returns the id of the process that said it. */
-static pid_t expect(const struct cell *cell, char word, struct fault *fault)
+/* Waits for a word from the cell, and returns the id of the process that said it. */
+static pid_t expect(struct cell *cell, char word, struct fault *fault)
 {
     char text[512] = "";
     union {
@@ -72,7 +73,9 @@ static pid_t expect(const struct cell *cell, char word, struct fault *fault)
     ssize_t size = recvmsg(cell->control, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
     if (size > 0 && text[0] == CELL_FAILED)
         return FAULT(fault, "sandbox", "a new cell failed to %s", text + 1);
-    if (size != 1 || text[0] != word || sender.header.cmsg_type != SCM_CREDENTIALS)
+    cell->warming_done = cell->warming_begun && text[0] != CELL_WARMING;
+    if (size != 1 || (text[0] != word && text[0] != CELL_WARMING) ||
+        sender.header.cmsg_type != SCM_CREDENTIALS)
         return FAULT(fault, "sandbox", "a new cell died before it was ready");
     struct ucred credentials;
     memcpy(&credentials, CMSG_DATA(&sender.header), sizeof credentials);
@@ -150,24 +153,38 @@ static int check_runner(const struct cell *cell, pid_t pid, struct fault *fault)
     return 0;
 }
 
-int cell_await(struct cell *cell, struct fault *fault)
+static int adopt(struct cell *cell, pid_t pid, struct fault *fault)
 {
-    if (cell->program >= 0)
-        return 0;
-    pid_t pid = expect(cell, CELL_PARKED, fault);
-    if (pid < 0)
-        return -1;
     AUTO_CLOSE int program = (int)syscall(SYS_pidfd_open, pid, 0);
     if (program < 0)
         return FAULT_ERRNO(fault, "sandbox", "cannot watch a parked process");
     if (cell->warm && check_runner(cell, pid, fault) < 0)
         return -1;
-    struct cgroup_usage usage;
-    cgroup_measure(&cell->cgroup, &usage);
-    cell->parked_cpu_us = usage.cpu_us;
     cell->program = take_fd(&program);
     cell->program_pid = pid;
     return 0;
+}
+
+int cell_await(struct cell *cell, struct fault *fault)
+{
+    if (cell->parked)
+        return 0;
+    pid_t pid = expect(cell, CELL_PARKED, fault);
+    if (pid < 0 || (cell->program < 0 && adopt(cell, pid, fault) < 0))
+        return -1;
+    struct cgroup_usage usage;
+    cgroup_measure(&cell->cgroup, &usage);
+    cell->parked_cpu_us = usage.cpu_us;
+    cell->parked = true;
+    return 0;
+}
+
+void cell_warm(struct cell *cell)
+{
+    cell->warming_begun = true;
+    cell->parked = send(cell->control, CELL_WARM, strlen(CELL_WARM), MSG_NOSIGNAL) < 0;
+    /* One that has died is replaced when it is taken. */
+    cell->warming_done = cell->parked;
 }
 
 bool cell_is_alive(const struct cell *cell)
@@ -186,17 +203,42 @@ bool cell_hold(struct cell *cell)
 }
 
 /* The kernel kills the rest of a PID namespace with its init, and reaps that last. */
+static void kill_init(const struct cell *cell)
+{
+    syscall(SYS_pidfd_send_signal, cell->init, SIGKILL, NULL, 0);
+}
+
+void cell_condemn(struct cell *cell)
+{
+    if (cell->held)
+        sched_setscheduler(cell->program_pid, SCHED_IDLE, &(struct sched_param){0});
+    kill_init(cell);
+}
+
+int cell_next_to_end(const struct cell *cell)
+{
+    return cell->held ? cell->program : cell->init;
+}
+
+bool cell_collect(struct cell *cell)
+{
+    /* A tracer has to collect the death before the parent can. */
+    int status = 0;
+    if (cell->held)
+        cell->held =
+            waitpid(cell->program_pid, &status, __WALL) < 0 ? errno == EINTR : WIFSTOPPED(status);
+    else if (!cell->ended)
+        cell->ended = waitpid(cell->init_pid, NULL, 0) > 0 || errno != EINTR;
+    return cell->ended;
+}
+
 void cell_kill(struct cell *cell)
 {
-    if (cell->init < 0 || cell->ended)
+    if (cell->init < 0)
         return;
-    syscall(SYS_pidfd_send_signal, cell->init, SIGKILL, NULL, 0);
-    /* A tracer has to collect the death before the parent can. */
-    while (cell->held && (waitpid(cell->program_pid, NULL, __WALL) > 0 || errno == EINTR))
+    kill_init(cell);
+    while (!cell_collect(cell))
         continue;
-    while (waitpid(cell->init_pid, NULL, 0) < 0 && errno == EINTR)
-        continue;
-    cell->ended = true;
 }
 
 void cell_destroy(struct cell *cell)

@@ -14,8 +14,10 @@ struct cell {
     int input, output[2], control, status;
     int scratch; /* the cell's /run */
     bool warm;   /* the program is an interpreter that can report its own exit */
-    bool held;   /* the program is in a ptrace stop */
-    bool ended;  /* no process is left */
+    bool parked; /* and not in a step of warming */
+    bool warming_begun, warming_done;
+    bool held;  /* the program is in a ptrace stop */
+    bool ended; /* no process is left */
     int64_t parked_cpu_us;
 };
 
@@ -29,8 +31,17 @@ int cell_await(struct cell *cell, struct fault *fault);
 /* Whether a parked cell's processes are still there. */
 bool cell_is_alive(const struct cell *cell);
 
+/* Starts one step of having a parked runner take its page faults early; cell_await ends it. */
+void cell_warm(struct cell *cell);
+
 /* Stops the program's first thread in a way that no signal can undo. Returns whether it did. */
 bool cell_hold(struct cell *cell);
+/* Kills the cell without waiting. Its processes end at the lowest priority. */
+void cell_condemn(struct cell *cell);
+/* For a condemned cell: the descriptor that is readable when cell_collect will not block. */
+int cell_next_to_end(const struct cell *cell);
+/* Reaps that process, and returns whether it was the last. */
+bool cell_collect(struct cell *cell);
 /* Returns once all of the cell's processes have gone. Its files stay readable. */
 void cell_kill(struct cell *cell);
 /* Accepts NULL. */

@@ -15,6 +15,14 @@
 #define CELL_JOB_FOLDER "/run/job"
 /* The init's argument when it is to start the program itself. */
 #define CELL_SPAWN "spawn"
+/* Asks a parked interpreter for one step of warming. It answers CELL_WARMING or CELL_PARKED. */
+#define CELL_WARM "warm"
 
 enum { CELL_CONTROL_FD = 3, CELL_STATUS_FD = 4, CELL_MAX_REQUEST = 128 * 1024 };
-enum { CELL_INIT_READY = 'I', CELL_PARKED = 'P', CELL_FAILED = 'E', CELL_EXITING = 'X' };
+enum {
+    CELL_INIT_READY = 'I',
+    CELL_PARKED = 'P',
+    CELL_WARMING = 'W',
+    CELL_FAILED = 'E',
+    CELL_EXITING = 'X',
+};

@@ -101,11 +101,33 @@ static void describe_execution(struct task *task, const struct plan *plan,
     execution->context = task;
 }
 
-static struct cell *fill_cell(struct task *task, const struct plan *plan)
+/* The program may import any of the Python files that it sees, so they count too. */
+static enum template_id choose_template(struct task *task, const struct plan *plan)
+{
+    if (plan->language->command)
+        return TEMPLATE_NONE;
+    const struct value *code = plan->code;
+    const struct manifest *shown = &plan->visibility.shown;
+    enum template_id id =
+        code ? templates_choose(TEMPLATE_BARE, code->bytes, code->size) : TEMPLATE_BARE;
+    for (size_t i = 0; i < shown->count && id + 1 < TEMPLATE_COUNT; i++) {
+        const struct file *file = shown->files[i];
+        if (file->folder ||
+            (!same(path_extension(file->path), "py") && !same(file->path, plan->path)))
+            continue;
+        int64_t size = min_of(file->size, TEMPLATES_SCANNED_BYTES);
+        const char *source =
+            conversation_read_file(&task->conversation, file, 0, size, &task->fault);
+        id = source ? templates_choose(id, source, (size_t)size) : id;
+    }
+    return id;
+}
+
+static struct cell *fill_cell(struct task *task, const struct plan *plan, int64_t memory_mb)
 {
     const struct value *code = plan->code;
-    enum template_id id = plan->language->command ? TEMPLATE_NONE : TEMPLATE_DATA;
-    struct cell *cell = stock_take(task->desk->stock, id, &task->fault);
+    struct cell *cell =
+        stock_take(task->desk->stock, choose_template(task, plan), memory_mb, &task->fault);
     if (!cell || workspace_open(&task->workspace, cell, &task->conversation,
                                 &plan->visibility.shown, &task->fault) < 0)
         return NULL;
@@ -187,7 +209,7 @@ int handle_run(struct task *task)
     if (make_plan(task, &plan) < 0)
         return -1;
     describe_execution(task, &plan, &execution);
-    struct cell *cell = fill_cell(task, &plan);
+    struct cell *cell = fill_cell(task, &plan, execution.memory_mb);
     if (!cell)
         return -1;
     note_for_replay(task, &plan, &execution);

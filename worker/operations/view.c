@@ -42,7 +42,8 @@ static struct cell *render(struct task *task, const struct file *file, int64_t p
     execution->timeout_ms = task->limits->timeout_ms;
     execution->memory_mb = task->limits->memory_mb;
     execution->interrupt = task->desk->link;
-    struct cell *cell = stock_take(task->desk->stock, TEMPLATE_DATA, &task->fault);
+    struct cell *cell =
+        stock_take(task->desk->stock, TEMPLATE_DOCUMENTS, task->limits->memory_mb, &task->fault);
     if (!cell ||
         workspace_open(&task->workspace, cell, &task->conversation, &shown, &task->fault) < 0 ||
         execution_run(execution, cell, &task->fault) < 0)

@@ -1,8 +1,30 @@
 #include "worker/runtimes/templates.h"
 
-static const char *const presets[TEMPLATE_COUNT] = {[TEMPLATE_DATA] = "data"};
+#include <string.h>
+
+static const struct {
+    const char *preset;
+    const char *const *mentions;
+} templates[TEMPLATE_COUNT] = {
+    [TEMPLATE_BARE] = {"bare", (const char *const[]){NULL}},
+    [TEMPLATE_DOCUMENTS] = {"documents", (const char *const[]){"docx", "pptx", "pypdf", "reportlab",
+                                                               "PIL", "lxml", "fpdf", NULL}},
+    [TEMPLATE_DATA] = {"data", (const char *const[]){"pandas", "numpy", "matplotlib", "pylab",
+                                                     "openpyxl", "scipy", "pyarrow", "pytesseract",
+                                                     "/skills/xlsx", NULL}},
+};
 
 const char *templates_preset(enum template_id id)
 {
-    return presets[id];
+    return templates[id].preset;
+}
+
+enum template_id templates_choose(enum template_id least, const char *source, size_t size)
+{
+    size = size < TEMPLATES_SCANNED_BYTES ? size : TEMPLATES_SCANNED_BYTES;
+    for (enum template_id id = TEMPLATE_COUNT - 1; id > least; id--)
+        for (const char *const *name = templates[id].mentions; *name; name++)
+            if (memmem(source, size, *name, strlen(*name)))
+                return id;
+    return least;
 }

@@ -1,7 +1,24 @@
-/* The warm Python interpreters that a node keeps. */
+/* The warm Python interpreters that a node keeps. A smaller one is cheaper to fork and to destroy.
+ */
 #pragma once
 
-enum template_id { TEMPLATE_DATA, TEMPLATE_COUNT, TEMPLATE_NONE = TEMPLATE_COUNT };
+#include "common/base.h"
+
+enum template_id {
+    TEMPLATE_BARE,
+    TEMPLATE_DOCUMENTS,
+    TEMPLATE_DATA,
+    TEMPLATE_COUNT,
+    TEMPLATE_NONE = TEMPLATE_COUNT,
+};
+
+enum { TEMPLATES_SCANNED_BYTES = 64 * 1024 };
 
 /* The name of its preload set in python/preload.py. */
 const char *templates_preset(enum template_id id);
+
+/*
+ * The last template that has a library which the source mentions, or `least` if that comes later.
+ * Any template can run any program, so a wrong guess costs only time.
+ */
+enum template_id templates_choose(enum template_id least, const char *source, size_t size);

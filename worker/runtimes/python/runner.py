@@ -8,12 +8,14 @@ import signal
 import socket
 import sys
 import threading
+from collections.abc import Callable
 from importlib.machinery import SourceFileLoader
 from types import ModuleType
 from typing import NoReturn
 
 import confinement
 import outcome
+import pages
 import program
 import shadowing
 import shutdown
@@ -29,15 +31,29 @@ class Runner:
     def __init__(self) -> None:
         self._shadowable = shadowing.shadowable_names()
         self._pid = 0
+        self._warming: list[list[pages.Span]] = []
         # Last in sys.modules: the shutdown takes what follows it as imported by the program.
         sys.modules["__main__"] = sys.modules.pop("__main__")
+
+    def survey(self, exercise: Callable[[], None]) -> None:
+        """Learn which pages a run needs, taking `exercise` as a typical program."""
+
+        def typical_run() -> None:
+            self._rehearse()
+            exercise()
+            shutdown.rehearse()
+
+        self._warming = pages.survey(typical_run)
 
     def serve(self, control: socket.socket) -> NoReturn:
         """Send b"P", wait for the request, run it, and send b"X" with the exit code."""
         try:
             self._park()
             control.send(b"P")
-            request = control.recv(MAX_REQUEST)
+            steps = iter(self._warming)
+            while (request := control.recv(MAX_REQUEST)) == b"warm":
+                pages.prepare(step := next(steps, []))
+                control.send(b"W" if step else b"P")
         except Exception as error:
             confinement.fail(control.fileno(), "park", error)
         if not request:

@@ -16,6 +16,7 @@ import sys
 
 import confinement
 import forking
+import pages
 import preload
 import runner
 
@@ -51,24 +52,27 @@ def check_forkable() -> None:
             sys.exit(f"python template: {os.readlink(link)} is still open after preloading")
 
 
-def warm_up(preset: str) -> runner.Runner:
+def warm_up(preset: preload.Preset) -> runner.Runner:
     """Do everything that need not be done again for each run."""
     forget_own_modules()
     reset_signals()
     confinement.restrict_descendants()
-    preload.load(preset)
+    pages.keep_heap()
+    preset.load()
     ready = runner.Runner()
     gc.collect()
     check_forkable()
     # A collection writes to every object that it visits, which in a fork copies the page.
     gc.freeze()
+    ready.survey(preset.exercise)
+    pages.use_huge_pages()
     return ready
 
 
 def main() -> None:
     if len(sys.argv) != 2 or sys.argv[1] not in preload.PRESETS:
         sys.exit(f"usage: template.py {'|'.join(preload.PRESETS)}")
-    ready = warm_up(sys.argv[1])
+    ready = warm_up(preload.PRESETS[sys.argv[1]])
     worker = forking.serve_node(NODE_SOCKET)
     cell = forking.serve_worker(worker)
     control = confinement.enter(cell)

@@ -1,0 +1,108 @@
+"""Pays a fork's page faults before its program arrives.
+
+A fork shares its memory with the template until it writes, and has none of the template's file pages
+mapped. The faults that follow are most of a short run. So the template learns once which pages
+typical work touches, and an idle runner has the kernel prepare those. No byte of memory changes.
+"""
+
+import ctypes
+import marshal
+import mmap
+import os
+import re
+from collections.abc import Callable, Iterator
+
+MADV_POPULATE_READ = 22
+MADV_POPULATE_WRITE = 23
+MADV_COLLAPSE = 25
+HUGE_PAGE = 2 << 20
+# A step is short, because a job that arrives meanwhile waits for it.
+STEP_BYTES = 1 << 20
+HEAP_SLACK_BYTES = 16 << 20
+
+# Bits of the last byte of a /proc/self/pagemap entry.
+PRESENT, FROM_FILE, EXCLUSIVE = 0x80, 0x20, 0x01
+
+# The address, the length and the advice for madvise.
+Span = tuple[int, int, int]
+
+_libc = ctypes.CDLL(None)
+_libc.madvise.argtypes = (ctypes.c_size_t, ctypes.c_size_t, ctypes.c_int)
+
+
+def keep_heap() -> None:
+    """Have malloc reuse its heap for large blocks, as it does once it has freed one this large."""
+    bytes(HEAP_SLACK_BYTES)
+
+
+def use_huge_pages() -> None:
+    """Make forking and exiting cheaper where the kernel can: they walk far fewer page entries."""
+    for start, end, permissions, name in list(_mappings()):
+        if permissions == "rw-p" and name in ("", "[heap]"):
+            for address in range(-(-start // HUGE_PAGE) * HUGE_PAGE, end - HUGE_PAGE + 1, HUGE_PAGE):
+                _libc.madvise(address, HUGE_PAGE, MADV_COLLAPSE)
+
+
+def survey(work: Callable[[], None]) -> list[list[Span]]:
+    """Do `work` in a fork, and return the pages that it needed, in steps."""
+    mappings = [(start, end) for start, end, access, _ in _mappings() if access.startswith("r")]
+    reader, writer = os.pipe()
+    pid = os.fork()
+    if pid == 0:
+        try:
+            work()
+            with open(writer, "wb") as pipe:
+                marshal.dump(_in_steps(_touched(mappings)), pipe)
+        finally:
+            os._exit(0)
+    os.close(writer)
+    with open(reader, "rb") as pipe:
+        steps: list[list[Span]] = marshal.loads(pipe.read())
+    os.waitpid(pid, 0)
+    return steps
+
+
+def prepare(step: list[Span]) -> None:
+    """A span that is no longer mapped is refused, and costs only its faults later."""
+    for span in step:
+        _libc.madvise(*span)
+
+
+def _mappings() -> Iterator[tuple[int, int, str, str]]:
+    with open("/proc/self/maps") as maps:
+        for line in maps:
+            span, permissions, _, _, _, *name = line.split()
+            start, end = (int(address, 16) for address in span.split("-"))
+            yield start, end, permissions, "".join(name)
+
+
+def _advice(flags: int) -> int:
+    if not flags & PRESENT:
+        return 0
+    if flags & FROM_FILE:
+        return MADV_POPULATE_READ
+    return MADV_POPULATE_WRITE if flags & EXCLUSIVE else 0
+
+
+def _touched(mappings: list[tuple[int, int]]) -> Iterator[Span]:
+    advices = bytes(map(_advice, range(256)))
+    runs = re.compile(rb"([^\0])\1{0,%d}" % (STEP_BYTES // mmap.PAGESIZE - 1))
+    with open("/proc/self/pagemap", "rb", buffering=0) as pagemap:
+        for start, end in mappings:
+            count, first = (end - start) // mmap.PAGESIZE, start // mmap.PAGESIZE
+            pages = os.pread(pagemap.fileno(), count * 8, first * 8)[7::8].translate(advices)
+            for run in runs.finditer(pages):
+                yield start + run.start() * mmap.PAGESIZE, len(run[0]) * mmap.PAGESIZE, run[0][0]
+
+
+def _in_steps(spans: Iterator[Span]) -> list[list[Span]]:
+    steps: list[list[Span]] = []
+    room = 0
+    for span in spans:
+        if room <= 0:
+            steps.append([])
+            room = STEP_BYTES
+        steps[-1].append(span)
+        # Mapping a page costs far less than copying one.
+        room -= span[1] if span[2] == MADV_POPULATE_WRITE else span[1] // 8
+    return steps
