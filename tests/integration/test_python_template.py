@@ -58,14 +58,14 @@ def test_preloading_leaves_library_settings_as_they_come(chat):
         print(numpy.geterr(), pandas.get_option("display.max_rows"), plt.figure().number)
     """
     chat.upload({"a.py": "\n".join(map(str.strip, code.splitlines()))})
-    assert chat.output(code) == chat.output("python3 a.py", "shell")
+    assert chat.output(code) == chat.output("exec python3 a.py", "shell")
 
 
 @pytest.mark.parametrize(
     ("language", "code"),
     [
         ("python", "print('half', end='')\nwhile True: pass"),
-        ("shell", "python -c \"print('half', end='')\nwhile True: pass\""),
+        ("shell", "exec python -c \"print('half', end='')\nwhile True: pass\""),
     ],
 )
 def test_output_is_unbuffered(chat, language, code):
@@ -77,4 +77,4 @@ def test_timezone_setting_reaches_the_template(make_pool):
     chat = make_pool({"timezone": "Europe/Vienna"}).conversation()
     code = "import datetime; print(datetime.datetime.fromtimestamp(1720000000))"
     assert chat.output(code) == "2024-07-03 11:46:40\n"
-    assert chat.output(f"python3 -c '{code}'", "shell") == "2024-07-03 11:46:40\n"
+    assert chat.output(f"exec python3 -c '{code}'", "shell") == "2024-07-03 11:46:40\n"

@@ -2,16 +2,14 @@
 #include <inttypes.h>
 
 #include "common/event.h"
-#include "common/path.h"
 #include "worker/cell/harvest.h"
-#include "worker/cell/protocol.h"
 #include "worker/operations/changes.h"
 #include "worker/operations/handlers.h"
+#include "worker/operations/launch.h"
 #include "worker/operations/returned.h"
 #include "worker/operations/skills.h"
 #include "worker/operations/verdict.h"
 #include "worker/operations/visibility.h"
-#include "worker/runtimes/languages.h"
 #include "worker/store/purge.h"
 
 struct plan {
@@ -80,62 +78,28 @@ static void publish_output(void *context, int channel, const char *text, size_t 
     task_announce(task, event);
 }
 
-static void describe_execution(struct task *task, const struct plan *plan,
-                               struct execution *execution)
+static void describe_execution(struct task *task, struct execution *execution)
 {
-    const struct value *fields = task->job.fields, *args = value_get(fields, "args");
-    const struct language *language = plan->language;
-    const char *kind = plan->path ? "file" : "snippet";
-    execution_add_word(execution, language->command ? language->command : kind);
-    execution_add_word(execution,
-                       plan->path
-                           ? arena_printf(task->arena, PATH_WORKSPACE "/%s", plan->path)
-                           : arena_printf(task->arena, CELL_JOB_FOLDER "/%s", language->snippet));
-    for (size_t i = 0; i < value_count(args); i++)
-        execution_add_word(execution, value_str(value_at(args, i)));
-    execution->input = value_get(fields, "stdin");
     execution->timeout_ms = effective_limit(task, "timeout_ms", task->limits->timeout_ms);
     execution->memory_mb = effective_limit(task, "memory_mb", task->limits->memory_mb);
     execution->interrupt = task->desk->link;
-    execution->on_output = value_get_bool(fields, "stream", false) ? publish_output : NULL;
+    execution->on_output =
+        value_get_bool(task->job.fields, "stream", false) ? publish_output : NULL;
     execution->context = task;
 }
 
-/* The program may import any of the Python files that it sees, so they count too. */
-static enum template_id choose_template(struct task *task, const struct plan *plan)
+static struct cell *fill_cell(struct task *task, const struct launch *launch, int64_t memory_mb)
 {
-    if (plan->language->command)
-        return TEMPLATE_NONE;
-    const struct value *code = plan->code;
-    const struct manifest *shown = &plan->visibility.shown;
-    enum template_id id =
-        code ? templates_choose(TEMPLATE_BARE, code->bytes, code->size) : TEMPLATE_BARE;
-    for (size_t i = 0; i < shown->count && id + 1 < TEMPLATE_COUNT; i++) {
-        const struct file *file = shown->files[i];
-        if (file->folder ||
-            (!same(path_extension(file->path), "py") && !same(file->path, plan->path)))
-            continue;
-        int64_t size = min_of(file->size, TEMPLATES_SCANNED_BYTES);
-        const char *source =
-            conversation_read_file(&task->conversation, file, 0, size, &task->fault);
-        id = source ? templates_choose(id, source, (size_t)size) : id;
-    }
-    return id;
-}
-
-static struct cell *fill_cell(struct task *task, const struct plan *plan, int64_t memory_mb)
-{
-    const struct value *code = plan->code;
-    struct cell *cell =
-        stock_take(task->desk->stock, choose_template(task, plan), memory_mb, &task->fault);
-    if (!cell || workspace_open(&task->workspace, cell, &task->conversation,
-                                &plan->visibility.shown, &task->fault) < 0)
+    const struct value *code = launch->code;
+    struct fault *fault = &task->fault;
+    struct cell *cell = stock_take(task->desk->stock, launch->template_id, memory_mb, fault);
+    if (!cell ||
+        workspace_open(&task->workspace, cell, &task->conversation, launch->shown, fault) < 0 ||
+        (code && launch->path && workspace_write(&task->workspace, launch->path, code, fault) < 0))
         return NULL;
-    if (code && plan->path && workspace_write(&task->workspace, plan->path, code, &task->fault) < 0)
-        return NULL;
-    if (code && !plan->path &&
-        cell_write_job_file(cell, plan->language->snippet, code->bytes, code->size)) {
-        fault_format_errno(&task->fault, "sandbox", "cannot write the snippet into the cell");
+    if (code && launch->job_file &&
+        cell_write_job_file(cell, launch->job_file, code->bytes, code->size) < 0) {
+        fault_format_errno(fault, "sandbox", "cannot write the snippet into the cell");
         return NULL;
     }
     return cell;
@@ -208,8 +172,10 @@ int handle_run(struct task *task)
     AUTO_EXECUTION struct execution execution = {0};
     if (make_plan(task, &plan) < 0)
         return -1;
-    describe_execution(task, &plan, &execution);
-    struct cell *cell = fill_cell(task, &plan, execution.memory_mb);
+    struct launch launch = {plan.language, plan.path, plan.code, &plan.visibility.shown};
+    launch_decide(&launch, task, &execution);
+    describe_execution(task, &execution);
+    struct cell *cell = fill_cell(task, &launch, execution.memory_mb);
     if (!cell)
         return -1;
     note_for_replay(task, &plan, &execution);
@@ -220,6 +186,7 @@ int handle_run(struct task *task)
         return -1;
 
     task_pass_cancellations(task);
+    launch_translate(&launch, &execution);
     verdict_report(task, &execution, cell);
     value_set_new(task->result, "files", VALUE_LIST);
     struct value *omitted = value_set_new(task->result, "omitted", VALUE_LIST);

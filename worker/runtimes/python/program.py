@@ -3,6 +3,7 @@
 import ast
 import linecache
 import os
+import sys
 from importlib.util import decode_source
 from types import CodeType
 
@@ -14,15 +15,37 @@ VALUE_FILE = "/run/job/value"
 
 
 class Program:
-    """One request: NUL-terminated "snippet" or "file", the source's path, then the arguments."""
+    """One request: a kind, the source's path and further words, each followed by NUL.
+
+    For "snippet" and "file" the words are the arguments. For "command" and "cd and command" they
+    are a whole command line, which bash would have executed.
+    """
 
     def __init__(self, request: bytes) -> None:
-        kind, self.path, *arguments = os.fsdecode(request).split("\0")[:-1]
+        kind, self.path, *words = os.fsdecode(request).split("\0")[:-1]
         self.is_snippet = kind == "snippet"
-        self.file = SNIPPET_ALIAS if self.is_snippet else self.path
-        self.argv = [self.file.removeprefix(f"{WORKSPACE}/"), *arguments]
+        self.from_shell = kind.endswith("command")
+        self.name = self.path  # in tracebacks
+        self.file = SNIPPET_ALIAS if self.is_snippet else self.path  # empty if it has none
+        self.argv = [self.file.removeprefix(f"{WORKSPACE}/"), *words]
+        self.command_line = [sys.orig_argv[0], *self.argv]
+        self.variables: dict[str, str] = {}
         folder = self.file.rpartition("/")[0]
         self.folders = [folder] if folder == WORKSPACE else [folder, WORKSPACE]
+        if self.from_shell:
+            self._read_command_line(words, changed_folder=kind != "command")
+
+    def _read_command_line(self, words: list[str], *, changed_folder: bool) -> None:
+        self.command_line = words
+        self.variables = {"PWD": WORKSPACE, "SHLVL": "1", "_": f"/usr/bin/{words[0]}"}
+        if changed_folder:
+            self.variables["OLDPWD"] = WORKSPACE
+        self.argv = words[2 if words[1:2] == ["-u"] else 1 :] or [""]
+        if self.argv[0] == "-c":
+            del self.argv[1]
+            self.name, self.file, self.folders = "<string>", "", [""]
+        elif self.argv[0] in ("", "-"):
+            self.name, self.file, self.folders = "<stdin>", "<stdin>", [""]
 
     def read(self) -> bytes:
         with open(self.path, "rb", buffering=0) as file:
@@ -35,7 +58,8 @@ class Program:
     def compile(self, source: bytes) -> tuple[CodeType, CodeType | None]:
         """Return the statements and, apart from them, the expression that ends a snippet."""
         if not self.is_snippet:
-            return compile(source, self.path, "exec", dont_inherit=True), None
+            text = os.fsdecode(source) if self.name == "<string>" else source
+            return compile(text, self.name, "exec", dont_inherit=True), None
         tree = compile(source, self.path, "exec", ast.PyCF_ONLY_AST, dont_inherit=True)
         assert isinstance(tree, ast.Module)
         last = tree.body[-1] if tree.body else None

@@ -9,7 +9,7 @@ import socket
 import sys
 import threading
 from collections.abc import Callable
-from importlib.machinery import SourceFileLoader
+from importlib.machinery import BuiltinImporter, SourceFileLoader
 from types import ModuleType
 from typing import NoReturn
 
@@ -112,7 +112,7 @@ class Runner:
             return 0
         except BaseException as error:
             failure = [error]
-        if not compiled:
+        if not compiled and not requested.from_shell:
             program.record_compile_error()
         # Popped, so that this frame does not keep the program's frames alive.
         return outcome.report(failure.pop())
@@ -121,14 +121,20 @@ class Runner:
         """Set what Python sets from its command line, and return the program's globals."""
         os.chdir(program.WORKSPACE)
         sys.argv[:] = requested.argv
-        sys.orig_argv[1:] = requested.argv
+        sys.orig_argv[:] = requested.command_line
+        os.environ.update(requested.variables)
+        sys.executable = requested.variables.get("_", sys.executable)
         sys.path[:0] = requested.folders
         for folder in requested.folders:
-            shadowing.give_way(folder, self._shadowable)
+            shadowing.give_way(folder or ".", self._shadowable)
         namespace = vars(sys.modules["__main__"])
-        namespace["__loader__"] = SourceFileLoader("__main__", requested.path)
-        namespace["__file__"] = requested.file
-        namespace["__cached__"] = None
+        namespace["__loader__"] = (
+            SourceFileLoader("__main__", requested.path)
+            if requested.name == requested.path
+            else BuiltinImporter
+        )
+        if requested.file:
+            namespace.update(__file__=requested.file, __cached__=None)
         return namespace
 
 
