@@ -13,6 +13,8 @@ end
 local record = load_record('attempts', entry) or {}
 record.job, record.attempt = cmsgpack.unpack(job), (record.attempt or 0) + 1
 record.node, record.token, record.messages, record.since = node, token, {}, now
+-- A small payload goes along, which saves the node a round trip. A large one would stall Redis here.
+local small = record.job.bytes <= 16384 and call('XRANGE', prefix .. 'jobs', entry, entry)[1]
 tell_node(record, {
   kind = 'job',
   entry = entry,
@@ -22,6 +24,7 @@ tell_node(record, {
   queue_ms = math.max(0, now - tonumber(entry:match('^%d+'))),
   settle = record.committing,
   cancelled = record.cancel and true,
+  fields = small and small[2] or nil,
 })
 save_record('attempts', entry, record)
 return 1

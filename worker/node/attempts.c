@@ -175,9 +175,8 @@ void attempts_dispatch(struct node *node)
     table_each(&node->attempts, dispatch, NULL);
 }
 
-static void take_payload(struct attempt *attempt, const struct value *entries)
+static void take_payload(struct attempt *attempt, const struct value *fields)
 {
-    const struct value *fields = value_at(value_at(entries, 0), 1);
     const struct value *payload = value_get(value_pairs(&attempt->arena, fields), "job");
     if (!payload) {
         /* Someone deleted the entry, so there is nobody to answer. */
@@ -221,7 +220,7 @@ static void on_answer(void *context, const struct value *reply)
     if (!reply)
         return;
     if (attempt->stage == FETCHING) {
-        take_payload(attempt, reply);
+        take_payload(attempt, value_at(value_at(reply, 0), 1));
     } else if (attempt->stage == COMMITTING) {
         attempt->stage = RUNNING;
         set_deadline(attempt, grace_ms(attempt->node->settings) +
@@ -288,7 +287,12 @@ static void take_on(struct node *node, const char *packed, size_t size)
     ev_init(&attempt->deadline, on_deadline);
     attempt->deadline.data = attempt;
     table_put(&node->attempts, attempt->token, attempt);
-    ask(attempt, NULL);
+    const struct value *fields = value_get(attempt->assignment, "fields");
+    value_remove(attempt->assignment, "fields");
+    if (fields)
+        take_payload(attempt, fields);
+    else
+        ask(attempt, NULL);
 }
 
 void attempts_receive(struct node *node, const char *packed, size_t size)

@@ -87,7 +87,10 @@ static bool is_cancelled(const struct task *task)
     return same(value_get_str(task->result, "status"), "cancelled");
 }
 
-/* Returns "go", "cancelled" or "revoked"; see common/lua/commit.lua. */
+/*
+ * Syncs the draft while Redis is asked. Returns "go", "cancelled" or "revoked", as
+ * common/lua/commit.lua does, or NULL with a fault.
+ */
 static const char *ask_to_commit(struct task *task)
 {
     const struct conversation *conversation = &task->conversation;
@@ -98,9 +101,10 @@ static const char *ask_to_commit(struct task *task)
     value_set_bool(head, "records_cancel", is_cancelled(task));
     struct message message;
     link_send(task->desk->link, head, NULL, 0);
+    bool durable = draft_sync(&task->draft, &task->fault) == 0;
     while (link_receive(task->desk->link, task->arena, &message) == 0)
         if (same(message.kind, "verdict"))
-            return value_get_str(message.head, "answer");
+            return durable ? value_get_str(message.head, "answer") : NULL;
     return "revoked";
 }
 
@@ -114,11 +118,12 @@ static enum journal_outcome add_entry(struct task *task, const char *answer)
         if (draft_restage(&task->draft, &task->fault) < 0)
             return JOURNAL_REFUSED;
     }
-    fault_format(&task->fault, "worker_lost", "the attempt was revoked");
+    if (answer)
+        fault_format(&task->fault, "worker_lost", "the attempt was revoked");
     return JOURNAL_REFUSED;
 }
 
-/* The node is asked only once all is on disk, so that next to nothing can fail after it agrees. */
+/* The node is asked only once all is written, so that next to nothing can fail after it agrees. */
 static enum outcome commit(struct task *task)
 {
     struct draft *draft = &task->draft;

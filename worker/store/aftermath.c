@@ -38,7 +38,7 @@ int aftermath_add_entry(struct conversation *conversation, struct value *entry, 
         return -1;
     value_set(entry, "state", state_encode(conversation->arena, &conversation->state));
     const char *staged = journal_stage(conversation, entry, fault);
-    if (!staged)
+    if (!staged || journal_sync(conversation, staged, fault) < 0)
         return -1;
     enum journal_outcome outcome = journal_add(conversation, staged, fault);
     if (outcome != JOURNAL_ADDED && outcome != JOURNAL_TAKEN)

@@ -264,12 +264,18 @@ static int stage_revision(struct draft *draft, struct fault *fault)
     draft->state.manifest = draft_new_name(draft, ".manifest");
     if (store_create(conversation->data, draft->state.manifest, manifest_encode(&draft->manifest)))
         return FAULT_ERRNO(fault, "storage", "cannot store the manifest");
-    for (size_t i = 0; i < value_count(draft->written); i++)
-        if (store_sync(conversation->data, value_str(value_at(draft->written, i))) < 0)
-            return FAULT_ERRNO(fault, "storage", "cannot make the stored files durable");
-    if (fsync(conversation->data) < 0)
-        return FAULT_ERRNO(fault, "storage", "cannot make the stored files durable");
     return 0;
+}
+
+int draft_sync(const struct draft *draft, struct fault *fault)
+{
+    int data = draft->conversation->data;
+    for (size_t i = 0; i < value_count(draft->written); i++)
+        if (store_sync(data, value_str(value_at(draft->written, i))) < 0)
+            return FAULT_ERRNO(fault, "storage", "cannot make the stored files durable");
+    if (value_count(draft->written) && fsync(data) < 0)
+        return FAULT_ERRNO(fault, "storage", "cannot make the stored files durable");
+    return journal_sync(draft->conversation, draft->staged, fault);
 }
 
 int draft_stage(struct draft *draft, struct value *entry, struct fault *fault)

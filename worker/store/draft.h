@@ -47,8 +47,10 @@ const char *draft_new_name(struct draft *draft, const char *suffix);
 
 /* The revision that the conversation has once this is committed. */
 int64_t draft_revision(const struct draft *draft);
-/* Makes all of it durable, including `entry`, but commits nothing. */
+/* Writes all of it, including `entry`, but commits nothing. */
 int draft_stage(struct draft *draft, struct value *entry, struct fault *fault);
+/* Makes what is staged durable, as it must be before it is committed. */
+int draft_sync(const struct draft *draft, struct fault *fault);
 /* Commits. If the entry was added, the conversation is now in the drafted state. */
 enum journal_outcome draft_commit(struct draft *draft, struct fault *fault);
 /* After JOURNAL_TAKEN the draft remains. This stages its entry again, after the present head. */

@@ -93,12 +93,18 @@ const char *journal_stage(const struct conversation *conversation, struct value 
     const char *path = arena_printf(conversation->arena, "tmp/%s", token);
     value_set_int(entry, "entry", conversation->head + 1);
     value_set_int(entry, "time", wall_ms());
-    if (store_create(conversation->dir, path, entry) == 0 &&
-        store_sync(conversation->dir, path) == 0)
+    if (store_create(conversation->dir, path, entry) == 0)
         return path;
     fault_format_errno(fault, "storage", "cannot write to the journal");
     unlinkat(conversation->dir, path, 0);
     return NULL;
+}
+
+int journal_sync(const struct conversation *conversation, const char *staged, struct fault *fault)
+{
+    if (store_sync(conversation->dir, staged) < 0)
+        return FAULT_ERRNO(fault, "storage", "cannot write to the journal");
+    return 0;
 }
 
 /* Over NFS a link() that worked can still report an error, when its reply was lost. */

@@ -17,9 +17,12 @@ int journal_find(const struct conversation *conversation, const char *id, struct
 const char *journal_manifest_name(const struct conversation *conversation, int64_t revision,
                                   struct fault *fault);
 
-/* Writes the next entry to a temporary file, durably, and returns that file's path in the life. */
+/* Writes the next entry to a temporary file, and returns that file's path in the life. */
 const char *journal_stage(const struct conversation *conversation, struct value *entry,
                           struct fault *fault);
+
+/* Makes that file durable, as it must be before it is added. */
+int journal_sync(const struct conversation *conversation, const char *staged, struct fault *fault);
 
 enum journal_outcome {
     JOURNAL_ADDED,

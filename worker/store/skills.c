@@ -124,8 +124,7 @@ int skills_plan_save(struct draft *draft, struct value *skill, struct fault *fau
         return -1;
     set_hash(skill);
     const char *name = draft_new_name(draft, ".skill");
-    if (store_create(conversation->data, name, skill) < 0 ||
-        store_sync(conversation->data, name) < 0 || fsync(conversation->data) < 0)
+    if (store_create(conversation->data, name, skill) < 0)
         return FAULT_ERRNO(fault, "storage", "cannot store the skill");
     value_set_str(add_chore(draft, skill), "staged", name);
     return 0;

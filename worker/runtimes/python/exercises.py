@@ -69,7 +69,7 @@ def letters() -> None:
     document.add_paragraph("Text").add_run("more").bold = True
     document.add_table(2, 2).cell(0, 0).text = "cell"
     document.save(file)
-    "".join(paragraph.text for paragraph in docx.Document(file).paragraphs)
+    "".join(paragraph.text for paragraph in document.paragraphs)
 
 
 def decks() -> None:
@@ -78,7 +78,6 @@ def decks() -> None:
     slide = deck.slides.add_slide(deck.slide_layouts[1])
     slide.shapes.title.text = slide.placeholders[1].text = "Text"
     deck.save(file)
-    pptx.Presentation(file)
 
 
 def pdfs() -> None:

@@ -39,20 +39,24 @@ def use_huge_pages() -> None:
     """Make forking and exiting cheaper where the kernel can: they walk far fewer page entries."""
     for start, end, permissions, name in list(_mappings()):
         if permissions == "rw-p" and name in ("", "[heap]"):
-            for address in range(-(-start // HUGE_PAGE) * HUGE_PAGE, end - HUGE_PAGE + 1, HUGE_PAGE):
+            for address in range(
+                -(-start // HUGE_PAGE) * HUGE_PAGE, end - HUGE_PAGE + 1, HUGE_PAGE
+            ):
                 _libc.madvise(address, HUGE_PAGE, MADV_COLLAPSE)
 
 
-def survey(work: Callable[[], None]) -> list[list[Span]]:
-    """Do `work` in a fork, and return the pages that it needed, in steps."""
+def survey(work: Callable[[], None], most_mb: int) -> list[list[Span]]:
+    """Do `work` in a fork, and return the pages that it needed, in steps of about an MB."""
     mappings = [(start, end) for start, end, access, _ in _mappings() if access.startswith("r")]
+    # The heap is lowest, and goes last: its pages are the least certain to be needed.
+    mappings.reverse()
     reader, writer = os.pipe()
     pid = os.fork()
     if pid == 0:
         try:
             work()
             with open(writer, "wb") as pipe:
-                marshal.dump(_in_steps(_touched(mappings)), pipe)
+                marshal.dump(_in_steps(_touched(mappings))[:most_mb], pipe)
         finally:
             os._exit(0)
     os.close(writer)

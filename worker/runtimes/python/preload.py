@@ -4,6 +4,7 @@ Importing a library is half of its start-up: the rest is imported, compiled or l
 use. So a set also has exercises, which use it on made-up data and leave no setting changed.
 """
 
+import gc
 import tempfile
 from collections.abc import Callable
 from importlib import import_module
@@ -22,6 +23,7 @@ STANDARD = (
 class Preset(NamedTuple):
     modules: tuple[str, ...]
     exercises: tuple[Callable[[], None], ...]
+    warm_mb: int  # the most that each idle worker spends on pages taken early
 
     def load(self) -> None:
         for module in STANDARD + self.modules:
@@ -31,18 +33,22 @@ class Preset(NamedTuple):
     def exercise(self) -> None:
         for exercise in self.exercises:
             exercise()
+            # The next one then reuses its memory, so an idle runner has fewer pages to copy.
+            gc.collect()
         # A program chooses its own temporary folder.
         tempfile.tempdir = None
 
 
 PRESETS = {
-    "bare": Preset((), (exercises.text,)),
+    "bare": Preset((), (exercises.text,), warm_mb=2),
     "data": Preset(
         ("numpy", "numpy.random", "pandas", "matplotlib.pyplot", "openpyxl"),
         (exercises.text, exercises.tables, exercises.workbooks, exercises.charts),
+        warm_mb=32,
     ),
     "documents": Preset(
         ("docx", "pptx", "pptx.chart.data", "pypdf", "reportlab.platypus", "PIL.Image"),
         (exercises.text, exercises.letters, exercises.decks, exercises.pdfs),
+        warm_mb=10,
     ),
 }

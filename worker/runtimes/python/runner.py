@@ -35,7 +35,7 @@ class Runner:
         # Last in sys.modules: the shutdown takes what follows it as imported by the program.
         sys.modules["__main__"] = sys.modules.pop("__main__")
 
-    def survey(self, exercise: Callable[[], None]) -> None:
+    def survey(self, exercise: Callable[[], None], most_mb: int) -> None:
         """Learn which pages a run needs, taking `exercise` as a typical program."""
 
         def typical_run() -> None:
@@ -43,7 +43,7 @@ class Runner:
             exercise()
             shutdown.rehearse()
 
-        self._warming = pages.survey(typical_run)
+        self._warming = pages.survey(typical_run, most_mb)
 
     def serve(self, control: socket.socket) -> NoReturn:
         """Send b"P", wait for the request, run it, and send b"X" with the exit code."""

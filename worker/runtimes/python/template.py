@@ -64,7 +64,7 @@ def warm_up(preset: preload.Preset) -> runner.Runner:
     check_forkable()
     # A collection writes to every object that it visits, which in a fork copies the page.
     gc.freeze()
-    ready.survey(preset.exercise)
+    ready.survey(preset.exercise, preset.warm_mb)
     pages.use_huge_pages()
     return ready
 
