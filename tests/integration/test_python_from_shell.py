@@ -1,4 +1,4 @@
-"""A shell snippet that only starts Python gets a warm interpreter, and cannot tell from its results.
+"""A shell snippet that only starts Python gets a warm interpreter, with the same results.
 
 Each command runs as it is, and again after `:`, which makes it a job for the real bash.
 """

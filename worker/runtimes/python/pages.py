@@ -1,6 +1,6 @@
 """Pays a fork's page faults before its program arrives.
 
-A fork shares its memory with the template until it writes, and has none of the template's file pages
+A fork shares the template's memory until it writes, and has none of the template's file pages
 mapped. The faults that follow are most of a short run. So the template learns once which pages
 typical work touches, and an idle runner has the kernel prepare those. No byte of memory changes.
 """
