@@ -345,7 +345,7 @@ def plant(pool, tenant, size):
 
 
 @pytest.mark.parametrize(
-    "size", [40, pytest.param(1000, marks=[pytest.mark.slow, pytest.mark.timeout(600)])]
+    "size", [40, pytest.param(1000, marks=[pytest.mark.full_size, pytest.mark.timeout(600)])]
 )
 def test_a_killed_replay_resumes_finds_what_was_planted_and_disturbs_nothing(small, folder, size):
     tenant, report = unique("tenant"), folder / "report"
