@@ -1,0 +1,1 @@
+"""The MCP server, `sandpool-mcp`. It needs the package's `mcp` extra."""

@@ -1,0 +1,99 @@
+"""A tool call, from its arguments to MCP content."""
+
+import asyncio
+import base64
+import contextlib
+import uuid
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from typing import Any
+
+import anyio
+from mcp import types
+
+from sandpool import AsyncConversation, SandpoolError, ToolResult, Unavailable, tools
+from sandpool.mcp import files
+from sandpool.presentation import present, present_error
+
+Progress = Callable[[float, None, str], Awaitable[None]]
+
+RUN_TOOLS = frozenset({"run_code", "run_command"})
+_RETRY_NOTE = "[The run starts again; disregard the output so far.]\n"
+_CANCEL_S = 5
+
+
+async def call_tool(
+    chat: AsyncConversation, name: str, arguments: Mapping[str, Any], progress: Progress | None
+) -> types.CallToolResult:
+    """Every failure becomes a result, because that is what a host shows its model."""
+    job_id = uuid.uuid4().hex
+    try:
+        if name == files.ATTACH_FILE.name:
+            work = _attach(chat, job_id, arguments)
+        elif name in RUN_TOOLS and progress:
+            work = _run_live(chat, job_id, name, arguments, progress)
+        else:
+            work = chat.dispatch(name, arguments, id=job_id)
+        async with _withdrawn_if_cancelled(chat, job_id):
+            return _content(await work)
+    except Unavailable as error:
+        return _failure(f"The sandbox is unavailable ({error}). The call may yet take effect.")
+    except SandpoolError as error:
+        return _content(present_error(error))
+
+
+@contextlib.asynccontextmanager
+async def _withdrawn_if_cancelled(chat: AsyncConversation, job_id: str) -> AsyncIterator[None]:
+    try:
+        yield
+    except asyncio.CancelledError:
+        with anyio.move_on_after(_CANCEL_S, shield=True), contextlib.suppress(SandpoolError):
+            await chat.cancel(job_id)
+        raise
+
+
+async def _attach(chat: AsyncConversation, job_id: str, arguments: Mapping[str, Any]) -> ToolResult:
+    path, data = files.attachment(arguments)
+    result = await chat.upload({path: data}, id=job_id, explain=arguments.get("explain"))
+    return present("write", result)
+
+
+async def _run_live(
+    chat: AsyncConversation,
+    job_id: str,
+    name: str,
+    arguments: Mapping[str, Any],
+    progress: Progress,
+) -> ToolResult:
+    op, fields = tools.job_for(name, arguments)
+    job = await chat.start(**fields, id=job_id)
+    try:
+        count = 0
+        async for piece in job:
+            count += 1
+            await progress(count, None, _RETRY_NOTE if piece.channel == "retry" else piece.text)
+        return present(op, await job.result())
+    finally:
+        job._abandon()  # Or a job that a full queue holds back would be sent after its cancel.
+
+
+def _failure(text: str) -> types.CallToolResult:
+    return types.CallToolResult(content=[types.TextContent(text=text)], is_error=True)
+
+
+def _content(outcome: ToolResult) -> types.CallToolResult:
+    images = [
+        types.ImageContent(data=base64.b64encode(image.data).decode(), mime_type=image.mime)
+        for image in outcome.images
+    ]
+    links = [
+        types.ResourceLink(
+            name=file.path,
+            uri=files.uri(file.path, file.revision),
+            mime_type=file.mime,
+            size=file.size,
+        )
+        for file in outcome.attachments
+    ]
+    return types.CallToolResult(
+        content=[types.TextContent(text=outcome.text), *images, *links], is_error=outcome.is_error
+    )

@@ -1,0 +1,88 @@
+"""The MCP methods, whichever the transport."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any
+
+from mcp import MCPError, types
+from mcp.server import Server, ServerRequestContext
+from starlette.datastructures import Headers
+
+from sandpool import AsyncClient, AsyncConversation, Rejected, SandpoolError, tools
+from sandpool.mcp import calls, files
+from sandpool.mcp.scope import Scope
+
+Context = ServerRequestContext[Any]
+
+_READ_ONLY = frozenset({"read_file", "list_files", "view_file", "list_skills"})
+_INSTRUCTIONS = (
+    "These tools run code without a network on this conversation's own files, which last from "
+    "call to call. Files that they write come back as resource links for the user."
+)
+
+
+def build_server(client: AsyncClient, scope: Scope) -> Server[Any]:
+    handlers = _Handlers(client, scope)
+    return Server(
+        "sandpool",
+        instructions=_INSTRUCTIONS,
+        on_list_tools=handlers.list_tools,
+        on_call_tool=handlers.call_tool,
+        on_list_resources=handlers.list_resources,
+        on_list_resource_templates=handlers.list_templates,
+        on_read_resource=handlers.read_resource,
+    )
+
+
+def _describe(tool: dict[str, Any]) -> types.Tool:
+    hints = types.ToolAnnotations(read_only_hint=tool["name"] in _READ_ONLY, open_world_hint=False)
+    return types.Tool(**tool, annotations=hints)
+
+
+@contextlib.contextmanager
+def _as_protocol_error() -> Iterator[None]:
+    try:
+        yield
+    except SandpoolError as error:
+        code = types.INVALID_PARAMS if isinstance(error, Rejected) else types.INTERNAL_ERROR
+        raise MCPError(code, str(error), {"code": error.code}) from error
+
+
+class _Handlers:
+    def __init__(self, client: AsyncClient, scope: Scope) -> None:
+        self._client = client
+        self._scope = scope
+        self._tools = [*map(_describe, tools.anthropic()), files.ATTACH_FILE]
+
+    async def list_tools(self, context: Context, params: object) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=self._tools)
+
+    async def call_tool(
+        self, context: Context, params: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        wants_progress = (context.meta or {}).get("progress_token") is not None
+        progress = context.session.report_progress if wants_progress else None
+        chat = self._conversation(context)
+        return await calls.call_tool(chat, params.name, params.arguments or {}, progress)
+
+    async def list_resources(self, context: Context, params: object) -> types.ListResourcesResult:
+        with _as_protocol_error():
+            entries = await self._conversation(context).list()
+        return types.ListResourcesResult(resources=[files.resource(entry) for entry in entries])
+
+    async def list_templates(
+        self, context: Context, params: object
+    ) -> types.ListResourceTemplatesResult:
+        return types.ListResourceTemplatesResult(resource_templates=[files.TEMPLATE])
+
+    async def read_resource(
+        self, context: Context, params: types.ReadResourceRequestParams
+    ) -> types.ReadResourceResult:
+        with _as_protocol_error():
+            contents = await files.read(self._conversation(context), params.uri)
+        return types.ReadResourceResult(contents=[contents])
+
+    def _conversation(self, context: Context) -> AsyncConversation:
+        headers = Headers() if context.request is None else context.request.headers
+        conversation, tenant = self._scope.resolve(headers)
+        return self._client.conversation(conversation, tenant=tenant)
