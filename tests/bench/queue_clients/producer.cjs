@@ -1,0 +1,79 @@
+// producer.cjs PEER SOCKET: for each number on stdin, sends that many jobs, and prints the
+// milliseconds until each had exactly one good result. Anything else ends it with an error.
+const assert = require("node:assert");
+const readline = require("node:readline");
+const { Queue, QueueEvents } = require("bullmq");
+const Redis = require("ioredis");
+const { Packr } = require("msgpackr");
+
+const BATCH = 100;
+const IN_FLIGHT = 1000;
+const PROGRAM = { language: "python", code: "pass" };
+
+// A peer reports each result to `hear`, and returns a function that sends a batch of ids.
+const PEERS = {
+  async sandpool(path, hear) {
+    const [writer, reader] = [new Redis({ path }), new Redis({ path })];
+    const packr = new Packr({ useRecords: false });
+    async function listen() {
+      for (let cursor = "0"; ; ) {
+        const from = ["STREAMS", "sandpool:reply:bench", cursor];
+        const [[, entries]] = await reader.xreadBuffer("BLOCK", 0, ...from);
+        for (const [entry, fields] of entries) {
+          const event = packr.unpack(fields[3]);
+          if (event.type === "result") hear(event.id, event.status);
+          cursor = entry;
+        }
+      }
+    }
+    listen();
+    return (ids) => {
+      const pipeline = writer.pipeline();
+      for (const id of ids) {
+        const job = { v: 1, id, op: "run", conversation: id, reply_to: "bench", ...PROGRAM };
+        pipeline.xadd("sandpool:jobs", "*", "job", packr.pack(job));
+      }
+      return pipeline.exec();
+    };
+  },
+
+  async bullmq(path, hear) {
+    const queue = new Queue("bench", { connection: { path } });
+    const events = new QueueEvents("bench", { connection: { path }, lastEventId: "0" });
+    events.on("completed", ({ jobId, returnvalue }) => hear(jobId, returnvalue));
+    events.on("failed", ({ jobId, failedReason }) => hear(jobId, failedReason));
+    await events.waitUntilReady();
+    const job = (jobId) => ({ name: "run", data: PROGRAM, opts: { jobId, removeOnComplete: true } });
+    return (ids) => queue.addBulk(ids.map(job));
+  },
+};
+
+async function main(peer, path) {
+  const open = new Set();
+  let [serial, wake] = [0, () => {}];
+  const send = await PEERS[peer](path, (id, status) => {
+    assert(open.delete(id), `${id} has a result that was not awaited`);
+    assert.equal(status, "ok");
+    wake();
+  });
+  const drainTo = (most) =>
+    new Promise((resolve) => {
+      wake = () => open.size <= most && resolve();
+      wake();
+    });
+
+  for await (const line of readline.createInterface({ input: process.stdin })) {
+    const started = performance.now();
+    for (let left = Number(line); left > 0; left -= BATCH) {
+      await drainTo(IN_FLIGHT - BATCH);
+      const ids = Array.from({ length: Math.min(left, BATCH) }, () => `job-${serial++}`);
+      ids.forEach((id) => open.add(id));
+      await send(ids);
+    }
+    await drainTo(0);
+    console.log(performance.now() - started);
+  }
+  process.exit(0);
+}
+
+main(...process.argv.slice(2));
