@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import latency
 import policy
+import queue_alone
 from report import Figures
 from workloads import Row
 
@@ -51,6 +52,15 @@ SUITES = {
             Row("go", samples=2, targets={"bubblewrap": 2}),
             Row("ruby", samples=16, targets={"bubblewrap": NO_SLOWER}),
             Row("r", samples=8, targets={"bubblewrap": NO_SLOWER}),
+        ),
+    ),
+    "queue": Suite(
+        about="10,000 jobs that do nothing, through Redis, the scheduler and a stand-in for nodes",
+        measure=queue_alone.measure,
+        peers=("sandpool", "bullmq"),
+        rows=(
+            Row("8-slots", 6, {"bullmq": 1}, "eight jobs at a time"),
+            Row("64-slots", 6, {"bullmq": 1}, "sixty-four jobs at a time"),
         ),
     ),
     "policy": Suite(
