@@ -87,7 +87,7 @@ class Driver:
         self.job = await invoke(self.chat.start, **fields)
 
     async def do_job(self, id):
-        self.job = await invoke(self.other.conversation(self.chat.id).job, id)
+        self.job = self.other.conversation(self.chat.id).job(id)
 
     async def do_result(self):
         return await invoke(self.job.result)

@@ -10,7 +10,7 @@ README = (ROOT / "README.md").read_text()
 
 
 def test_the_example_prints_what_it_says(pool):
-    [example] = re.findall(r"```python\n(.*?)```", README, re.DOTALL)
+    example = re.findall(r"```python\n(.*?)```", README, re.DOTALL)[0]
     [folder] = re.findall(r"sandpool up --dir ([\w/]+)", README)
     [promised] = re.findall(r"^print\(.*\)  # (.+)$", example, re.MULTILINE)
     url = f"unix://{folder}/redis.sock"

@@ -5,11 +5,12 @@ from __future__ import annotations
 import asyncio
 import functools
 import os
+import selectors
 import threading
-from collections.abc import Callable, Coroutine, Iterator
+from collections.abc import Callable, Coroutine, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
-from .client import AsyncClient
+from .client import AsyncClient, ClientOptions
 from .conversation import AsyncConversation, RunOptions
 from .job import AsyncJob
 from .results import Output
@@ -36,7 +37,9 @@ class _Background:
     def wait(self, work: Coroutine[Any, Any, T]) -> T:
         with self._lock:
             if self._loop is None:
-                self._loop = asyncio.new_event_loop()
+                # Unlike epoll, poll has no state that a forked child could change for its parent.
+                selector = getattr(selectors, "PollSelector", selectors.SelectSelector)
+                self._loop = asyncio.SelectorEventLoop(selector())
                 threading.Thread(
                     target=self._loop.run_forever, name="sandpool", daemon=True
                 ).start()
@@ -58,16 +61,6 @@ def _blocking(
         return _background.wait(method(self._inner, *args, **kwargs))
 
     return wait
-
-
-def _constructor(
-    inner: Callable[P, AsyncClient],
-) -> Callable[Concatenate[Any, P], None]:
-    @functools.wraps(AsyncClient.__init__)
-    def construct(self: Any, /, *args: P.args, **kwargs: P.kwargs) -> None:
-        self._inner = inner(*args, **kwargs)
-
-    return construct
 
 
 class Job:
@@ -103,7 +96,11 @@ class Conversation:
 
     def job(self, id: str) -> Job:
         """Pick up a job, running or recently finished, that any client sent."""
-        return Job(_background.wait(self._inner.job(id)))
+
+        async def pick_up() -> AsyncJob:
+            return self._inner.job(id)
+
+        return Job(_background.wait(pick_up()))
 
     call = _blocking(AsyncConversation.call)
     run = _blocking(AsyncConversation.run)
@@ -131,9 +128,8 @@ class Conversation:
 class Client:
     """AsyncClient, with methods that block. Threads may share one, and it survives a fork."""
 
-    _inner: AsyncClient
-
-    __init__ = _constructor(AsyncClient)
+    def __init__(self, url: str | Sequence[str], **options: Unpack[ClientOptions]) -> None:
+        self._inner = AsyncClient(url, **options)
 
     def __enter__(self) -> Self:
         return self

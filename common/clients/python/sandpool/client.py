@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import uuid
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypedDict
 
 from .connections import Settings
 from .conversation import AsyncConversation, Envelope
@@ -18,27 +18,30 @@ if TYPE_CHECKING:
 _PAGE = 1000
 
 
+class ClientOptions(TypedDict, total=False):
+    """Times are in seconds.
+
+    `patience` is how long a call bears with an outage or a full queue; a job's wait and run do
+    not count. Redis must answer a command, or take in an upload, within `socket_timeout`.
+    """
+
+    tenant: str | None
+    prefix: str
+    patience: float
+    socket_timeout: float
+    password: str | None
+    sentinel_password: str | None
+
+
 class AsyncClient:
     """A client of one pool, or of several that share the conversations by hash.
 
-    It connects on first use and serves one event loop at a time. `patience` is how many seconds
-    a call bears with an outage or a full queue; a job's wait and run do not count. Redis must
-    answer a command, or take in an upload, within `socket_timeout` seconds.
+    It connects on first use, and serves one event loop at a time.
     """
 
-    def __init__(
-        self,
-        url: str | Sequence[str],
-        *,
-        tenant: str | None = None,
-        prefix: str = "sandpool",
-        patience: float = 60,
-        socket_timeout: float = 15,
-        password: str | None = None,
-        sentinel_password: str | None = None,
-    ) -> None:
-        settings = Settings(prefix, patience, socket_timeout, password, sentinel_password)
-        self.tenant = tenant
+    def __init__(self, url: str | Sequence[str], **options: Unpack[ClientOptions]) -> None:
+        settings = Settings(**options)
+        self.tenant = settings.tenant
         self._pools = [Pool(each, settings) for each in ([url] if isinstance(url, str) else url)]
         if not self._pools:
             raise ValueError("a client needs at least one URL")

@@ -1,7 +1,7 @@
 """A few connections to one Redis. Nothing here retries: only a job knows whether that is safe."""
 
 import asyncio
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
@@ -18,11 +18,12 @@ _SENTINEL_TIMEOUT_S = 2
 
 @dataclass(frozen=True)
 class Settings:
-    prefix: str
-    patience: float
-    socket_timeout: float
-    password: str | None
-    sentinel_password: str | None
+    tenant: str | None = None
+    prefix: str = "sandpool"
+    patience: float = 60
+    socket_timeout: float = 15
+    password: str | None = field(default=None, repr=False)
+    sentinel_password: str | None = field(default=None, repr=False)
 
 
 def is_lasting(error: BaseException) -> bool:

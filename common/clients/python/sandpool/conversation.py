@@ -67,6 +67,13 @@ def _program(code: str | None, language: str | None, options: RunOptions) -> dic
     return {"code": code, "language": language or default, **options}
 
 
+def _completed(result: Result) -> Result:
+    """For methods that return only a part of the result, and so cannot show a cancellation."""
+    if error := result.error:
+        raise Rejected(error["code"], error["message"], result)
+    return result
+
+
 class AsyncConversation:
     """A workspace and its queue of jobs. Making one costs nothing and sends nothing."""
 
@@ -76,7 +83,7 @@ class AsyncConversation:
         self.tenant = tenant
         self._pool = pool
 
-    async def call(self, op: str, **fields: Any) -> Result:
+    async def call(self, /, op: str, **fields: Any) -> Result:
         """Send any operation and wait for its result."""
         job = self._send(op, fields)
         try:
@@ -98,7 +105,7 @@ class AsyncConversation:
         await job._placed()
         return job
 
-    async def job(self, id: str) -> AsyncJob:
+    def job(self, id: str) -> AsyncJob:
         """Pick up a job, running or recently finished, that any client sent."""
         check_name("id", id)
         return AsyncJob(Pickup(self._pool, self.id, id), self.cancel)
@@ -162,7 +169,7 @@ class AsyncConversation:
         return await self.call("edit", path=path, old=old, new=new, all=all, **envelope)
 
     async def list(self, **envelope: Unpack[Envelope]) -> builtins.list[FileEntry]:
-        return (await self.call("list", **envelope)).files
+        return _completed(await self.call("list", **envelope)).files
 
     async def view(
         self, path: str, *, page: int | None = None, **envelope: Unpack[Envelope]
@@ -186,7 +193,7 @@ class AsyncConversation:
         return await self.call("restore", revision=revision, **envelope)
 
     async def skill_list(self, **envelope: Unpack[Envelope]) -> builtins.list[dict[str, str]]:
-        return builtins.list((await self.call("skill_list", **envelope))["skills"])
+        return builtins.list(_completed(await self.call("skill_list", **envelope))["skills"])
 
     async def skill_mount(self, name: str, **envelope: Unpack[Envelope]) -> Result:
         """Give later runs /skills/<name>. The result's `text` is the skill's SKILL.md."""
@@ -251,9 +258,7 @@ class AsyncConversation:
             piece = await self.call(
                 "download", path=path, revision=revision, offset=offset, length=wanted, **envelope
             )
-            if not piece.ok:
-                raise Rejected(piece.status, f"the download of {path} was broken off", piece)
-            yield piece.data
+            yield _completed(piece).data
             revision, offset = piece.revision if revision is None else revision, offset + wanted
             if offset >= piece.size or offset == end:
                 return

@@ -67,10 +67,10 @@ class AsyncJob:
 
     def _record(self, event: Event) -> None:
         if event["type"] == "output":
-            self._output.append(Output(event["channel"], event["text"]))
+            self._output.append(Output(event["channel"], event["text"], event["attempt"]))
         elif event["type"] == "started":
             if self._started:
-                self._output.append(Output("retry"))
+                self._output.append(Output("retry", "", event["attempt"]))
             self._started = True
         self._news.set()
 

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from .connections import Connections, Settings
 from .errors import Unavailable
-from .replies import Replies
+from .replies import Replies, stop
 
 T = TypeVar("T")
 
@@ -45,8 +45,6 @@ class Pool:
     async def close(self) -> None:
         self._closed = True
         if self._loop is asyncio.get_running_loop():
-            for task in self._tasks:
-                task.cancel()
-            await asyncio.gather(*self._tasks, return_exceptions=True)
+            await stop(self._tasks)
             await self.replies.close()
             await self.connections.pool.disconnect()

@@ -40,6 +40,15 @@ async def wait_for_flag(flag: asyncio.Event, seconds: float) -> None:
         timer.cancel()
 
 
+async def stop(tasks: Iterable[asyncio.Task[Any]]) -> None:
+    """Before Python 3.12, a cancellation is lost if it meets the end of a redis-py write."""
+    pending = set(tasks)
+    while pending:
+        for task in pending:
+            task.cancel()
+        _, pending = await asyncio.wait(pending, timeout=0.05)
+
+
 class Inbox:
     """One job's events after `cursor`, each once. `stirred` is also set when Redis was lost."""
 
@@ -109,8 +118,7 @@ class Replies:
     async def close(self) -> None:
         self._streams.clear()
         if self._task:
-            self._task.cancel()
-            await asyncio.wait([self._task])
+            await stop([self._task])
 
     async def _serve(self) -> None:
         while self._drop_idle_streams():

@@ -29,7 +29,8 @@ class Output:
     """A piece of live output. Channel `retry` has no text, and voids all earlier pieces."""
 
     channel: Literal["stdout", "stderr", "retry"]
-    text: str = ""
+    text: str
+    attempt: int
 
 
 class _Field(Generic[T]):
