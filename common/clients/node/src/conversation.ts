@@ -1,0 +1,201 @@
+import { randomUUID } from "node:crypto";
+import { type ToolResult, dispatch } from "./dispatch";
+import { Rejected } from "./errors";
+import { Following, Sending } from "./exchange";
+import { type Uploads, gather, save } from "./files";
+import { Job, checked } from "./job";
+import type { Pool } from "./pool";
+import type * as t from "./types";
+import { checkName, encodeJob, wireNames } from "./wire";
+
+/** The lowest `limits.job_mb` allows a piece of this size. */
+const PIECE_BYTES = 1 << 20;
+
+type With<Options> = t.CallOptions & Options;
+
+/** A workspace and its jobs, which the pool serves in the order that they reach it. */
+export class Conversation {
+  readonly #pool: Pool;
+
+  /** Use `Client.conversation`. */
+  constructor(
+    pool: Pool,
+    readonly id: string,
+    readonly tenant?: string,
+  ) {
+    checkName("conversation", id);
+    this.#pool = pool;
+  }
+
+  /** Sends any operation. The fields may have their names on the wire, or those in camelCase. */
+  async call<R extends t.Result = t.Result & t.Fields>(
+    op: string,
+    fields: object = {},
+  ): Promise<R> {
+    const sending = await this.#send(op, fields);
+    return checked(await sending.follow()) as R;
+  }
+
+  /** Runs `code`, or with `null` the stored program at `path`. A failing program is a result. */
+  async run(code: string | null, options: t.RunOptions = {}): Promise<t.RunResult> {
+    return (await this.start(code, { ...options, stream: options.stream ?? false })).result();
+  }
+
+  /** Like `run`, but resolves as soon as Redis has the job. */
+  async start(code: string | null, options: t.RunOptions = {}): Promise<Job> {
+    const language = options.language ?? (options.path ? undefined : "python");
+    const stream = options.stream ?? true;
+    const sending = await this.#send("run", { ...options, code, language, stream });
+    const job = new Job(sending.id, {
+      follow: (onEvent) => sending.follow(onEvent),
+      cancel: () => sending.withdraw(() => this.cancel(sending.id)),
+    });
+    // Followed at once, so that it is resent if need be even while nobody awaits it.
+    void job.result();
+    return job;
+  }
+
+  /** Picks up a job that another process sent, for as long as Redis keeps its events. */
+  job(id: string): Job {
+    const following = new Following(
+      this.#pool,
+      this.#pool.replyStream(this.id),
+      checkName("id", id),
+    );
+    return new Job(id, {
+      follow: (onEvent) => following.follow(onEvent),
+      cancel: () => this.cancel(id),
+    });
+  }
+
+  /** Stores all of the files or none. */
+  async upload(files: Uploads, options?: t.CallOptions): Promise<t.ChangeResult> {
+    return this.call("upload", { ...options, files: await gather(files) });
+  }
+
+  async download(path: string, options?: t.DownloadOptions): Promise<Buffer> {
+    const pieces = [];
+    for await (const piece of this.pieces(path, options)) pieces.push(piece);
+    return Buffer.concat(pieces);
+  }
+
+  /** Downloads into a local file, holding one piece in memory at a time. */
+  downloadTo(path: string, target: string, options?: t.DownloadOptions): Promise<void> {
+    return save(target, this.pieces(path, options));
+  }
+
+  /** A file's bytes in ranges, all from one revision even if the file changes meanwhile. */
+  async *pieces(path: string, options: t.DownloadOptions = {}): AsyncGenerator<Buffer> {
+    const { pieceBytes = PIECE_BYTES, length = Infinity, ...rest } = options;
+    if (!(pieceBytes >= 1)) throw new RangeError("pieceBytes must be at least 1");
+    const range = { ...rest, path, offset: rest.offset ?? 0 };
+    for (let left = length; ;) {
+      const wanted = Math.min(pieceBytes, left);
+      const piece = await this.#done<t.PieceResult>("download", { ...range, length: wanted });
+      yield piece.data;
+      left -= piece.data.length;
+      range.offset += piece.data.length;
+      range.revision ??= piece.revision ?? undefined;
+      if (left <= 0 || range.offset >= piece.size) return;
+    }
+  }
+
+  write(path: string, text: string, options?: t.CallOptions): Promise<t.ChangeResult> {
+    return this.call("write", { ...options, path, text });
+  }
+
+  /** `offset` is the first line, from 1. */
+  read(path: string, options?: With<{ offset?: number; limit?: number }>): Promise<t.ReadResult> {
+    return this.call("read", { ...options, path });
+  }
+
+  edit(
+    path: string,
+    old: string,
+    replacement: string,
+    options?: With<{ all?: boolean }>,
+  ): Promise<t.EditResult> {
+    return this.call("edit", { ...options, path, old, new: replacement });
+  }
+
+  async list(options?: t.CallOptions): Promise<t.StoredFile[]> {
+    return (await this.#done<t.ListResult>("list", options)).files;
+  }
+
+  view(path: string, options?: With<{ page?: number }>): Promise<t.ViewResult> {
+    return this.call("view", { ...options, path });
+  }
+
+  /** `purge` erases the file from earlier revisions too. */
+  delete(path: string, options?: With<{ purge?: boolean }>): Promise<t.ChangeResult> {
+    return this.call("delete", { ...options, path });
+  }
+
+  /** One page of the journal. */
+  history(options?: With<{ after?: number; limit?: number }>): Promise<t.HistoryResult> {
+    return this.call("history", options);
+  }
+
+  restore(revision: number, options?: t.CallOptions): Promise<t.ChangeResult> {
+    return this.call("restore", { ...options, revision });
+  }
+
+  async skillList(options?: t.CallOptions): Promise<t.Skill[]> {
+    return (await this.#done<t.SkillListResult>("skill_list", options)).skills;
+  }
+
+  skillMount(name: string, options?: t.CallOptions): Promise<t.SkillResult> {
+    return this.call("skill_mount", { ...options, name });
+  }
+
+  skillCreate(
+    name: string,
+    description: string,
+    text: string,
+    options?: With<{ paths?: string[] }>,
+  ): Promise<t.Result> {
+    return this.call("skill_create", { ...options, name, description, text });
+  }
+
+  skillDelete(name: string, options?: t.CallOptions): Promise<t.Result> {
+    return this.call("skill_delete", { ...options, name });
+  }
+
+  configure(options: With<{ enabled: boolean }>): Promise<t.Result> {
+    return this.call("configure", options);
+  }
+
+  /** Withdraws the job whose id is `target`, and says whether that came in time. */
+  async cancel(target: string, options?: t.CallOptions): Promise<boolean> {
+    return (await this.#done<t.CancelResult>("cancel", { ...options, target })).cancelled;
+  }
+
+  /** Erases the conversation's files, history and settings. */
+  end(options?: t.CallOptions): Promise<t.Result> {
+    return this.call("end", options);
+  }
+
+  /** Carries out a model's tool call. A mistake of the model's is a result with `isError`. */
+  dispatch(name: string, args: unknown, options?: t.CallOptions): Promise<ToolResult> {
+    return dispatch(name, args, (op, fields) =>
+      this.call(op, { ...fields, ...wireNames(options ?? {}) }),
+    );
+  }
+
+  /** For methods that return only a part of the result, and so cannot show a cancellation. */
+  async #done<R extends t.Result>(op: string, fields?: object): Promise<R> {
+    const result = await this.call<R>(op, fields);
+    if (result.error) throw new Rejected(result.error.code, result.error.message, result);
+    return result;
+  }
+
+  async #send(op: string, options: object): Promise<Sending> {
+    const fields = wireNames(options);
+    const id = checkName("id", fields.id ?? randomUUID());
+    const stream = this.#pool.replyStream(checkName("reply_to", fields.reply_to ?? this.id));
+    const job = encodeJob({ tenant: this.tenant, ...fields, v: 1, id, conversation: this.id, op });
+    const sending = new Sending(this.#pool, stream, id, job);
+    await sending.send();
+    return sending;
+  }
+}

@@ -1,0 +1,76 @@
+/** A result as text that a model can act on, worded exactly as by the Python client. */
+import type * as t from "./types";
+
+const MOST_LINES = 200;
+const OMISSIONS: Record<string, string> = {
+  too_many: "stored, but not offered to the user: too many files",
+  too_large: "not stored: too large",
+  quota_exceeded: "not stored: the workspace is full",
+  not_a_regular_file: "not stored: not a regular file",
+  bad_name: "not stored: not a valid path",
+};
+
+function section(title: string, lines: string[] = []): string {
+  const shown = lines.slice(0, MOST_LINES).map((line) => `- ${line}`);
+  if (lines.length > MOST_LINES) shown.push(`- and ${lines.length - MOST_LINES} more`);
+  return lines.length ? [`${title}:`, ...shown].join("\n") : "";
+}
+
+function file({ path, change, size }: { path: string; change?: string; size?: number }): string {
+  return `${path} (${[change, size !== undefined && `${size} bytes`].filter(Boolean).join(", ")})`;
+}
+
+function changes({ files }: Partial<t.ChangeResult>): string {
+  return section("Files changed", files?.map(file));
+}
+
+function run(result: Partial<t.RunResult>): string[] {
+  const success = result.stdout || result.stderr ? "Status: ok" : "Status: ok; nothing was printed";
+  const printed = (["stdout", "stderr", "value"] as const).map((name) =>
+    result[name] ? `${name}:\n${result[name].replace(/\n$/, "")}` : "",
+  );
+  const omitted = result.omitted?.map(
+    ({ path, reason }) => `${path} (${OMISSIONS[reason] ?? reason})`,
+  );
+  return [
+    result.status === "ok" ? success : "",
+    ...printed,
+    changes(result),
+    section("Files omitted", omitted),
+    section("Files hidden from this run (name those it needs in inputs)", result.hidden),
+  ];
+}
+
+function read({ total_lines, truncated, text }: t.ReadResult): string[] {
+  const cut = truncated ? "; the text was cut, so read on with offset" : "";
+  return [`[Lines in the file: ${total_lines}${cut}]`, text];
+}
+
+function skills(result: t.SkillListResult): string[] {
+  const lines = result.skills.map(({ name, description }) => `${name}: ${description}`);
+  return [section("Skills", lines) || "There are no skills."];
+}
+
+const WORDING: Record<string, (result: never) => string[]> = {
+  run,
+  read,
+  write: (r: t.ChangeResult) => [changes(r) || "The file had that content already."],
+  edit: (r: t.EditResult) => [changes(r) || "Nothing changed.", r.diff],
+  list: (r: t.ListResult) => [section("Files", r.files.map(file)) || "There are no files."],
+  view: (r: t.ViewResult) => [`The image is ${r.width} x ${r.height} pixels. Pages: ${r.pages}.`],
+  skill_list: skills,
+  skill_mount: (r: t.SkillResult) => [r.text],
+  skill_create: () => ["The skill is saved. Load it with use_skill."],
+};
+
+export function describeFailure(status: string, error: { code: string; message: string }): string {
+  return `Status: ${status} (${error.code}). ${error.message}`;
+}
+
+export function describe(op: string, result: t.Result): string {
+  const failure = result.error && describeFailure(result.status, result.error);
+  const body = !failure || op === "run" ? WORDING[op]?.(result as never) : undefined;
+  return [failure, ...(body ?? []), section("Warnings", result.warnings)]
+    .filter(Boolean)
+    .join("\n");
+}

@@ -1,0 +1,46 @@
+import type { Result } from "./types";
+
+export class SandpoolError extends Error {
+  override name = "SandpoolError";
+
+  /** `result` is the pool's answer, if there was one. */
+  constructor(
+    readonly code: string,
+    message: string,
+    readonly result?: Result,
+    options?: { cause?: unknown },
+  ) {
+    super(message, options);
+  }
+}
+
+/** The job was refused, and the workspace is as it was. */
+export class Rejected extends SandpoolError {
+  override name = "Rejected";
+}
+
+/** The pool failed to carry the job out, and the workspace is as it was. */
+export class InternalError extends SandpoolError {
+  override name = "InternalError";
+}
+
+/** No result could be had. The job may still run; sending it again under `jobId` is safe. */
+export class Unavailable extends SandpoolError {
+  override name = "Unavailable";
+
+  constructor(
+    readonly jobId: string,
+    reason: string,
+    cause?: unknown,
+  ) {
+    super("unavailable", `no result for job ${jobId}: ${reason}`, undefined, { cause });
+  }
+}
+
+/** The error that a result stands for. A program's own failure is none. */
+export function errorOf(result: Result): SandpoolError | undefined {
+  const { code, message } = result.error ?? { code: result.status, message: result.status };
+  if (result.status === "rejected") return new Rejected(code, message, result);
+  if (result.status === "internal_error") return new InternalError(code, message, result);
+  return undefined;
+}
