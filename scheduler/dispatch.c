@@ -71,15 +71,16 @@ static void describe(const struct scheduler *scheduler, const struct queued *que
 static void assign(struct scheduler *scheduler, struct queued *queued, const char *node)
 {
     AUTO_BUFFER struct buffer description = {0};
-    struct command command = {0};
     describe(scheduler, queued, &description);
     digest_token(queued->token);
     queued->attempts++;
     occupy(scheduler, queued, node, monotonic_us());
-    lease_command(scheduler, &command, "assign");
-    COMMAND_ADD(&command, queued->entry, queued->node, queued->token);
-    command_add_bytes(&command, description.data, description.size);
-    lease_send(scheduler, &command);
+    struct value *items = lease_gather(scheduler, BATCH_ASSIGN);
+    value_push_str(items, queued->entry);
+    value_push_str(items, queued->node);
+    value_push_str(items, queued->token);
+    value_push(items, value_new_int(items->arena, queued->ticket.bytes));
+    value_push(items, value_new_strn(items->arena, description.data, description.size));
 }
 
 /*
@@ -143,6 +144,7 @@ void dispatch_run(struct scheduler *scheduler)
 static void on_expiry(struct ev_loop *loop, ev_timer *timer, int events)
 {
     dispatch_run(timer->data);
+    lease_flush(timer->data);
 }
 
 void dispatch_init(struct scheduler *scheduler)

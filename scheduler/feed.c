@@ -5,6 +5,7 @@
 #include "common/wire.h"
 #include "scheduler/dispatch.h"
 #include "scheduler/intake.h"
+#include "scheduler/lease.h"
 
 enum { BLOCK_MS = 1000, FEWEST = 4, MOST = 128, BATCH_BYTES = 1 << 20 };
 
@@ -71,6 +72,7 @@ static void take_streams(struct scheduler *scheduler, const struct value *stream
     }
     adapt_count(scheduler, longest, bytes);
     dispatch_run(scheduler);
+    lease_flush(scheduler);
 }
 
 static void on_read(void *context, const struct value *reply)

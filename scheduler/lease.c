@@ -16,6 +16,8 @@ enum {
     RECONNECT_GRACE_MS = 1000,
     QUEUE_PERCENT = 40,
     REPLY_PERCENT = 25,
+    /* Bounds how long one script keeps Redis from others. */
+    BATCH_JOBS = 64,
 };
 
 static int64_t budget(const struct scheduler *scheduler, int64_t megabytes, int percent)
@@ -53,8 +55,37 @@ static void on_fenced_reply(void *context, const struct value *reply)
         step_down(context, reply ? "the lease was lost" : "Redis was lost");
 }
 
+void lease_flush(struct scheduler *scheduler)
+{
+    static const char *const scripts[] = {[BATCH_ACCEPT] = "accept", [BATCH_ASSIGN] = "assign"};
+    for (int kind = 0; kind < BATCH_KINDS; kind++) {
+        struct batch *batch = &scheduler->batches[kind];
+        if (!batch->items)
+            continue;
+        AUTO_BUFFER struct buffer packed = {0};
+        struct command command = {0};
+        wire_encode(&packed, batch->items);
+        arena_free(&batch->arena);
+        *batch = (struct batch){0};
+        lease_command(scheduler, &command, scripts[kind]);
+        command_add_bytes(&command, packed.data, packed.size);
+        redis_send(scheduler->commands, &command, on_fenced_reply, scheduler);
+    }
+}
+
+struct value *lease_gather(struct scheduler *scheduler, enum batch_kind kind)
+{
+    struct batch *batch = &scheduler->batches[kind];
+    if (batch->jobs == BATCH_JOBS)
+        lease_flush(scheduler);
+    if (batch->jobs++ == 0)
+        batch->items = value_new(&batch->arena, VALUE_LIST);
+    return batch->items;
+}
+
 void lease_send(struct scheduler *scheduler, const struct command *command)
 {
+    lease_flush(scheduler);
     redis_send(scheduler->commands, command, on_fenced_reply, scheduler);
 }
 

@@ -13,5 +13,13 @@ void lease_command(const struct scheduler *scheduler, struct command *command, c
 /* Sends it, and steps down if it finds that another leads. */
 void lease_send(struct scheduler *scheduler, const struct command *command);
 
+/*
+ * Returns the list to which one more job's items are to be pushed, made in the list's arena.
+ * Whoever gathers calls lease_flush before returning to the event loop, so no job waits for
+ * another. lease_send flushes too, so nothing overtakes what was gathered.
+ */
+struct value *lease_gather(struct scheduler *scheduler, enum batch_kind kind);
+void lease_flush(struct scheduler *scheduler);
+
 /* A budget in bytes, lowered so that the queue and the replies together fit into Redis. */
 int64_t lease_queue_budget(const struct scheduler *scheduler);

@@ -9,12 +9,12 @@ void outcome_accept(struct scheduler *scheduler, const char *entry, const struct
 {
     AUTO_ARENA struct arena arena = {0};
     AUTO_BUFFER struct buffer event = {0};
-    struct command command = {0};
     wire_encode(&event, event_new(&arena, job, "accepted"));
-    lease_command(scheduler, &command, "accept");
-    COMMAND_ADD(&command, entry, job->reply_to, job->id);
-    command_add_bytes(&command, event.data, event.size);
-    lease_send(scheduler, &command);
+    struct value *items = lease_gather(scheduler, BATCH_ACCEPT);
+    value_push_str(items, entry);
+    value_push_str(items, job->reply_to);
+    value_push_str(items, job->id);
+    value_push(items, value_new_strn(items->arena, event.data, event.size));
     if (scheduler->settings->log_jobs)
         LOG_INFO("job.accepted", JOB_LOG_FIELDS(job), "op", job->op->name);
 }

@@ -30,6 +30,15 @@ struct queued {
     char strings[]; /* what `job` points to */
 };
 
+/* Work for a script that takes many jobs in one call. See lease_gather. */
+enum batch_kind { BATCH_ACCEPT, BATCH_ASSIGN, BATCH_KINDS };
+
+struct batch {
+    struct arena arena;
+    struct value *items; /* NULL while it is empty */
+    int jobs;
+};
+
 struct scheduler {
     struct ev_loop *loop;
     const struct settings *settings;
@@ -55,6 +64,7 @@ struct scheduler {
     struct arena snapshot;
     struct table records; /* of the snapshot's attempts, by entry id, until caught up */
     struct table queued;  /* by entry id */
+    struct batch batches[BATCH_KINDS];
     struct policy policy;
     struct fleet fleet;
 };

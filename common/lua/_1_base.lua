@@ -1,4 +1,5 @@
--- Every script gets the pool's prefix as ARGV[1] and its own arguments after it.
+-- Every script gets the pool's prefix as ARGV[1] and its own arguments after it. Each call builds
+-- every function of the _*.lua files anew, so one that a single script needs belongs in that script.
 local prefix = ARGV[1] .. ':'
 local call = redis.call
 
@@ -34,7 +35,7 @@ end
 
 -- Tells the active scheduler. One that takes over later reads the records instead.
 local function signal(message)
-  call('XADD', prefix .. 'signals', 'MAXLEN', '~', 200000, '*', 'signal', cmsgpack.pack(message))
+  call('XADD', prefix .. 'signals', 'MAXLEN', '~', '200000', '*', 'signal', cmsgpack.pack(message))
 end
 
 -- Returns maxmemory, the eviction policy and the bytes in use.

@@ -8,7 +8,7 @@ local ENTRY_OVERHEAD, STREAM_OVERHEAD = 200, 4800
 -- The active scheduler keeps these up to date, so that every node obeys the same ones.
 local function reply_limits()
   local limits = call('HMGET', prefix .. 'config', 'reply_ttl_ms', 'reply_bytes')
-  return tonumber(limits[1]) or 3600000, tonumber(limits[2]) or 268435456
+  return limits[1] or '3600000', tonumber(limits[2]) or 268435456
 end
 
 -- Drops a ledger's oldest entry if it was made before `before`. Returns the bytes freed.
@@ -29,30 +29,41 @@ local function drop_oldest(ledger, before)
   return tonumber(size)
 end
 
-local function make_room(excess)
-  for _, ledger in ipairs(LEDGERS) do
+-- Adds an event, and renews its stream if `ttl` is given. Returns a ledger line and its size.
+local function append(name, id, event, ttl)
+  local key, size = prefix .. 'reply:' .. name, #event + ENTRY_OVERHEAD
+  local entry = redis.pcall('XADD', key, 'NOMKSTREAM', '*', 'id', id, 'event', event)
+  if not entry then
+    entry, size = call('XADD', key, '*', 'id', id, 'event', event), size + STREAM_OVERHEAD
+  elseif type(entry) ~= 'string' then
+    -- Someone put another type of key there. That costs this reply, not the whole queue.
+    return nil
+  end
+  if ttl then
+    call('PEXPIRE', key, ttl)
+  end
+  return name .. ' ' .. entry .. ' ' .. decimal(size), size
+end
+
+-- Enters new lines in a ledger. Room is made first, so that it is never made at their cost.
+local function charge(ledger, bytes, budget, ...)
+  local excess = call('INCRBY', prefix .. 'ledger:bytes', decimal(bytes)) - budget
+  for i = 1, excess > 0 and #LEDGERS or 0 do
     for _ = 1, 2000 do
-      local freed = excess > 0 and drop_oldest(ledger)
+      local freed = excess > 0 and drop_oldest(LEDGERS[i])
       if not freed then
         break
       end
       excess = excess - freed
     end
   end
+  call('RPUSH', prefix .. 'ledger:' .. ledger, ...)
 end
 
 local function publish(name, id, event, is_output)
-  local key = prefix .. 'reply:' .. name
   local ttl, budget = reply_limits()
-  local size = #event + ENTRY_OVERHEAD + (call('EXISTS', key) == 0 and STREAM_OVERHEAD or 0)
-  make_room(call('INCRBY', prefix .. 'ledger:bytes', decimal(size)) - budget)
-  local entry = redis.pcall('XADD', key, '*', 'id', id, 'event', event)
-  if type(entry) ~= 'string' then
-    -- Someone put another type of key there. That costs this reply, not the whole queue.
-    call('DECRBY', prefix .. 'ledger:bytes', decimal(size))
-    return
+  local line, size = append(name, id, event, ttl)
+  if line then
+    charge(is_output and 'output' or #event > LARGE_BYTES and 'large' or 'small', size, budget, line)
   end
-  call('PEXPIRE', key, decimal(ttl))
-  local ledger = is_output and 'output' or #event > LARGE_BYTES and 'large' or 'small'
-  call('RPUSH', prefix .. 'ledger:' .. ledger, name .. ' ' .. entry .. ' ' .. decimal(size))
 end

@@ -58,25 +58,3 @@ local function count_result(job, outcome, wait_ms)
     note_failure(job, outcome)
   end
 end
-
--- An `explain` may speak of a person's files, so it must not outlast their conversation.
-local function forget_failures(conversation)
-  local key = STATS .. ':failures'
-  for _, packed in ipairs(redis.pcall('LRANGE', key, 0, -1)) do
-    if packed:find(conversation, 1, true) and cmsgpack.unpack(packed).conversation == conversation then
-      redis.pcall('LREM', key, 1, packed)
-    end
-  end
-end
-
-local function note_lost_node(member)
-  for name, lost in pairs(all_records('stats:lost')) do
-    if now - lost.since > LOST_MS then
-      call('HDEL', STATS .. ':lost', name)
-    end
-  end
-  member.since = now
-  save_record('stats:lost', member.name, member)
-  call('PEXPIRE', STATS .. ':lost', LOST_MS)
-  count(STATS, 'nodes_lost')
-end

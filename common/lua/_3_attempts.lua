@@ -13,11 +13,6 @@ local function held_attempt(entry, token)
   return record and record.token == token and record
 end
 
-local function tell_node(record, message)
-  local key = prefix .. 'node:' .. record.node
-  table.insert(record.messages, call('XADD', key, '*', 'message', cmsgpack.pack(message)))
-end
-
 local function withdraw_messages(record)
   if record.node then
     call('XDEL', prefix .. 'node:' .. record.node, unpack(record.messages))

@@ -13,7 +13,8 @@ if finished or (record.committing and not record.cancel) then
 elseif not record.cancel then
   record.cancel = { entry = entry, reply_to = reply_to, id = id, yes = yes, no = no }
   if record.node then
-    tell_node(record, { kind = 'cancel', token = record.token })
+    local message = cmsgpack.pack({ kind = 'cancel', token = record.token })
+    table.insert(record.messages, call('XADD', prefix .. 'node:' .. record.node, '*', 'message', message))
   end
   save_record('attempts', target, record)
 elseif record.cancel.entry ~= entry then

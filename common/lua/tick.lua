@@ -3,6 +3,18 @@
 local term, lease_ms, reap, signals_read, reply_ttl_ms, reply_bytes, dead_letters, census =
   unpack(ARGV, 2)
 
+local function note_lost_node(member)
+  for name, lost in pairs(all_records('stats:lost')) do
+    if now - lost.since > LOST_MS then
+      call('HDEL', STATS .. ':lost', name)
+    end
+  end
+  member.since = now
+  save_record('stats:lost', member.name, member)
+  call('PEXPIRE', STATS .. ':lost', LOST_MS)
+  count(STATS, 'nodes_lost')
+end
+
 if not leads(term) then
   return nil
 end
