@@ -29,9 +29,8 @@ class Settings:
 def is_lasting(error: BaseException) -> bool:
     """Tell a mistake in the configuration from an outage."""
     refusals = (exceptions.AuthenticationError, exceptions.NoPermissionError)
-    return isinstance(error, refusals) or any(
-        sign in str(error) for sign in ("WRONGTYPE", "DB index", "CERTIFICATE_VERIFY_FAILED")
-    )
+    signs = ("username-password pair", "WRONGTYPE", "DB index", "CERTIFICATE_VERIFY_FAILED")
+    return isinstance(error, refusals) or any(sign in str(error) for sign in signs)
 
 
 class _Sentinels(Sentinel):

@@ -20,6 +20,9 @@ _RECONNECT_PAUSE_S = 0.2
 _BREAK_SPACING_S = 0.01
 _LINGER_S = 30
 _LINGERING_STREAMS = 64
+# Each read names every stream, so with many of them a pause lets events gather between reads.
+_UNPACED_STREAMS = 100
+_PAUSE_PER_STREAM_S = 50e-6
 
 
 def position(entry_id: bytes) -> Position:
@@ -124,6 +127,8 @@ class Replies:
         while self._drop_idle_streams():
             try:
                 await self._read()
+                if (crowd := len(self._streams) - _UNPACED_STREAMS) > 0:
+                    await asyncio.sleep(crowd * _PAUSE_PER_STREAM_S)
             except REDIS_ERRORS:
                 await asyncio.sleep(_RECONNECT_PAUSE_S)
                 for stream in self._streams.values():
