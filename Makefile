@@ -27,8 +27,8 @@ RUNTIME_FILES := $(call files,worker/runtimes,-not -name '*.[ch]')
 WEB_FILES := $(call files,ops/dashboard/web)
 SKILL_FILES := $(call files,worker/skills)
 
-.PHONY: install uninstall
-.PHONY: chaos all setup demo test test-sanitized test-guest fuzz bench lint unit-tests print-cflags clean FORCE
+.PHONY: all setup demo test test-sanitized test-guest chaos fuzz bench lint unit-tests
+.PHONY: install uninstall print-cflags clean FORCE
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -45,14 +45,19 @@ demo: setup
 	@$(BUILD_ALL) all
 	@SANDPOOL_BUILD=$(BUILD) ops/demo/run
 
+# Tests mostly wait for other processes, so three files at a time suit even two cores.
+RUN_TESTS = tests/run --numprocesses 3 --dist loadfile
+
 test: setup
+	@ops/setup --node-client
 	@$(BUILD_ALL) all unit-tests
-	SANDPOOL_BUILD=$(BUILD) tests/run
+	SANDPOOL_BUILD=$(BUILD) $(RUN_TESTS) $(TESTS)
 
 test-sanitized: setup
+	@ops/setup --node-client
 	@$(BUILD_ALL) all unit-tests BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g' \
 		SANITIZE='-fsanitize=address,undefined -fno-sanitize-recover=all'
-	SANDPOOL_BUILD=$(BUILD)/sanitized tests/run -m 'not slow'
+	SANDPOOL_BUILD=$(BUILD)/sanitized $(RUN_TESTS) -m 'not slow and not full_size' $(TESTS)
 
 test-guest: setup
 	@$(BUILD_ALL) all
