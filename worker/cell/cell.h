@@ -19,6 +19,7 @@ struct cell {
     bool held;  /* the program is in a ptrace stop */
     bool ended; /* no process is left */
     int64_t parked_cpu_us;
+    int64_t peak_bytes; /* of memory, once it has been used */
 };
 
 /*

@@ -206,7 +206,7 @@ int execution_run(struct execution *execution, struct cell *cell, struct fault *
     struct cgroup_usage usage;
     cgroup_measure(&cell->cgroup, &usage);
     execution->cpu_us = max_of(usage.cpu_us - cell->parked_cpu_us, 0);
-    execution->peak_bytes = max_of(usage.peak_bytes, 0);
+    execution->peak_bytes = cell->peak_bytes = max_of(usage.peak_bytes, 0);
     if (usage.ran_out && execution->ending != ENDING_INTERRUPTED)
         execution->ending = ENDING_OUT_OF_MEMORY;
     else if (watch.lost)

@@ -11,6 +11,8 @@ enum {
     WARM_AFTER_MS = 25,
     /* The copied pages count as the run's memory, which a small limit would notice. */
     WARM_LEAST_MB = 256,
+    /* A job may start while used cells still hold this much memory. */
+    DYING_MB = 128,
     PATIENCE_MS = 1000,
 };
 
@@ -93,6 +95,14 @@ static struct cell *make_cell(struct stock *stock, enum template_id id, struct f
     return cell_create(&stock->site, shelf->fork, fault);
 }
 
+static int64_t dying_bytes(const struct stock *stock)
+{
+    int64_t bytes = 0;
+    for (size_t i = 0; i < STOCK_DYING && stock->dying[i]; i++)
+        bytes += stock->dying[i]->peak_bytes;
+    return bytes;
+}
+
 struct cell *stock_take(struct stock *stock, enum template_id id, int64_t memory_mb,
                         struct fault *fault)
 {
@@ -102,12 +112,11 @@ struct cell *stock_take(struct stock *stock, enum template_id id, int64_t memory
         retire(stock, cell);
         cell = shift(stock->shelves[id].cells, SHELF_CELLS);
     } while (cell && (!cell_is_alive(cell) || (cell->warming_begun && memory_mb < WARM_LEAST_MB)));
-    if (!cell) {
-        /* There is no hurry left to save, and the dying would share the job's CPU. */
-        while (stock->dying[0])
-            cell_destroy(shift(stock->dying, STOCK_DYING));
+    /* Without a parked cell there is no hurry left to save, and the dying would share the CPU. */
+    while (stock->dying[0] && (!cell || dying_bytes(stock) > DYING_MB * MB))
+        cell_destroy(shift(stock->dying, STOCK_DYING));
+    if (!cell)
         cell = make_cell(stock, id, fault);
-    }
     stock->used = cell;
     return !cell || cell_await(cell, fault) < 0 ? NULL : cell;
 }
