@@ -64,6 +64,7 @@ local function publish(name, id, event, is_output)
   local ttl, budget = reply_limits()
   local line, size = append(name, id, event, ttl)
   if line then
-    charge(is_output and 'output' or #event > LARGE_BYTES and 'large' or 'small', size, budget, line)
+    local ledger = is_output and 'output' or #event > LARGE_BYTES and 'large' or 'small'
+    charge(ledger, size, budget, line)
   end
 end

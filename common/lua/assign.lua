@@ -42,9 +42,9 @@ for i, earlier in ipairs(call('HMGET', prefix .. 'attempts', unpack(entries))) d
     is_open[node] = member and not member.draining
   end
   if is_open[node] then
-    local record = assign(earlier and cmsgpack.unpack(earlier) or none, entry, node, token, bytes, job)
+    local known = earlier and cmsgpack.unpack(earlier) or none
     records[#records + 1] = entry
-    records[#records + 1] = record
+    records[#records + 1] = assign(known, entry, node, token, bytes, job)
   else
     signal({ kind = 'declined', entry = entry, token = token })
   end

@@ -14,7 +14,8 @@ elseif not record.cancel then
   record.cancel = { entry = entry, reply_to = reply_to, id = id, yes = yes, no = no }
   if record.node then
     local message = cmsgpack.pack({ kind = 'cancel', token = record.token })
-    table.insert(record.messages, call('XADD', prefix .. 'node:' .. record.node, '*', 'message', message))
+    local key = prefix .. 'node:' .. record.node
+    table.insert(record.messages, call('XADD', key, '*', 'message', message))
   end
   save_record('attempts', target, record)
 elseif record.cancel.entry ~= entry then

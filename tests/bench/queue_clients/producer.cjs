@@ -15,13 +15,15 @@ const PEERS = {
   async sandpool(path, hear) {
     const [writer, reader] = [new Redis({ path }), new Redis({ path })];
     const packr = new Packr({ useRecords: false });
+    const accepted = new Set();
     async function listen() {
       for (let cursor = "0"; ; ) {
         const from = ["STREAMS", "sandpool:reply:bench", cursor];
         const [[, entries]] = await reader.xreadBuffer("BLOCK", 0, ...from);
         for (const [entry, fields] of entries) {
           const event = packr.unpack(fields[3]);
-          if (event.type === "result") hear(event.id, event.status);
+          if (event.type === "accepted") accepted.add(event.id);
+          else hear(event.id, accepted.delete(event.id) ? event.status : "never accepted");
           cursor = entry;
         }
       }
@@ -43,7 +45,8 @@ const PEERS = {
     events.on("completed", ({ jobId, returnvalue }) => hear(jobId, returnvalue));
     events.on("failed", ({ jobId, failedReason }) => hear(jobId, failedReason));
     await events.waitUntilReady();
-    const job = (jobId) => ({ name: "run", data: PROGRAM, opts: { jobId, removeOnComplete: true } });
+    const options = (jobId) => ({ jobId, removeOnComplete: true });
+    const job = (id) => ({ name: "run", data: PROGRAM, opts: options(id) });
     return (ids) => queue.addBulk(ids.map(job));
   },
 };
