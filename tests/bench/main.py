@@ -1,5 +1,7 @@
 """Measures a real pool beside its peers, prints a table and writes bench.json by the binaries.
 
+The latency suite also draws latency.svg there.
+
 Exit status: 0 if every target is met, 1 if one is missed, 2 if nothing valid could be measured.
 """
 
@@ -10,6 +12,7 @@ import tempfile
 import traceback
 from pathlib import Path
 
+import chart
 import report
 from suites import SUITES
 from workloads import WrongAnswer
@@ -39,7 +42,10 @@ def parse_arguments() -> argparse.Namespace:
     )
     parser.add_argument("names", nargs="*", help="SUITE or SUITE/WORKLOAD (default: all)")
     parser.add_argument(
-        "--samples", type=int, metavar="N", help="of each workload; below 100, p99 is the slowest"
+        "--samples",
+        type=int,
+        metavar="N",
+        help="of each row, in the unit that its suite names; below 100, p99 is the slowest",
     )
     arguments = parser.parse_args()
     known = [*SUITES, *(f"{name}/{row.name}" for name in SUITES for row in SUITES[name].rows)]
@@ -51,7 +57,7 @@ def parse_arguments() -> argparse.Namespace:
     return arguments
 
 
-def run_suites(names: list[str], samples: int | None) -> dict[str, list[report.Figures]]:
+def run_suites(names: list[str], samples: int | None) -> dict[str, report.Results]:
     results = {}
     for name, suite in SUITES.items():
         rows = [
@@ -75,6 +81,9 @@ def main() -> int:
     machine = report.machine(SCRATCH)
     output.write_text(json.dumps({"machine": machine, "suites": results}, indent=1) + "\n")
     print(f"\nEvery answer was right. {', '.join(machine.values())}.\nThe samples are in {output}")
+    if "latency" in results:
+        (BUILD / "latency.svg").write_text(chart.draw(results["latency"]))
+        print(f"The chart is in {BUILD / 'latency.svg'}")
     misses = [line for name in results for line in report.misses(name, results[name])]
     print("\n".join(misses) or "No target was missed.")
     return 1 if misses else 0

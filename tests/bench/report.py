@@ -6,12 +6,14 @@ import platform
 import re
 import statistics
 import subprocess
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TypedDict
+from typing import Any, TypedDict
 
 from workloads import Row
 
 HEADINGS = ("workload", "peer", "n", "p50 ms", "p99 ms", "p50 ratio", "p99 ratio", "target")
+READING_HEADINGS = ("workload", "measure", "n", "value", "unit", "target")
 
 
 class Figures(TypedDict):
@@ -26,6 +28,48 @@ class Figures(TypedDict):
     target: float | None
     missed: bool
     samples_ms: list[float]
+
+
+class Reading(TypedDict):
+    """One number that is not a comparison of times, such as a rate or a size."""
+
+    workload: str
+    measure: str
+    value: float
+    unit: str
+    target: str | None
+    missed: bool
+    samples: list[float]
+
+
+# A suite gives Figures or Readings, and not both.
+Results = Sequence[Figures] | Sequence[Reading]
+
+
+def reading(
+    row: Row,
+    measure: str,
+    value: float,
+    unit: str,
+    *,
+    least: float | None = None,
+    most: float | None = None,
+    samples: Sequence[float] = (),
+) -> Reading:
+    target, missed = None, False
+    if least is not None:
+        target, missed = f"at least {least:g}", value < least
+    elif most is not None:
+        target, missed = f"at most {most:g}", value > most
+    return Reading(
+        workload=row.name,
+        measure=measure,
+        value=value,
+        unit=unit,
+        target=target,
+        missed=missed,
+        samples=[round(sample, 3) for sample in samples],
+    )
 
 
 def p99(samples: list[float]) -> float:
@@ -69,22 +113,43 @@ def _cells(figures: Figures) -> tuple[str, ...]:
     )
 
 
-def table(results: list[Figures]) -> str:
-    rows = [HEADINGS, *map(_cells, results)]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    layout = "  ".join(
-        f"{{:{side}{width}}}" for side, width in zip("<<>>>>><", widths, strict=True)
+def _reading_cells(found: Reading) -> tuple[str, ...]:
+    target, verdict = found["target"], "MISSED" if found["missed"] else "met"
+    return (
+        found["workload"],
+        found["measure"],
+        str(len(found["samples"]) or ""),
+        f"{found['value']:.2f}",
+        found["unit"],
+        "" if target is None else f"{target}: {verdict}",
     )
+
+
+def _aligned(rows: list[tuple[str, ...]], sides: str) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    layout = "  ".join(f"{{:{side}{width}}}" for side, width in zip(sides, widths, strict=True))
     return "\n".join(layout.format(*row).rstrip() for row in rows)
 
 
-def misses(suite: str, results: list[Figures]) -> list[str]:
-    return [
-        f"MISSED {suite}/{figures['workload']}: {figures['p50_ratio']:.2f} times as fast as "
-        f"{figures['peer']} at p50, and the target is {figures['target']:.3g}"
-        for figures in results
-        if figures["missed"]
-    ]
+def table(results: Sequence[Any]) -> str:
+    if "measure" in results[0]:
+        return _aligned([READING_HEADINGS, *map(_reading_cells, results)], "<<>><<")
+    return _aligned([HEADINGS, *map(_cells, results)], "<<>>>>><")
+
+
+def _shortfall(found: Any) -> str:
+    if "measure" in found:
+        amount = f"{found['value']:.2f} {found['unit']}".rstrip()
+        return f"{found['measure']}: {amount}, and the target is {found['target']}"
+    return (
+        f"{found['p50_ratio']:.2f} times as fast as {found['peer']} at p50, "
+        f"and the target is {found['target']:.3g}"
+    )
+
+
+def misses(suite: str, results: Results) -> list[str]:
+    missed = (found for found in results if found["missed"])
+    return [f"MISSED {suite}/{found['workload']}: {_shortfall(found)}" for found in missed]
 
 
 def machine(scratch: Path) -> dict[str, str]:

@@ -4,10 +4,13 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import growth
 import latency
+import memory
 import policy
 import queue_alone
-from report import Figures
+import throughput
+from report import Results
 from workloads import Row
 
 # The pool may take a tenth longer than the peer.
@@ -20,7 +23,7 @@ class Suite(NamedTuple):
     """`peers` are names in peers.PEERS, the pool first. `measure` also gets an empty folder."""
 
     about: str
-    measure: Callable[[Sequence[str], Sequence[Row], Path], list[Figures]]
+    measure: Callable[[Sequence[str], Sequence[Row], Path], Results]
     peers: tuple[str, ...]
     rows: tuple[Row, ...]
 
@@ -29,14 +32,54 @@ SUITES = {
     "latency": Suite(
         about="one job at a time on an idle pool, from XADD to result",
         measure=latency.measure,
-        peers=("sandpool", "bubblewrap"),
-        # With a multiple of six samples, each of three programs is run in both orders of the peers.
+        peers=("sandpool", "bubblewrap", "jupyter"),
+        # With a multiple of nine samples, each of three programs meets each order of the peers.
         rows=(
-            Row("print", samples=24, targets={}),
-            Row("sum", samples=24, targets={"bubblewrap": 20}),
-            Row("xlsx", samples=12, targets={}),
-            Row("chart", samples=12, targets={}),
+            Row("print", samples=18, targets={"bubblewrap": 4, "jupyter": 1}),
+            Row("sum", samples=18, targets={"bubblewrap": 35, "jupyter": 1}),
+            Row("xlsx", samples=9, targets={"bubblewrap": 22, "jupyter": 1 / 1.25}),
+            Row("chart", samples=9, targets={"bubblewrap": 9, "jupyter": 1 / 1.25}),
+            Row("docx", samples=6, targets={"bubblewrap": 5}),
+            Row("pptx", samples=6, targets={"bubblewrap": 5}),
+            Row("pdf", samples=6, targets={"bubblewrap": 5}),
+            Row("script", samples=3, targets={}, without=("jupyter",)),
+            Row("heredoc", samples=3, targets={}, without=("jupyter",)),
         ),
+    ),
+    "throughput": Suite(
+        about="jobs per second on every CPU, in rounds of 2 s; then latency at half that load",
+        measure=throughput.measure,
+        peers=("sandpool", "bubblewrap"),
+        rows=(
+            Row("sum", samples=4, targets={"bubblewrap": 12}),
+            Row("print", samples=4, targets={"bubblewrap": 2}),
+        ),
+    ),
+    "memory": Suite(
+        about="what an idle, warm pool takes, with its Redis",
+        measure=memory.measure,
+        peers=("sandpool",),
+        rows=(
+            Row("worker", 1, {}, "proportional set size; a sample is a pool of each size"),
+            Row("conversation", 1000, {}, "memory for each idle one; a sample is a conversation"),
+            Row("cpu", 10, {}, "CPU time; a sample is a second"),
+        ),
+    ),
+    "growth": Suite(
+        about="a run that changes nothing, at one size and at ten times that size",
+        measure=growth.measure,
+        peers=("sandpool",),
+        rows=(
+            Row("workspace", 30, {}, "5 and 50 MB in ten files"),
+            Row("history", 30, {}, "500 and 5,000 journal entries"),
+            Row("conversations", 30, {}, "1,000 and 10,000 stored conversations"),
+        ),
+    ),
+    "drift": Suite(
+        about="runs that change nothing, back to back in one conversation",
+        measure=growth.measure_drift,
+        peers=("sandpool",),
+        rows=(Row("runs", 20_000, {}, "the first twentieth of them against the last"),),
     ),
     "languages": Suite(
         about="a hello program in each language, compiling included, from XADD to result",

@@ -5,14 +5,18 @@ A program that reads data is named after its shape in datasets.py.
 
 import io
 import itertools
+import json
 import math
+import zipfile
 from collections.abc import Callable
 from decimal import Decimal
 from pathlib import Path
 from typing import NamedTuple
+from xml.etree import ElementTree
 
 import datasets
 import openpyxl
+import pypdf
 from PIL import Image
 
 PROGRAMS = Path(__file__).parent / "programs"
@@ -48,9 +52,12 @@ class Case(NamedTuple):
     outputs: dict[str, Callable[[bytes, Totals], None]]
     totals: Totals
 
-    def check(self, stdout: str, read: Callable[[str], bytes]) -> None:
+    def check_stdout(self, stdout: str) -> None:
         if stdout != self.stdout:
             raise WrongAnswer(f"it printed {stdout!r}, not {self.stdout!r}")
+
+    def check(self, stdout: str, read: Callable[[str], bytes]) -> None:
+        self.check_stdout(stdout)
         for path, check in self.outputs.items():
             check(read(path), self.totals)
 
@@ -81,6 +88,25 @@ def check_chart(data: bytes, totals: Totals) -> None:
         raise WrongAnswer(f"the bars are {found} pixels high, not {wanted}")
 
 
+def check_text(text: str, totals: Totals) -> None:
+    found = " ".join(text.split())
+    wanted = " ".join(f"{name} {total:.2f}" for name, total in totals.items())
+    if wanted not in found:
+        raise WrongAnswer(f"the document says {found!r}, without {wanted!r}")
+
+
+def check_office(data: bytes, totals: Totals) -> None:
+    """Read the body of a docx, or the slides of a pptx."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        names = (n for n in archive.namelist() if n.startswith(("word/document", "ppt/slides/s")))
+        parts = [ElementTree.fromstring(archive.read(name)) for name in sorted(names)]
+    check_text(" ".join(text for part in parts for text in part.itertext()), totals)
+
+
+def check_pdf(data: bytes, totals: Totals) -> None:
+    check_text(pypdf.PdfReader(io.BytesIO(data)).pages[0].extract_text(), totals)
+
+
 def no_data(program: str, seed: str) -> tuple[dict[str, bytes], str, Totals]:
     return {}, PRINTED[program], {}
 
@@ -94,6 +120,20 @@ def one_csv(program: str, seed: str) -> tuple[dict[str, bytes], str, Totals]:
     return {f"{program}.csv": data}, f"{sum(totals.values()):.2f}\n", totals
 
 
+def one_summary(program: str, seed: str) -> tuple[dict[str, bytes], str, Totals]:
+    _, stdout, totals = one_csv(program, seed)
+    return {f"{program}.json": json.dumps(totals, default=float).encode()}, stdout, totals
+
+
+def as_script(case: Case) -> Case:
+    files = case.files | {"x.py": case.code.encode()}
+    return case._replace(language="shell", code="python3 x.py\n", files=files)
+
+
+def as_here_document(case: Case) -> Case:
+    return case._replace(language="shell", code=f"python3 <<'EOF'\n{case.code}EOF\n")
+
+
 class Workload(NamedTuple):
     """`data` gives a program's files, what it must print, and the totals for its outputs."""
 
@@ -103,14 +143,19 @@ class Workload(NamedTuple):
     outputs: dict[str, Callable[[bytes, Totals], None]]
     language: str = "python"
     pattern: str = "*.py"
+    launch: Callable[[Case], Case] = lambda case: case
+
+    def programs(self) -> list[Path]:
+        return sorted((PROGRAMS / self.folder).glob(self.pattern))
 
     def case(self, number: int) -> Case:
         """The programs take turns, and no two cases have the same rows."""
-        programs = sorted((PROGRAMS / self.folder).glob(self.pattern))
+        programs = self.programs()
         path = programs[number % len(programs)]
         files, stdout, totals = self.data(path.stem, f"{self.folder}/{number}")
         name = f"{self.folder}/{path.name}"
-        return Case(name, self.language, path.read_text(), files, stdout, self.outputs, totals)
+        case = Case(name, self.language, path.read_text(), files, stdout, self.outputs, totals)
+        return self.launch(case)
 
 
 WORKLOADS = {
@@ -120,8 +165,18 @@ WORKLOADS = {
         Workload("sum a 5,000-row CSV with pandas", "sum", one_csv, {}),
         Workload("the same by group, to xlsx", "xlsx", one_csv, {"totals.xlsx": check_workbook}),
         Workload("the same as a bar chart, to PNG", "chart", one_csv, {"totals.png": check_chart}),
+        Workload("a few totals, to docx", "docx", one_summary, {"totals.docx": check_office}),
+        Workload("a few totals, to pptx", "pptx", one_summary, {"totals.pptx": check_office}),
+        Workload("a few totals, to PDF", "pdf", one_summary, {"totals.pdf": check_pdf}),
     )
-} | {
+}
+WORKLOADS |= {
+    "script": WORKLOADS["sum"]._replace(about="the sum, as `python3 x.py`", launch=as_script),
+    "heredoc": WORKLOADS["sum"]._replace(
+        about="the sum, as a here-document", launch=as_here_document
+    ),
+}
+WORKLOADS |= {
     language: Workload(f"{file}, from its source", "hello", greeting, {}, language, file)
     for language, file in HELLO_PROGRAMS.items()
 }
@@ -134,6 +189,7 @@ class Row(NamedTuple):
     samples: int
     targets: dict[str, float]
     about: str = ""  # for a row that is not in WORKLOADS
+    without: tuple[str, ...] = ()  # those of the suite's peers that sit it out
 
     @property
     def workload(self) -> Workload:

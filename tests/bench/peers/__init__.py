@@ -7,7 +7,7 @@ from typing import Protocol
 
 from workloads import Case
 
-from peers import bubblewrap, sandpool
+from peers import bubblewrap, jupyter, sandpool
 
 
 class Peer(Protocol):
@@ -24,4 +24,5 @@ class Peer(Protocol):
 PEERS: dict[str, Callable[[Path], AbstractContextManager[Peer]]] = {
     "sandpool": sandpool.start,
     "bubblewrap": bubblewrap.start,
+    "jupyter": jupyter.start,
 }

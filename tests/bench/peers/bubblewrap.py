@@ -7,6 +7,7 @@ use every CPU, where the pool gives a run one.
 """
 
 import contextlib
+import functools
 import subprocess
 import tempfile
 from collections.abc import Iterator
@@ -21,6 +22,7 @@ ENVIRONMENT = {"PATH": "/usr/bin", "HOME": "/tmp", "LANG": "C.UTF-8"}
 PYTHON_ENVIRONMENT = {"PATH": "/usr/local/bin:/usr/bin", "MPLCONFIGDIR": FONT_CACHE}
 # Where the image's build adds libraries, wrappers and caches to Debian's.
 ADDED_FOLDERS = ("/opt", "/usr/local", "/var/cache")
+PYTHON_STARTERS = {"python": "python3", "shell": "bash"}
 # Each is followed by the name of the program's file.
 TOOLCHAINS = {
     "shell": ["bash"],
@@ -97,41 +99,58 @@ def debian_options(image: str, folder: Path) -> list[str]:
     return options + with_default_class_archive(image, folder)
 
 
+def image_path() -> str:
+    return subprocess.check_output([ROOT / "ops/image/build", "--path"], text=True).strip()
+
+
+def execute(command: list[str]) -> str:
+    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    if done.returncode or done.stderr:
+        raise WrongAnswer(f"exit status {done.returncode}\n{done.stderr}")
+    return done.stdout
+
+
+def read_output(workspace: Path, path: str) -> bytes:
+    try:
+        return (workspace / path).read_bytes()
+    except FileNotFoundError:
+        raise WrongAnswer(f"{path} was not written") from None
+
+
 class Bubblewrap:
     def __init__(self, folder: Path, image: str) -> None:
         self._folder = folder
+        self._image = image
         self._python = python_options(image)
-        self._debian = debian_options(image, folder)
 
-    def prepare(self, case: Case) -> None:
+    @functools.cached_property
+    def _debian(self) -> list[str]:
+        return debian_options(self._image, self._folder)
+
+    def command(self, case: Case) -> list[str]:
+        """Make a new workspace, and return the command that runs the case in it."""
         self._workspace = Path(tempfile.mkdtemp(prefix="bubblewrap.", dir=self._folder))
         for path, data in case.files.items():
             (self._workspace / path).write_bytes(data)
-        if case.language == "python":
-            options, program = self._python, ["python3", "-c", case.code]
+        if case.program.endswith(".py"):
+            options, program = self._python, [PYTHON_STARTERS[case.language], "-c", case.code]
         else:
             name = Path(case.program).name
             (self._workspace / name).write_text(case.code)
             options, program = self._debian, [*TOOLCHAINS[case.language], name]
-        self._command = ["bwrap", *options, "--bind", str(self._workspace), "/sandbox"]
-        self._command += ["--chdir", "/sandbox", *program]
+        workspace = ["--bind", str(self._workspace), "/sandbox", "--chdir", "/sandbox"]
+        return ["bwrap", *options, *workspace, *program]
+
+    def prepare(self, case: Case) -> None:
+        self._command = self.command(case)
 
     def run(self, case: Case) -> str:
-        done = subprocess.run(
-            self._command, stdin=subprocess.DEVNULL, capture_output=True, text=True
-        )
-        if done.returncode or done.stderr:
-            raise WrongAnswer(f"exit status {done.returncode}\n{done.stderr}")
-        return done.stdout
+        return execute(self._command)
 
     def read(self, path: str) -> bytes:
-        try:
-            return (self._workspace / path).read_bytes()
-        except FileNotFoundError:
-            raise WrongAnswer(f"{path} was not written") from None
+        return read_output(self._workspace, path)
 
 
 @contextlib.contextmanager
 def start(folder: Path) -> Iterator[Bubblewrap]:
-    image = subprocess.check_output([ROOT / "ops/image/build", "--path"], text=True).strip()
-    yield Bubblewrap(folder, image)
+    yield Bubblewrap(folder, image_path())
