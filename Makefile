@@ -75,7 +75,7 @@ chaos: setup
 	SANDPOOL_BUILD=$(BUILD) tests/chaos/run $(CHAOS)
 
 bench: setup
-	@$(BUILD_ALL) all $(BUILD)/simulation
+	@$(BUILD_ALL) all $(BUILD)/simulation queue-bench
 	SANDPOOL_BUILD=$(BUILD) tests/bench/run $(BENCH)
 
 # Installed programs are built apart, because their default image is the installed one.
@@ -166,4 +166,5 @@ $(BUILD)/generated/image_path.h: FORCE
 	@echo "#define SANDPOOL_IMAGE \"$(or $(DEFAULT_IMAGE),$$(ops/image/build --path))\"" >$@.new
 	@cmp -s $@.new $@ && rm $@.new || mv $@.new $@
 
+include tests/bench/queue.mk
 -include $(call files,$(BUILD)/objects,-name '*.d')

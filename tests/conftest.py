@@ -34,7 +34,10 @@ def _pool_factory():
 def pool():
     """A pool with the default settings, and two workers where there are two CPUs."""
     with _pool_factory() as make:
-        yield make(workers=min(2, len(os.sched_getaffinity(0))))
+        shared = make(workers=min(2, len(os.sched_getaffinity(0))))
+        yield shared
+        # A retry would hide a worker that hangs from the test that met it.
+        assert "missed the deadline" not in shared.logs()
 
 
 @pytest.fixture

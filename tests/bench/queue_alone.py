@@ -18,7 +18,7 @@ import report
 from workloads import Row, WrongAnswer
 
 from support import BUILD
-from support.processes import ROOT, Daemon, Redis
+from support.processes import Daemon, Redis
 
 JOBS = 10_000
 PATIENCE_S = 120
@@ -97,10 +97,6 @@ def _measure_row(queues: list[Queue], row: Row) -> list[report.Figures]:
 
 
 def measure(names: Sequence[str], rows: Sequence[Row], folder: Path) -> list[report.Figures]:
-    makefiles = ["-f", "Makefile", "-f", "tests/bench/queue.mk"]
-    subprocess.run(
-        ["make", "-s", *makefiles, f"BUILD={BUILD}", "queue-bench"], cwd=ROOT, check=True
-    )
     figures = []
     for row in rows:
         slots = row.name.partition("-")[0]

@@ -7,6 +7,7 @@ import re
 import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from itertools import takewhile
 from pathlib import Path
 
 import msgpack
@@ -210,9 +211,12 @@ def test_a_new_stream_is_read_while_both_readers_are_blocked(case, pool):
     with pool.client.redis.monitor() as monitor:
         assert case("newcomers", pool.url) == "passed"
         pool.client.redis.echo("done")
-        commands = iter(lambda: monitor.next_command()["command"], "ECHO done")
-        blocking = [each for each in commands if re.match("xread .*BLOCK.*:reply:", each)]
-    assert 2 <= len(blocking) < 20
+        seen = list(takewhile(lambda each: each["command"] != "ECHO done", monitor.listen()))
+    times = [each["time"] for each in seen if re.match("xread .*BLOCK.*:reply:", each["command"])]
+    # Each of the two readers also blocks anew twice a second, however slow the machine is.
+    renewals = 4 * int(times[-1] - times[0])
+    assert len(times) >= 2
+    assert len(times) - renewals < 20
 
 
 def test_overloaded_jobs_are_resent_unless_cancelled_and_pools_share_by_hash(case, pool, make_pool):

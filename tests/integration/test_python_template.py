@@ -1,5 +1,7 @@
 """Runs are forks of one warm interpreter, and must share nothing through it."""
 
+import time
+
 import pytest
 
 from support import outcome
@@ -78,3 +80,14 @@ def test_timezone_setting_reaches_the_template(make_pool):
     code = "import datetime; print(datetime.datetime.fromtimestamp(1720000000))"
     assert chat.output(code) == "2024-07-03 11:46:40\n"
     assert chat.output(f"exec python3 -c '{code}'", "shell") == "2024-07-03 11:46:40\n"
+
+
+def test_runs_that_overtake_the_end_of_earlier_cells_need_no_second_attempt(make_pool):
+    chat = make_pool().conversation()
+    # The first is slow to die, so that a later cell's runner is dead before it can be reaped.
+    programs = ["import pandas; kept = b'x' * (60 << 20)", *["import pandas"] * 3]
+    for _ in range(5):
+        time.sleep(0.2)
+        for ticket in [chat.start(code, commit=False) for code in programs]:
+            assert outcome(ticket.result(timeout=20)) == ("ok", None)
+            assert [event["attempt"] for event in ticket.of_type("started")] == [1]

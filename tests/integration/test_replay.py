@@ -280,7 +280,7 @@ def test_only_a_terminal_gets_a_progress_bar(pool, chat):
 def published_events(pool):
     """Yield a list that ends up with (stream, job id, type) in the order that Redis saw them."""
     events, seen = [], []
-    pattern = rb'"XADD" "sandpool:reply:([^"]+)" "\*" "id" "([^"]+)" .*?\\xa4type\\xa.([a-z]+)'
+    pattern = rb'"XADD" "sandpool:reply:([^"]+)" .*?"id" "([^"]+)" .*?\\xa4type\\xa.([a-z]+)'
     with socket.socket(socket.AF_UNIX) as monitor:
         monitor.connect(str(pool.dir / "redis.sock"))
         monitor.sendall(b"MONITOR\r\n")
@@ -355,7 +355,9 @@ def test_a_killed_replay_resumes_finds_what_was_planted_and_disturbs_nothing(sma
     live, interactive = small.conversation(reply_to="live"), []
 
     def is_half_done():
-        interactive.append(live.shell(":")["id"])
+        result = live.shell(":")
+        assert result["status"] == "ok", result
+        interactive.append(result["id"])
         return report.exists() and report.read_text().count("\n") > size // 2
 
     with published_events(small) as events:

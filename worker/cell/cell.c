@@ -203,16 +203,16 @@ bool cell_hold(struct cell *cell)
 }
 
 /* The kernel kills the rest of a PID namespace with its init, and reaps that last. */
-static void kill_init(const struct cell *cell)
+void cell_condemn(const struct cell *cell)
 {
     syscall(SYS_pidfd_send_signal, cell->init, SIGKILL, NULL, 0);
 }
 
-void cell_condemn(struct cell *cell)
+void cell_defer(const struct cell *cell, bool deferred)
 {
     if (cell->held)
-        sched_setscheduler(cell->program_pid, SCHED_IDLE, &(struct sched_param){0});
-    kill_init(cell);
+        sched_setscheduler(cell->program_pid, deferred ? SCHED_IDLE : SCHED_OTHER,
+                           &(struct sched_param){0});
 }
 
 int cell_next_to_end(const struct cell *cell)
@@ -236,7 +236,8 @@ void cell_kill(struct cell *cell)
 {
     if (cell->init < 0)
         return;
-    kill_init(cell);
+    cell_condemn(cell);
+    cell_defer(cell, false);
     while (!cell_collect(cell))
         continue;
 }

@@ -37,8 +37,10 @@ void cell_warm(struct cell *cell);
 
 /* Stops the program's first thread in a way that no signal can undo. Returns whether it did. */
 bool cell_hold(struct cell *cell);
-/* Kills the cell without waiting. Its processes end at the lowest priority. */
-void cell_condemn(struct cell *cell);
+/* Kills the cell without waiting. */
+void cell_condemn(const struct cell *cell);
+/* Has a condemned cell free its memory only when the CPU has nothing else to do, or no longer. */
+void cell_defer(const struct cell *cell, bool deferred);
 /* For a condemned cell: the descriptor that is readable when cell_collect will not block. */
 int cell_next_to_end(const struct cell *cell);
 /* Reaps that process, and returns whether it was the last. */

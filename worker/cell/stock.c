@@ -117,6 +117,8 @@ struct cell *stock_take(struct stock *stock, enum template_id id, int64_t memory
         cell_destroy(shift(stock->dying, STOCK_DYING));
     if (!cell)
         cell = make_cell(stock, id, fault);
+    for (size_t i = 0; i < STOCK_DYING && stock->dying[i]; i++)
+        cell_defer(stock->dying[i], true);
     stock->used = cell;
     return !cell || cell_await(cell, fault) < 0 ? NULL : cell;
 }
@@ -127,6 +129,7 @@ static int bury(struct stock *stock, int interrupt, struct fault *fault)
 {
     if (!stock->dying[0])
         return 0;
+    cell_defer(stock->dying[0], false);
     if (!is_interrupted(interrupt, cell_next_to_end(stock->dying[0])) &&
         cell_collect(stock->dying[0]))
         cell_destroy(shift(stock->dying, STOCK_DYING));

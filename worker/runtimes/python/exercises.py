@@ -89,3 +89,8 @@ def pdfs() -> None:
     writer = pypdf.PdfWriter()
     writer.add_page(pypdf.PdfReader(file).pages[0]).extract_text()
     writer.write(io.BytesIO())
+    page = import_module("fpdf").FPDF()
+    page.add_page()
+    page.set_font("Helvetica")
+    page.cell(text="Text")
+    page.output()

@@ -5,6 +5,7 @@ SOCK_SEQPACKET sockets, with descriptors attached as SCM_RIGHTS.
 """
 
 import contextlib
+import ctypes
 import os
 import select
 import signal
@@ -19,6 +20,7 @@ import confinement
 MAX_MESSAGE = 64 * 1024
 MAX_DESCRIPTORS = 32
 CELL_DESCRIPTORS = 6
+SIGSET_WORDS = 16
 TRUNCATED = int(socket.MSG_TRUNC | socket.MSG_CTRUNC)
 
 
@@ -44,11 +46,13 @@ def serve_node(descriptor: int) -> socket.socket:
 def serve_worker(worker: socket.socket) -> confinement.Cell:
     """Fork into a cell for each b"C" request. The child gets the description of that cell."""
     children = _Children()
-    children.events.register(worker, select.POLLIN)
+    events = select.poll()
+    events.register(worker, select.POLLIN)
+    events.register(children.signals, select.POLLIN)
     while True:
-        for ready, _ in children.events.poll():
-            if ready != worker.fileno():
-                children.reap(ready)
+        for ready, _ in events.poll():
+            if ready == children.signals:
+                children.reap()
                 continue
             message, descriptors = _receive(worker)
             try:
@@ -56,9 +60,10 @@ def serve_worker(worker: socket.socket) -> confinement.Cell:
                 confinement.join_pid_namespace(cell.init)
                 pid = os.fork()
                 if pid == 0:
+                    signal.pthread_sigmask(signal.SIG_SETMASK, ())
                     worker.close()
                     return cell
-                children.watch(pid, cell.status)
+                children.statuses[pid] = cell.status
                 descriptors.remove(cell.status)
             except (OSError, ValueError) as error:
                 _log(f"cannot fork into a cell: {error}")
@@ -66,31 +71,31 @@ def serve_worker(worker: socket.socket) -> confinement.Cell:
 
 
 class _Children:
-    """The live runners. A cell's init cannot exit until its runner has been reaped."""
+    """The live runners. A cell's init cannot exit until its runner has been reaped.
+
+    A runner that the worker holds with ptrace can be dead long before it can be reaped. A pidfd
+    would report the first, and waiting then would keep this process from serving that worker.
+    """
 
     def __init__(self) -> None:
-        self.events = select.poll()
-        self._by_pidfd: dict[int, tuple[int, int]] = {}
+        self.statuses: dict[int, int] = {}  # each runner's status pipe
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCHLD])
+        mask = (ctypes.c_uint64 * SIGSET_WORDS)(1 << signal.SIGCHLD - 1)
+        self.signals: int = ctypes.CDLL(None).signalfd(-1, mask, os.O_CLOEXEC)
+        if self.signals < 0:
+            raise OSError("cannot watch for SIGCHLD")
 
-    def watch(self, pid: int, status: int) -> None:
-        """Take over `status`. A child that cannot be watched is killed."""
-        try:
-            pidfd = os.pidfd_open(pid)
-        except OSError:
-            os.kill(pid, signal.SIGKILL)
-            os.waitpid(pid, 0)
-            raise
-        self._by_pidfd[pidfd] = (pid, status)
-        self.events.register(pidfd, select.POLLIN)
-
-    def reap(self, pidfd: int) -> None:
-        pid, status = self._by_pidfd.pop(pidfd)
-        self.events.unregister(pidfd)
-        _, wait_status = os.waitpid(pid, 0)
-        # The worker stops listening once it has the exit code from the runner itself.
-        with contextlib.suppress(OSError):
-            os.write(status, struct.pack("i", wait_status))
-        _close((pidfd, status))
+    def reap(self) -> None:
+        os.read(self.signals, MAX_MESSAGE)
+        while self.statuses:
+            pid, wait_status = os.waitpid(-1, os.WNOHANG)
+            if not pid:
+                return
+            status = self.statuses.pop(pid)
+            # The worker stops listening once it has the exit code from the runner itself.
+            with contextlib.suppress(OSError):
+                os.write(status, struct.pack("i", wait_status))
+            os.close(status)
 
 
 def _greet_worker(descriptor: int, cgroups: list[int]) -> socket.socket:

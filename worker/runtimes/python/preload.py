@@ -47,7 +47,7 @@ PRESETS = {
         warm_mb=32,
     ),
     "documents": Preset(
-        ("docx", "pptx", "pptx.chart.data", "pypdf", "reportlab.platypus", "PIL.Image"),
+        ("docx", "pptx", "pptx.chart.data", "pypdf", "reportlab.platypus", "fpdf", "PIL.Image"),
         (exercises.text, exercises.letters, exercises.decks, exercises.pdfs),
         warm_mb=10,
     ),
