@@ -178,7 +178,7 @@ def test_redis_returns_to_its_baseline_after_jobs_that_nobody_reads(launch, fold
         wait_until(lambda: not server.keys("sandpool:reply:*"), "the replies to expire")
 
     def lasting_keys():
-        return {key for key in server.keys() if server.pttl(key) == -1}
+        return {key for key in server.scan_iter() if server.pttl(key) == -1}
 
     send_and_forget(10)
     keys, baseline = lasting_keys(), used_memory(redis)

@@ -23,7 +23,7 @@
 
 #define HIDDEN "/run/" CONFINE_HIDDEN
 
-enum { SPARE_INODES = 100000, MOVED_FD = 10 };
+enum { SPARE_INODES = 100000, MOVED_FD = 10, STACK_BYTES = 256 * 1024 };
 
 static int copy_base(struct confinement *cell)
 {
@@ -139,7 +139,7 @@ static int load_filter(struct confinement *cell)
     return prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program);
 }
 
-/* This also discards the copy of the worker's memory, with its traces of earlier jobs. */
+/* This also parts with the worker's memory, with its traces of earlier jobs. */
 static int execute_init(struct confinement *cell)
 {
     char *words[] = {"init", cell->spawns ? CELL_SPAWN : NULL, NULL};
@@ -163,17 +163,32 @@ static const struct {
     {"execute the init", execute_init},
 };
 
-pid_t confine_start(const struct confinement *confinement, int *pidfd)
+static int become_init(void *confinement)
 {
-    long flags = CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_PIDFD | SIGCHLD;
-    pid_t pid = (pid_t)syscall(SYS_clone, flags, NULL, pidfd, NULL, NULL);
-    if (pid != 0)
-        return pid;
-    struct confinement cell = *confinement;
+    struct confinement cell = *(const struct confinement *)confinement;
     size_t step = 0;
     while (steps[step].take(&cell) == 0)
         step++;
-    dprintf(cell.fds[CELL_CONTROL_FD], "%c%s: %s", CELL_FAILED, steps[step].purpose,
-            strerror(errno));
-    _exit(1);
+    char report[256];
+    int size = snprintf(report, sizeof report, "%c%s: %s", CELL_FAILED, steps[step].purpose,
+                        strerror(errno));
+    return write(cell.fds[CELL_CONTROL_FD], report, (size_t)size) < 0 ? 2 : 1;
+}
+
+/*
+ * The child borrows the worker's memory until it executes the init, which saves copying that and
+ * faulting it back in. The sanitizer cannot follow a borrowed stack.
+ */
+#ifdef __SANITIZE_ADDRESS__
+#define BORROW_MEMORY 0
+#else
+#define BORROW_MEMORY (CLONE_VM | CLONE_VFORK)
+#endif
+
+pid_t confine_start(const struct confinement *confinement, int *pidfd)
+{
+    static max_align_t stack[STACK_BYTES / sizeof(max_align_t)];
+    int flags = CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_PIDFD | SIGCHLD;
+    return clone(become_init, stack + COUNT_OF(stack), flags | BORROW_MEMORY, (void *)confinement,
+                 pidfd);
 }

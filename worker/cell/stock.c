@@ -119,6 +119,7 @@ struct cell *stock_take(struct stock *stock, enum template_id id, int64_t memory
         cell = make_cell(stock, id, fault);
     for (size_t i = 0; i < STOCK_DYING && stock->dying[i]; i++)
         cell_defer(stock->dying[i], true);
+    stock->is_behind = !stock->shelves[id].cells[0];
     stock->used = cell;
     return !cell || cell_await(cell, fault) < 0 ? NULL : cell;
 }
@@ -136,11 +137,19 @@ static int bury(struct stock *stock, int interrupt, struct fault *fault)
     return 1;
 }
 
+/* Spare cells let jobs that come in a burst start at once. Short jobs feel the wait most. */
+static size_t depth_of(enum template_id id)
+{
+    return id == TEMPLATE_BARE ? SHELF_CELLS : 2;
+}
+
 static int refill(struct stock *stock, int interrupt, struct fault *fault)
 {
     for (size_t depth = 0; depth < SHELF_CELLS; depth++) {
         for (int id = 0; id <= TEMPLATE_NONE; id++) {
             struct cell **cell = &stock->shelves[id].cells[depth];
+            if (depth >= depth_of(id))
+                continue;
             if (!*cell)
                 return (*cell = make_cell(stock, id, fault)) ? 1 : -1;
             if ((*cell)->parked)
@@ -174,7 +183,7 @@ int stock_tend(struct stock *stock, int interrupt, struct fault *fault)
 {
     static int (*const chores[])(struct stock *, int, struct fault *) = {bury, refill, warm};
     stock->idle_since_us = monotonic_us();
-    if (stock->used)
+    if (stock->used && !stock->is_behind)
         is_readable(interrupt, SETTLE_MS);
     retire(stock, stock->used);
     stock->used = NULL;

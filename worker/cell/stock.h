@@ -7,8 +7,7 @@
 #include "worker/cell/cell.h"
 #include "worker/runtimes/templates.h"
 
-/* The second cell lets a job that closely follows another start at once. */
-enum { SHELF_CELLS = 2, STOCK_DYING = 4 };
+enum { SHELF_CELLS = 4, STOCK_DYING = 4 };
 
 struct shelf {
     int fork; /* the socket to this worker's fork of the template, or CELL_PLAIN */
@@ -21,6 +20,7 @@ struct stock {
     struct cell *used;
     struct cell *dying[STOCK_DYING]; /* killed, oldest first */
     int64_t idle_since_us;
+    bool is_behind; /* the last job left its shelf empty */
 };
 
 /* Returns once every shelf has its parked cells. Close it even if this fails. */

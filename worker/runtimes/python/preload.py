@@ -49,6 +49,6 @@ PRESETS = {
     "documents": Preset(
         ("docx", "pptx", "pptx.chart.data", "pypdf", "reportlab.platypus", "fpdf", "PIL.Image"),
         (exercises.text, exercises.letters, exercises.decks, exercises.pdfs),
-        warm_mb=10,
+        warm_mb=6,
     ),
 }

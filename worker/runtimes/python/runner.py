@@ -77,14 +77,13 @@ class Runner:
         vars(threading.main_thread())["_native_id"] = threading.get_native_id()
         _reopen_standard_streams()
         _reseed()
-        self._rehearse()
         # From here, every object that the collector can see is the program's.
         gc.freeze()
         sys.modules["__main__"] = main = ModuleType("__main__")
         vars(main).update(__annotations__={}, __builtins__=builtins)
 
     def _rehearse(self) -> None:
-        """Take now the page faults that every run would take; they are most of a short run."""
+        """Do, with no effect, what every run does around its program."""
         sample = program.Program(b"snippet\0" + os.fsencode(os.devnull) + b"\0")
         statements, expression = sample.compile(REHEARSAL)
         namespace = {"sink": io.StringIO(), "__loader__": SourceFileLoader("", sample.path)}
