@@ -112,13 +112,13 @@ struct cell *stock_take(struct stock *stock, enum template_id id, int64_t memory
         retire(stock, cell);
         cell = shift(stock->shelves[id].cells, SHELF_CELLS);
     } while (cell && (!cell_is_alive(cell) || (cell->warming_begun && memory_mb < WARM_LEAST_MB)));
-    /* Without a parked cell there is no hurry left to save, and the dying would share the CPU. */
-    while (stock->dying[0] && (!cell || dying_bytes(stock) > DYING_MB * MB))
+    while (dying_bytes(stock) > DYING_MB * MB)
         cell_destroy(shift(stock->dying, STOCK_DYING));
+    /* Without a parked cell there is no hurry left to save, so the dying go on as they can. */
+    for (size_t i = 0; cell && i < STOCK_DYING && stock->dying[i]; i++)
+        cell_defer(stock->dying[i], true);
     if (!cell)
         cell = make_cell(stock, id, fault);
-    for (size_t i = 0; i < STOCK_DYING && stock->dying[i]; i++)
-        cell_defer(stock->dying[i], true);
     stock->is_behind = !stock->shelves[id].cells[0];
     stock->used = cell;
     return !cell || cell_await(cell, fault) < 0 ? NULL : cell;
@@ -181,7 +181,8 @@ static int warm(struct stock *stock, int interrupt, struct fault *fault)
 
 int stock_tend(struct stock *stock, int interrupt, struct fault *fault)
 {
-    static int (*const chores[])(struct stock *, int, struct fault *) = {bury, refill, warm};
+    /* Dying waits on the kernel as well as the CPU, so it overlaps with refilling. */
+    static int (*const chores[])(struct stock *, int, struct fault *) = {refill, bury, warm};
     stock->idle_since_us = monotonic_us();
     if (stock->used && !stock->is_behind)
         is_readable(interrupt, SETTLE_MS);
