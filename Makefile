@@ -166,5 +166,5 @@ $(BUILD)/generated/image_path.h: FORCE
 	@echo "#define SANDPOOL_IMAGE \"$(or $(DEFAULT_IMAGE),$$(ops/image/build --path))\"" >$@.new
 	@cmp -s $@.new $@ && rm $@.new || mv $@.new $@
 
-include tests/bench/queue.mk
+-include tests/bench/queue.mk
 -include $(call files,$(BUILD)/objects,-name '*.d')

@@ -39,7 +39,7 @@ def parent_of(pid):
 def python_beneath(pool, parent):
     def find():
         children = (pid for pid in host.descendants(pool.pid) if parent_of(pid) == parent)
-        return next((pid for pid in children if "template.py" in host.command_line(pid)), None)
+        return next((pid for pid in children if ".py bare" in host.command_line(pid)), None)
 
     return wait_until(find, "a Python process")
 
@@ -140,7 +140,8 @@ def test_a_workers_fork_of_the_template_is_replaced(impatient, how):
     assert_appends(impatient, 1)
     victim = python_beneath(impatient, template(impatient))
     os.kill(victim, how)
-    assert_appends(impatient, 3)
+    # More runs than there are parked cells, so that one of them needs the fork.
+    assert_appends(impatient, 6)
     wait_for_end(victim)
 
 
