@@ -132,7 +132,8 @@ def test_processes_are_limited(chat):
 
 
 def test_no_cgroup_mount_or_process_is_left(before, pool):
-    assert machine.cgroups().keys() > before["cgroups"].keys()
+    # Cells come and go beneath the node's branch, so only the branch itself is looked for.
+    assert list(machine.CGROUPS.glob("user.slice/session.scope/sandpool-*"))
     pool.stop()
     wait_until(lambda: machine.processes().keys() == before["processes"].keys(), "processes to end")
     assert machine.snapshot() == before
