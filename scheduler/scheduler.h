@@ -26,7 +26,7 @@ struct queued {
     char node[TOKEN_SIZE], token[TOKEN_SIZE]; /* empty unless it is running */
     int64_t timeout_ms;
     int64_t attempts;
-    bool cancelled, committing;
+    bool cancelled, expired, committing;
     char strings[]; /* what `job` points to */
 };
 
