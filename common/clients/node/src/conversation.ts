@@ -104,8 +104,11 @@ export class Conversation {
     return this.call("write", { ...options, path, text });
   }
 
-  /** `offset` is the first line, from 1. */
-  read(path: string, options?: With<{ offset?: number; limit?: number }>): Promise<t.ReadResult> {
+  /** `offset` is the first line, from 1. `encoding` is any name that iconv knows. */
+  read(
+    path: string,
+    options?: With<{ offset?: number; limit?: number; encoding?: string }>,
+  ): Promise<t.ReadResult> {
     return this.call("read", { ...options, path });
   }
 
@@ -113,7 +116,7 @@ export class Conversation {
     path: string,
     old: string,
     replacement: string,
-    options?: With<{ all?: boolean }>,
+    options?: With<{ all?: boolean; encoding?: string }>,
   ): Promise<t.EditResult> {
     return this.call("edit", { ...options, path, old, new: replacement });
   }

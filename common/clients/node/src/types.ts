@@ -94,6 +94,8 @@ export interface ReadResult extends Result {
   text: string;
   total_lines: number;
   truncated: boolean;
+  /** The encoding that the file was read in. An older pool leaves it out. */
+  encoding?: string;
 }
 
 export interface EditResult extends ChangeResult {

@@ -151,10 +151,16 @@ class AsyncConversation:
         *,
         offset: int | None = None,
         limit: int | None = None,
+        encoding: str | None = None,
         **envelope: Unpack[Envelope],
     ) -> Result:
-        """Return `limit` lines from line `offset`, counted from 1, as the result's `text`."""
-        return await self.call("read", path=path, offset=offset, limit=limit, **envelope)
+        """Return `limit` lines from line `offset`, counted from 1, as the result's `text`.
+
+        `encoding` is any name that iconv knows. The result's `encoding` is the one that was used.
+        """
+        return await self.call(
+            "read", path=path, offset=offset, limit=limit, encoding=encoding, **envelope
+        )
 
     async def edit(
         self,
@@ -163,10 +169,13 @@ class AsyncConversation:
         new: str,
         *,
         all: bool | None = None,
+        encoding: str | None = None,
         **envelope: Unpack[Envelope],
     ) -> Result:
         """Replace the only occurrence of `old`, or all of them. The result has a `diff`."""
-        return await self.call("edit", path=path, old=old, new=new, all=all, **envelope)
+        return await self.call(
+            "edit", path=path, old=old, new=new, all=all, encoding=encoding, **envelope
+        )
 
     async def list(self, **envelope: Unpack[Envelope]) -> builtins.list[FileEntry]:
         return _completed(await self.call("list", **envelope)).files

@@ -74,6 +74,7 @@ class Result(dict[str, Any]):
     text = _Field("")
     total_lines = _Field(0)
     truncated = _Field(False)
+    encoding = _Field("")
     diff = _Field("")
 
     # download and view
