@@ -5,13 +5,12 @@ import itertools
 import os
 import signal
 import tempfile
-from pathlib import Path
 
 import msgpack
 import pytest
 
 from support import Node, Redis, Scheduler, host, outcome, unique, wait_until
-from support.steps import Tracer, at_commit, at_request
+from support.steps import Tracer, at_commit, at_request, staff
 
 SETTINGS = {"lease_ms": 1000, "max_attempts": 10, "clerks": 1}
 OK = ("ok", None)
@@ -60,11 +59,6 @@ class Fleet:
         """Return the conversation's stored files, ended or not, that have `text` in them."""
         paths = self.store.glob(f"*/{chat.name}/**/*")
         return [path for path in paths if path.is_file() and text.encode() in path.read_bytes()]
-
-
-def staff(node, role):
-    children = Path(f"/proc/{node.pid}/task/{node.pid}/children").read_text().split()
-    return [int(pid) for pid in children if host.command_line(pid).endswith(f"--role {role}")]
 
 
 @pytest.fixture(scope="module")

@@ -71,6 +71,21 @@ def _call_entered(pid):
     return name, fd, f"{path}/{_text_at(pid, args[name_index])}" if name_index else path
 
 
+def staff(node, role):
+    """Return a node's workers or clerks."""
+    children = Path(f"/proc/{node.pid}/task/{node.pid}/children").read_text().split()
+    return [int(pid) for pid in children if host.command_line(pid).endswith(f"--role {role}")]
+
+
+def is_idle(pid, store):
+    """Return whether a process sleeps with nothing in the store open."""
+    with contextlib.suppress(FileNotFoundError):
+        paths = [os.readlink(f"/proc/{pid}/fd/{fd}") for fd in os.listdir(f"/proc/{pid}/fd")]
+        is_busy = any(path.startswith(f"{store}/") for path in paths)
+        return not is_busy and host.status(pid).get("State", "").startswith("S")
+    return False
+
+
 class Tracer:
     """Follows `pids`, of which one is going to serve a job of the conversation `name`.
 
@@ -135,16 +150,7 @@ class Tracer:
                 os.waitpid(pid, WAIT_ALL)
 
     def wait_until_idle(self):
-        """Wait until the resumed process sleeps with nothing in the store open."""
-
-        def is_idle():
-            with contextlib.suppress(FileNotFoundError):
-                paths = [os.readlink(fd) for fd in Path(f"/proc/{self.pid}/fd").iterdir()]
-                is_busy = any(path.startswith(f"{self._store}/") for path in paths)
-                return not is_busy and host.status(self.pid)["State"].startswith("S")
-            return False
-
-        wait_until(is_idle, "the stale attempt to end")
+        wait_until(lambda: is_idle(self.pid, self._store), "the stale attempt to end")
 
     def _advance(self, pid, is_wanted):
         stopped, status = os.waitpid(pid, WAIT_ALL | os.WNOHANG)

@@ -1,0 +1,133 @@
+"""What the sweep fails the calls of. Each scenario is a history, and one job that follows it."""
+
+from dataclasses import dataclass, replace
+
+CHAT = "chat"
+# Text that a scenario must erase from the disk, if it is `erasing`.
+SECRET = "top-secret"
+PATHS = ("log", "private", "docs/a", "docs/b", "big", "new/c")
+# More than a worker copies into a cell, and more than half of the rig's quota.
+BIG = "0123456789abcde\n" * 36000
+RETENTION_HOURS = 720
+
+
+def job(op, conversation=CHAT, **fields):
+    return {"conversation": conversation, "op": op} | fields
+
+
+def write(path, text, **fields):
+    return job("write", path=path, text=text, **fields)
+
+
+def upload(files):
+    return job("upload", files=[{"path": p, "data": text.encode()} for p, text in files.items()])
+
+
+def shell(code, **fields):
+    return job("run", language="shell", code=code, **fields)
+
+
+@dataclass(frozen=True)
+class Scenario:
+    history: tuple
+    # Without a job, it is the retention sweep that meets the faults.
+    job: dict | None
+    outcome: tuple = ("ok", None)
+    erasing: bool = False
+    # Sends a cancel with the job, or once it has "started".
+    cancel: str | None = None
+    # The call before which the first attempt is killed, as inject.c takes it.
+    crash: str | None = None
+    # Folders, modes and the files of skills show only in a run, which makes a trial slower.
+    looks_inside: bool = False
+    # {conversation: hours since its last use}
+    ages: tuple = ()
+
+
+FIRST = write("private", f"{SECRET} 1\n", id="first")
+PLAIN = (
+    FIRST,
+    shell("echo one >log; mkdir docs; echo a >docs/a; echo b >docs/b"),
+    job("edit", path="private", old=f"{SECRET} 1", new=f"{SECRET} 2"),
+)
+LARGE = (*PLAIN, write("big", BIG))
+ENDED = (*PLAIN, job("end", id="ending"))
+NEIGHBOURS = (
+    write("log", "b\n", conversation="b"),
+    write("log", "c\n", conversation="c", tenant="c"),
+)
+SKILL = job("skill_create", name="brand", description="Ours", text="Old\n", paths=["docs/a"])
+SKILLED = (*PLAIN, SKILL, job("skill_mount", name="brand"))
+NEW_SKILL = SKILL | {"description": "New", "text": "New\n", "paths": ["docs/b"]}
+UPLOADED = (write("log", "one\n"), upload({"private": SECRET}))
+
+EDIT = job("edit", path="log", old="one\n", new="one\ntwo\n")
+CHANGES = shell(
+    "echo two >>log; echo A >docs/a; chmod +x private; rm docs/b; mkdir new; echo c >new/c"
+)
+COUNT = shell("wc -c <private >>log")
+SLEEP = shell("echo two >>log; exec sleep 600")
+PURGE = job("delete", path="private", purge=True)
+CANCELLED = ("cancelled", "cancelled")
+
+SCENARIOS = {
+    "first_write": Scenario((), write("log", "one\n")),
+    "write": Scenario(PLAIN, write("new/c", "c\n")),
+    "upload": Scenario(PLAIN, upload({"log": "two\n", "new/c": "c\n", "docs/a": "b\n"})),
+    "edit": Scenario(PLAIN, EDIT),
+    "delete": Scenario(PLAIN, job("delete", path="docs")),
+    "restore": Scenario(PLAIN, job("restore", revision=1)),
+    "prune": Scenario(LARGE, write("big", BIG.upper())),
+    "configure": Scenario(PLAIN, job("configure", enabled=False)),
+    "list": Scenario(PLAIN, job("list")),
+    "read": Scenario(PLAIN, job("read", path="log")),
+    "download": Scenario(PLAIN, job("download", path="private", revision=1)),
+    "history": Scenario(PLAIN, job("history")),
+    "conversations": Scenario(PLAIN + NEIGHBOURS, job("conversations")),
+    "all_conversations": Scenario(PLAIN + NEIGHBOURS, job("conversations", all_tenants=True)),
+    "other_tenant": Scenario(PLAIN, write("log", "x", tenant="c"), ("rejected", "forbidden")),
+    "run_copied": Scenario(PLAIN, CHANGES, looks_inside=True),
+    "run_overlaid": Scenario(LARGE, CHANGES, looks_inside=True),
+    "run_uncommitted": Scenario(
+        PLAIN, shell("cat private >log", commit=False, revision=2, return_files=True)
+    ),
+    "run_with_skill": Scenario(SKILLED, shell("cat /skills/brand/docs/a >>log")),
+    "purge": Scenario(PLAIN, PURGE, erasing=True),
+    "delete_after_run": Scenario(UPLOADED, COUNT, erasing=True),
+    "delete_after_overlaid_run": Scenario((*UPLOADED, write("big", BIG)), COUNT, erasing=True),
+    "end": Scenario(PLAIN, job("end"), erasing=True),
+    "write_after_end": Scenario(ENDED, write("log", "anew\n"), erasing=True),
+    "resend": Scenario(PLAIN, FIRST),
+    "resend_cancelled": Scenario(PLAIN, FIRST, cancel="at once"),
+    "resend_expiring": Scenario(PLAIN, FIRST | {"max_wait_ms": 1}),
+    "resend_after_end": Scenario(ENDED, FIRST, ("rejected", "expired"), erasing=True),
+    "resend_of_end": Scenario((*ENDED, write("log", "anew\n")), ENDED[-1], erasing=True),
+    "cancel_waiting": Scenario(PLAIN, SLEEP, CANCELLED, cancel="at once"),
+    "cancel_running": Scenario(PLAIN, SLEEP, CANCELLED, cancel="started"),
+    "skill_create": Scenario(PLAIN, SKILL),
+    "skill_replace": Scenario(SKILLED, NEW_SKILL, looks_inside=True),
+    "skill_delete": Scenario((*PLAIN, SKILL), job("skill_delete", name="brand")),
+    "skill_mount": Scenario((*PLAIN, SKILL), job("skill_mount", name="brand")),
+    "skill_list": Scenario((*PLAIN, SKILL), job("skill_list")),
+    "retention": Scenario(
+        (*PLAIN, *NEIGHBOURS, job("end", "c", tenant="c")),
+        None,
+        erasing=True,
+        ages=((CHAT, RETENTION_HOURS + 1), ("c", 25)),
+    ),
+    "retention_of_the_living": Scenario(PLAIN, None, ages=((CHAT, RETENTION_HOURS - 1),)),
+}
+
+# The recovery from a crash: which job dies, and before which call.
+CRASHES = {
+    "crash_before_leave": ("edit", "1 write */tmp/*"),
+    "crash_before_commit": ("edit", "1 linkat */journal/*"),
+    "crash_after_commit": ("edit", "1 fsync */journal"),
+    "crash_in_first_write": ("first_write", "1 linkat */journal/*"),
+    "crash_in_prune": ("prune", "2 unlinkat */data/*"),
+    "crash_in_purge": ("purge", "2 renameat *"),
+    "crash_before_erasing": ("end", "1 fsync */journal"),
+    "crash_in_end": ("end", "1 unlinkat */data/*"),
+    "crash_in_skill_create": ("skill_create", "1 fsync */journal"),
+}
+SCENARIOS |= {name: replace(SCENARIOS[base], crash=at) for name, (base, at) in CRASHES.items()}
