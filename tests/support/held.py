@@ -5,7 +5,7 @@ import os
 import signal
 
 from support import host
-from support.client import unique
+from support.client import PATIENCE_S, unique
 from support.processes import wait_until
 
 
@@ -25,7 +25,7 @@ class HeldRun:
         name = unique("held")
         code = f"{before}\n(exec -a {name} sleep 600) || true\n{after}\n"
         self.ticket = chat.start(code, "shell", **fields)
-        self.pid = wait_until(lambda: find_process(daemon, name), "the run to block")
+        self.pid = wait_until(lambda: find_process(daemon, name), "the run to block", PATIENCE_S)
         self._pidfd = os.pidfd_open(self.pid)
 
     def __enter__(self):

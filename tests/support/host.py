@@ -24,10 +24,21 @@ def command_line(pid):
     return _read(pid, "cmdline").replace("\0", " ").strip()
 
 
+def parent(pid):
+    """Return the id of a process's parent, or None once the process has gone."""
+    number = status(pid).get("PPid")
+    return number and int(number)
+
+
+def has_ended(pid):
+    """A command line empties earlier than this, while the process still holds files and locks."""
+    return status(pid).get("State", "X")[0] in "ZX"
+
+
 def descendants(ancestor):
     children = {}
     for pid in filter(str.isdigit, os.listdir("/proc")):
-        children.setdefault(int(status(pid).get("PPid", -1)), []).append(int(pid))
+        children.setdefault(parent(pid), []).append(int(pid))
     found = list(children.get(ancestor, []))
     for pid in found:
         found.extend(children.get(pid, []))
@@ -37,7 +48,9 @@ def descendants(ancestor):
 def with_role(ancestor, role):
     """Return the workers or the clerks beneath a node or a pool."""
     wanted = f"sandpool-worker --role {role}"
-    return [pid for pid in descendants(ancestor) if wanted in command_line(pid)]
+    found = [pid for pid in descendants(ancestor) if wanted in command_line(pid)]
+    # A new cell has its worker's command line until it executes the init.
+    return [pid for pid in found if parent(pid) not in (None, *found)]
 
 
 def resident_kb(pid, field="VmRSS"):
