@@ -111,9 +111,9 @@ def test_requests_calls_a_flask_app_on_the_cells_own_loopback(chat):
         server = make_server("127.0.0.1", 0, app)
         threading.Thread(target=server.serve_forever, daemon=True).start()
         url = f"http://localhost:{server.server_port}"
-        reply = requests.post(f"{url}/total", json={"amounts": [19, 23]}, timeout=10)
+        reply = requests.post(f"{url}/total", json={"amounts": [19, 23]})
         Path("reply.json").write_text(reply.text)
-        print(reply.status_code, requests.get(f"{url}/missing", timeout=10).status_code)
+        print(reply.status_code, requests.get(f"{url}/missing").status_code)
     """)
     assert answer == "200 404\n"
     assert json.loads(chat.download("reply.json")) == {"total": 42}

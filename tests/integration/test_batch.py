@@ -126,7 +126,7 @@ def test_a_killed_command_resumes_and_commits_exactly_once(pool, batch, folder):
             assert "another command is writing" in batch.text(*words)[1]
         finally:
             first.kill()
-        wait_until(lambda: not host.command_line(child), "the child to end")
+        wait_until(lambda: host.has_ended(child), "the child to end")
     # As if it had died between the second commit and the end of that line.
     report.write_text(report.read_text()[:-20])
     chats[5].call("end")

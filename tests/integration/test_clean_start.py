@@ -109,9 +109,9 @@ def test_another_conversations_files_are_nowhere_to_be_found(pool, probe, size):
     code = """
         folders = ["/sandbox", "/tmp", "/dev/shm", "/run", "/skills", "/mnt", "/home", "/var/tmp"]
         names = [name for folder in folders for _, _, files in os.walk(folder) for name in files]
-        report([names, Path("/proc/self/mountinfo").read_text()[-4000:]])
+        report([names, [row for row in open("/proc/self/mountinfo") if other in row]])
     """
-    names, mounts = probe(code)
+    names, mounts = probe(code, other=other.name)
     assert "mine.bin" in names
     assert not [name for name in names if name.startswith("theirs")]
-    assert other.name not in mounts
+    assert mounts == []

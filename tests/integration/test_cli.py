@@ -9,6 +9,7 @@ import subprocess
 import pytest
 
 from support import BUILD, Pool, Redis, Scheduler, host, wait_until
+from support.held import HeldRun
 
 AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 
@@ -22,7 +23,7 @@ def sandpool(*words, program=BUILD / "sandpool", before=(), env=None):
 def child_of(pool, name):
     """Return the pid of one of the programs that `up` started, or None."""
     for pid in host.descendants(pool.pid):
-        if host.status(pid).get("PPid") == str(pool.pid) and name in host.command_line(pid):
+        if host.parent(pid) == pool.pid and name in host.command_line(pid):
             return pid
     return None
 
@@ -109,7 +110,7 @@ def test_nothing_outlives_a_killed_up_and_the_folder_is_free_again(make_pool):
     processes = host.descendants(pool.pid)
     assert os.getpgid(child_of(pool, "redis-server")) != os.getpgid(pool.pid)
     pool.kill()
-    wait_until(lambda: not any(map(host.command_line, processes)), "the pool's processes to end")
+    wait_until(lambda: all(map(host.has_ended, processes)), "the pool's processes to end", 60)
     pool.start()
     assert pool.conversation().output("echo again", "shell") == "again\n"
 
@@ -138,9 +139,13 @@ def test_status_counts_waiting_jobs(launch, folder):
 
 
 def test_status_counts_running_jobs_and_workers(pool, chat):
-    running, waiting = chat.start("sleep 1", "shell"), chat.start("true", "shell")
-    running.wait_for("started")
-    status = json.loads(sandpool("status", "--redis", pool.url, "--json").stdout)
+    wait_until(
+        lambda: not pool.client.redis.xlen("sandpool:jobs"), "earlier tests' jobs to end", 60
+    )
+    with HeldRun(pool, chat):
+        waiting = chat.start("true", "shell")
+        waiting.wait_for("accepted")
+        status = json.loads(sandpool("status", "--redis", pool.url, "--json").stdout)
     waiting.result()
     assert (status["queued"], status["running"], status["workers"]) == (1, 1, pool.workers)
 

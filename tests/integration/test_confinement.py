@@ -151,9 +151,10 @@ def test_dev_proc_and_sys_are_minimal(probe):
 
 
 def test_the_hosts_files_are_absent(pool, probe):
-    paths = [str(pool.store), str(pool.dir / "redis.sock"), __file__]
     code = "report([attempt(os.stat, up + path) for path in paths for up in ('', '/..', '../..')])"
-    assert set(probe(code, paths=paths)) <= {"ENOENT", "EACCES"}
+    # The pool's folder is private, so EACCES would be the answer on the host too.
+    assert set(probe(code, paths=[str(pool.store), str(pool.dir / "redis.sock")])) == {"ENOENT"}
+    assert set(probe(code, paths=[__file__])) <= {"ENOENT", "EACCES"}
 
 
 def test_a_program_inherits_only_its_standard_streams(probe):
@@ -171,7 +172,7 @@ def test_a_cell_has_no_route_and_cannot_reach_the_hosts_loopback(probe):
     with socket.create_server(("127.0.0.1", 0)) as listener:
         code = """
             routes = Path("/proc/self/net/route").read_text().splitlines()[1:]
-            report([routes, attempt(socket.create_connection, address, 5)])
+            report([routes, attempt(socket.create_connection, address)])
         """
         assert probe(code, address=listener.getsockname()) == [[], "ECONNREFUSED"]
         listener.setblocking(False)

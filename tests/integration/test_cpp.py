@@ -2,7 +2,8 @@
 
 import pytest
 
-from support import changes, outcome
+from support import changes
+from support.timeouts import time_out
 
 EVERYTHING = """
     #include <bits/stdc++.h>
@@ -84,6 +85,8 @@ def test_output_outlives_a_crash(chat, synchronised):
 
 
 def test_output_outlives_a_timeout(chat):
-    code = '#include <cstdio>\nint main() { printf("half"); for (volatile int n = 1; n;); }'
-    result = chat.run(code, "cpp", limits={"timeout_ms": 2500})
-    assert (outcome(result), result["stdout"]) == (("timeout", "timeout"), "half")
+    code = """
+        #include <cstdio>
+        int main() { printf("half"); fopen("started", "w"); for (volatile int n = 1; n;); }
+    """
+    assert time_out(chat, code, "cpp", 1000).result["stdout"] == "half"

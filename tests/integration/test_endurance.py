@@ -2,11 +2,11 @@
 
 import itertools
 import os
-import time
 
 import pytest
 
-from support import MB, Node, Redis, Scheduler, host, wait_until
+from support import MB, Node, Redis, Scheduler, host
+from support.idle import wait_until_idle
 
 CONVERSATIONS = 10
 GROWTH_ALLOWED_KB = 8 * 1024
@@ -40,7 +40,8 @@ def processes(daemons):
     return [pid for daemon in daemons for pid in [daemon.pid, *host.descendants(daemon.pid)]]
 
 
-def holdings(scheduler, node):
+def settled_holdings(scheduler, node):
+    wait_until_idle(node)
     pids = processes([scheduler, node])
     return {
         "processes": len(pids),
@@ -48,17 +49,6 @@ def holdings(scheduler, node):
         "mounts": sum(map(host.mount_count, pids)),
         "cgroups": len(host.node_cgroups(node.name)),
     }
-
-
-def settled_holdings(scheduler, node):
-    """Cells are torn down and prepared after a result is published, so wait for that to end."""
-
-    def unchanged():
-        before = holdings(scheduler, node)
-        time.sleep(1)
-        return before if holdings(scheduler, node) == before else None
-
-    return wait_until(unchanged, "the node to fall idle")
 
 
 @pytest.mark.slow

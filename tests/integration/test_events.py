@@ -58,11 +58,10 @@ def test_output_arrives_while_the_program_runs(pool, chat):
 
 
 def test_python_output_is_live_without_a_flush(chat):
-    code = "import time; print('step 1'); time.sleep(60)"
-    ticket = chat.start(code, stream=True, limits={"timeout_ms": 1500})
+    ticket = chat.start("import signal; print('step 1'); signal.pause()", stream=True)
     ticket.wait_until(lambda: ticket.output() == "step 1\n")
-    assert "result" not in ticket.poll()
-    assert ticket.result()["status"] == "timeout"
+    chat.call("cancel", target=ticket.id)
+    assert ticket.result()["status"] == "cancelled"
 
 
 def test_reply_to_keeps_events_out_of_the_conversations_stream(chat):

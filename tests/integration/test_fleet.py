@@ -5,8 +5,9 @@ import pytest
 from support import Node, Redis, Scheduler, wait_until
 from support.held import HeldRun
 
-# Longer than any test, so that nothing can be owed to a lease that ran out.
-LONG_LEASE = {"lease_ms": 600_000}
+# Longer than any test, so that nothing can be owed to a lease that ran out, and a run can be held
+# for as long as a node takes to start.
+PATIENT = {"lease_ms": 600_000, "limits.timeout_ms": 600_000}
 
 
 @pytest.fixture
@@ -40,14 +41,14 @@ def begin_drain(node):
 def test_a_node_joins_takes_waiting_work_and_carries_on_when_the_first_drains(
     launch, folder, redis
 ):
-    launch(Scheduler(folder, redis.url, LONG_LEASE))
-    old = launch(Node(folder, redis.url, LONG_LEASE))
+    launch(Scheduler(folder, redis.url, PATIENT))
+    old = launch(Node(folder, redis.url, PATIENT))
     chat, other = redis.client.conversation(), redis.client.conversation()
     other.output("echo old >log", "shell")
     with HeldRun(old, chat, after="echo 0 >>log") as held:
         behind = append(chat, [1, 2])
         waiting = other.start("cat log", "shell")
-        new = launch(Node(folder, redis.url, LONG_LEASE))
+        new = launch(Node(folder, redis.url, PATIENT))
         assert waiting.result()["stdout"] == "old\n"
         assert new.name in waiting.wait_for("started")["worker"]
 
@@ -63,8 +64,8 @@ def test_a_node_joins_takes_waiting_work_and_carries_on_when_the_first_drains(
 
 
 def test_a_rolling_restart_under_load_fails_and_repeats_no_job(launch, folder, redis):
-    schedulers = [launch(Scheduler(folder, redis.url, LONG_LEASE)) for _ in range(2)]
-    nodes = [launch(Node(folder, redis.url, LONG_LEASE)) for _ in range(2)]
+    schedulers = [launch(Scheduler(folder, redis.url, PATIENT)) for _ in range(2)]
+    nodes = [launch(Node(folder, redis.url, PATIENT)) for _ in range(2)]
     chats = [redis.client.conversation() for _ in range(4)]
     tickets, sent = [], 0
     for daemon in [nodes[0], schedulers[0], nodes[1], schedulers[1]]:
@@ -80,15 +81,15 @@ def test_a_rolling_restart_under_load_fails_and_repeats_no_job(launch, folder, r
 
 
 def test_a_stand_by_takes_over_after_sigterm_without_waiting_for_the_lease(launch, folder, redis):
-    active = launch(Scheduler(folder, redis.url, LONG_LEASE))
-    stand_by = launch(Scheduler(folder, redis.url, LONG_LEASE))
+    active = launch(Scheduler(folder, redis.url, PATIENT))
+    stand_by = launch(Scheduler(folder, redis.url, PATIENT))
     before = redis.client.conversation().send("list")
     before.wait_for("accepted")
     assert (leads(active), leads(stand_by)) == (True, False)
 
     active.stop()
 
-    redis.client.conversation().send("list").wait_for("accepted", timeout=10)
+    redis.client.conversation().send("list").wait_for("accepted")
     assert leads(stand_by)
     assert before.poll() == ["accepted"]
 
@@ -96,8 +97,8 @@ def test_a_stand_by_takes_over_after_sigterm_without_waiting_for_the_lease(launc
 @pytest.mark.parametrize("fault", ["kill", "pause"])
 def test_a_stand_by_takes_over_running_and_waiting_jobs(launch, folder, redis, fault):
     active = launch(Scheduler(folder, redis.url, {"lease_ms": 1000}))
-    node = launch(Node(folder, redis.url))
-    stand_by = launch(Scheduler(folder, redis.url, LONG_LEASE))
+    node = launch(Node(folder, redis.url, PATIENT))
+    stand_by = launch(Scheduler(folder, redis.url, PATIENT))
     chat = redis.client.conversation()
     with HeldRun(node, chat, after="echo 0 >>log") as held:
         tickets = append(chat, [1])

@@ -13,7 +13,8 @@ from support import BUILD, ROOT, Pool, Redis
 from support.processes import Daemon
 
 # Installing links programs of its own, which a sanitizer's objects cannot be part of.
-pytestmark = pytest.mark.slow
+# The first test also waits for that, and perhaps for a copy of the image.
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]
 
 UNITS = ["sandpool", "sandpool-dashboard", "sandpool-node", "sandpool-scheduler"]
 SETTING = re.compile(r"^#(\w+) = ?(.*)$", re.MULTILINE)

@@ -3,6 +3,7 @@
 import pytest
 
 from support import outcome
+from support.timeouts import time_out
 
 COMMON = "const os = require('os'); console.log(os.EOL.length, __dirname, require.main === module)"
 STYLES = {
@@ -142,12 +143,11 @@ def test_the_snapshot_is_used_and_fixes_neither_chance_nor_zone(chat):
     assert len({*words[:2], *words[4:6]}) == 4
 
 
-@pytest.mark.parametrize(("ending", "code"), [("process.exit(0)", None), ("for (;;);", "timeout")])
-def test_the_true_end_of_long_output_is_kept(chat, ending, code):
-    program = f"console.log('x'.repeat(400_000)); console.log('the end'); {ending}"
-    result = chat.run(program, "js", limits={"timeout_ms": 1500})
-    assert outcome(result)[1] == code
-    assert result["stdout"].endswith("x\nthe end\n")
+def test_the_true_end_of_long_output_is_kept_at_an_exit_and_at_a_timeout(chat):
+    code = "console.log('x'.repeat(400_000)); console.log('the end');"
+    assert chat.output(code + "process.exit(0)", "js").endswith("x\nthe end\n")
+    spin = "require('fs').writeFileSync('started', ''); for (;;);"
+    assert time_out(chat, code + spin, "js").result["stdout"].endswith("x\nthe end\n")
 
 
 def test_webassembly_memory_fits(chat):

@@ -15,6 +15,7 @@ from typing import NamedTuple
 import pytest
 
 from support import ROOT, Pool, changes, outcome
+from support.timeouts import ended_too_soon, time_out
 
 
 class Language(NamedTuple):
@@ -58,8 +59,7 @@ STDIN = "erste Zeile ä\n二行目\n"
 # The samples print the local time of 2023-11-14 22:13 UTC.
 TIMEZONE, LOCAL_TIME = "Asia/Kolkata", "03:43"
 COPY = {"args": ["copy", *WORDS], "stdin": STDIN.encode()}
-# A limit that ends before the program has started proves nothing, so the next one is tried.
-TIME_LIMITS_MS = (1500, 4000, 10_000, 30_000)
+FIRST_LIMIT_MS = 1500
 
 every_language = pytest.mark.parametrize("name", LANGUAGES)
 
@@ -145,21 +145,20 @@ def test_the_exit_code_is_the_programs_own_under_each_name(failures, spelling):
     assert changes(result) == {}
 
 
-def start_spinning(pool, name, timeout_ms):
-    return start_sample(pool.conversation(), name, "spin", limits={"timeout_ms": timeout_ms})
-
-
 @pytest.fixture(scope="module")
 def spinners(pool):
-    return {name: start_spinning(pool, name, TIME_LIMITS_MS[0]) for name in LANGUAGES}
+    limits = {"timeout_ms": FIRST_LIMIT_MS}
+    return {
+        name: start_sample(pool.conversation(), name, "spin", limits=limits) for name in LANGUAGES
+    }
 
 
 @every_language
-def test_a_timeout_keeps_output_that_was_never_flushed(pool, spinners, name):
+def test_a_timeout_keeps_output_that_was_never_flushed(chat, spinners, name):
     result = spinners[name].result()
-    for timeout_ms in TIME_LIMITS_MS[1:]:
-        if result["status"] == "timeout" and "started" not in changes(result):
-            result = start_spinning(pool, name, timeout_ms).result()
+    if ended_too_soon(result):
+        sample = LANGUAGES[name].sample
+        result = time_out(chat, sample, name, 3 * FIRST_LIMIT_MS, args=["spin"]).result
     assert outcome(result) == ("timeout", "timeout"), result.get("stderr")
     assert (result["stdout"], changes(result)) == (GREETING, {"started": "created"})
 

@@ -3,6 +3,10 @@
 import pytest
 
 from support import MB, changes, outcome
+from support.timeouts import time_out
+
+# The default attempt_grace_ms: a worker that overruns a limit by this much counts as hung.
+GRACE_MS = 10_000
 
 # Floods are far beyond their limit, yet finite, so that a broken limit cannot stop the host.
 HOARD = """
@@ -26,17 +30,16 @@ def chat(pool):
 @pytest.mark.parametrize(
     ("language", "code"),
     [
-        ("python", "open('a', 'w').close(); print('loaded'); print('half', end='')\nwhile 1: pass"),
-        ("shell", "trap '' TERM; touch a; echo loaded; printf half; while :; do :; done"),
+        ("python", "print('loaded'); print('half', end=''); open('started', 'w')\nwhile 1: pass"),
+        ("shell", "trap '' TERM; echo loaded; printf half; touch started; while :; do :; done"),
     ],
 )
 def test_a_timeout_keeps_output_and_files(chat, language, code):
-    result = chat.run(code, language, limits={"timeout_ms": 700})
-    assert outcome(result) == ("timeout", "timeout")
-    assert "700" in result["error"]["message"] or "0.7" in result["error"]["message"]
-    assert (result["stdout"], changes(result)) == ("loaded\nhalf", {"a": "created"})
+    result, _, limit_ms = time_out(chat, code, language)
+    assert str(limit_ms) in result["error"]["message"]
+    assert (result["stdout"], changes(result)) == ("loaded\nhalf", {"started": "created"})
     assert result.get("exit_code") is None
-    assert 690 <= result["usage"]["run_ms"] < 10_000
+    assert limit_ms <= result["usage"]["run_ms"] < limit_ms + GRACE_MS
 
 
 def test_running_out_of_memory_names_the_limit_and_keeps_output_and_files(chat):
@@ -113,7 +116,7 @@ def test_a_storm_of_spinning_processes_is_stopped(chat):
     """
     result = chat.shell(code, limits={"timeout_ms": 1500})
     assert outcome(result) == ("timeout", "timeout")
-    assert result["usage"]["run_ms"] < 10_000
+    assert result["usage"]["run_ms"] < GRACE_MS
 
 
 @pytest.mark.parametrize("path", ["/sandbox/flood", "/tmp/flood", "/dev/shm/flood", "~/flood"])

@@ -3,6 +3,7 @@
 import pytest
 
 from support import host, outcome
+from support.timeouts import time_out
 
 LIMIT = 8000
 MARKER_ROOM = 200
@@ -62,9 +63,8 @@ def test_filling_one_pipe_and_then_the_other_does_not_deadlock(chat):
 
 
 def test_an_endless_flood_times_out_and_its_live_output_is_bounded(chat):
-    ticket = chat.start("yes >&2 & yes", "shell", stream=True, limits={"timeout_ms": 1000})
-    result = ticket.result()
-    assert outcome(result) == ("timeout", "timeout")
+    code = f"yes | head -n {LIMIT} | tee /dev/stderr; touch started; yes >&2 & yes"
+    result, ticket, _ = time_out(chat, code, "shell", stream=True)
     for channel in ("stdout", "stderr"):
         assert result[f"{channel}_truncated"] is True
         assert ticket.output(channel).startswith("y\n" * 100)
@@ -72,15 +72,18 @@ def test_an_endless_flood_times_out_and_its_live_output_is_bounded(chat):
     assert chat.output("print('next')") == "next\n"
 
 
-def test_characters_written_a_byte_at_a_time_stay_whole(chat):
-    code = """
-        import os, time
-        for byte in "€😀".encode():
+@pytest.mark.parametrize("character", "€😀")
+def test_characters_written_a_byte_at_a_time_stay_whole(chat, character):
+    # Each byte waits until the one before has been read. A run's first output is published at once.
+    code = f"""
+        import fcntl, os, termios, time
+        for byte in "{character}".encode():
             os.write(1, bytes([byte]))
-            time.sleep(0.11)
+            while any(fcntl.ioctl(1, termios.FIONREAD, bytes(4))):
+                time.sleep(0.001)
     """
     ticket = chat.start(code, stream=True)
-    assert ticket.result()["stdout"] == ticket.output() == "€😀"
+    assert ticket.result()["stdout"] == ticket.output() == character
 
 
 def test_bytes_that_are_not_utf8_are_replaced(chat):

@@ -1,9 +1,25 @@
 """A program's children: background jobs, orphans and signals."""
 
+import contextlib
+import os
+import signal
+
 import pytest
 
-from support import outcome, unique, wait_until
+from support import host, outcome, unique, wait_until
 from support.held import find_process
+from support.steps import Tracer
+from support.timeouts import time_out
+
+
+@contextlib.contextmanager
+def halted_while_storing(pool, chat, code, language):
+    """Start a run, and yield its ticket while its worker is about to store the first file."""
+    chat.upload({"earlier": ""})
+    with Tracer(host.with_role(pool.pid, "worker"), pool.store, chat.name) as tracer:
+        ticket = chat.start(code, language)
+        assert tracer.halt_before(lambda steps: steps[-1].startswith("write "), ticket)
+        yield ticket
 
 
 def test_a_detached_child_neither_delays_nor_outlives_the_run(pool, chat):
@@ -15,7 +31,7 @@ def test_a_detached_child_neither_delays_nor_outlives_the_run(pool, chat):
     """
     result = chat.shell(code)
     assert (outcome(result), result["stdout"]) == (("ok", None), "started\n")
-    wait_until(lambda: not find_process(pool, name), "the child to be killed", timeout=5)
+    assert not find_process(pool, name)
 
 
 def test_a_child_of_python_neither_delays_nor_outlives_the_run(pool, chat):
@@ -26,21 +42,30 @@ def test_a_child_of_python_neither_delays_nor_outlives_the_run(pool, chat):
         print(child.poll())
     """
     assert chat.output(code) == "None\n"
-    wait_until(lambda: not find_process(pool, name), "the child to be killed", timeout=5)
+    assert not find_process(pool, name)
 
 
-def test_a_background_writer_is_stopped_before_its_file_is_stored(chat):
-    result = chat.shell("(while :; do echo row; done >log) & until [ -s log ]; do :; done")
-    [entry] = result["files"]
+def test_a_background_writer_is_stopped_before_its_file_is_stored(pool, chat):
+    name = unique("writer")
+    code = f"""
+        (exec -a {name} bash -c 'while :; do echo row; sleep 0.01; done' >log) &
+        until [ -s log ]; do :; done
+    """
+    with halted_while_storing(pool, chat, code, "shell") as ticket:
+        assert not find_process(pool, name)
+    [entry] = ticket.result()["files"]
     assert chat.output("sha256sum <log", "shell").split()[0] == entry["sha256"]
 
 
 @pytest.mark.parametrize("language", ["python", "shell"])
 def test_orphans_are_reaped(chat, language):
+    # Each batch fits the process limit. A zombie that stays makes the run time out.
     script = """
-        for _ in $(seq 400); do (true &); done
-        for _ in $(seq 100); do grep -qs '^State:.Z' /proc/[0-9]*/status || exit 0; sleep 0.05; done
-        echo zombies remain
+        for _ in {1..8}; do
+            for pid in $(for _ in {1..50}; do (true & echo $!); done); do
+                while [ -e /proc/$pid ]; do sleep 0.01; done
+            done
+        done
     """
     if language == "python":
         script = f"import subprocess; subprocess.run(['bash', '-c', {script!r}], check=True)"
@@ -59,8 +84,8 @@ def test_no_signal_starts_out_blocked_or_ignored(chat):
 
 
 def test_a_program_that_stops_itself_times_out(chat):
-    result = chat.shell("echo stopping; kill -STOP $$", limits={"timeout_ms": 500})
-    assert (outcome(result), result["stdout"]) == (("timeout", "timeout"), "stopping\n")
+    result = time_out(chat, "echo stopping; : >started; kill -STOP $$", "shell").result
+    assert result["stdout"] == "stopping\n"
 
 
 @pytest.mark.parametrize(
@@ -73,20 +98,28 @@ def test_killing_its_process_group_ends_only_the_program(chat, language, code):
     assert chat.output("print('next')") == "next\n"
 
 
-def test_a_program_that_reports_its_exit_cannot_wake_itself_again(chat):
-    # The large file keeps the worker busy for long enough that the timer fires many times.
-    result = chat.run("""
-        import ctypes, os, signal, struct, time
+def test_a_program_that_reports_its_exit_cannot_be_woken_again(pool, chat):
+    name = unique("p")
+    # The newest file is stored first.
+    code = f"""
+        import os, signal
+        open("/proc/self/comm", "w").write("{name}")
         open("last", "w").write("before")
-        open("large", "wb").write(os.urandom(20 << 20))
         os.utime("last", (1e9, 1e9))
-        libc, timer = ctypes.CDLL(None), ctypes.c_void_p()
-        event = struct.pack("qii48x", 0, signal.SIGCONT, 0)
-        assert libc.timer_create(1, event, ctypes.byref(timer)) == 0
-        assert libc.timer_settime(timer, 0, struct.pack("4q", 0, 500_000, 0, 500_000), None) == 0
+        open("first", "w").write("new")
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCONT])
         os.write(255, b"X\\0")
-        time.sleep(0.015)
+        signal.sigwait([signal.SIGCONT])
         open("last", "w").write("after!")
-    """)
-    assert outcome(result) == ("ok", None)
+        os._exit(0)
+    """
+    with halted_while_storing(pool, chat, code, "python") as ticket:
+        [pid] = [pid for pid in host.descendants(pool.pid) if host.status(pid).get("Name") == name]
+        # A program can have a timer send this signal, which undoes a SIGSTOP.
+        os.kill(pid, signal.SIGCONT)
+        wait_until(
+            lambda: host.has_ended(pid) or host.status(pid).get("State") == "t (tracing stop)",
+            "the program to be held, or to run to its end",
+        )
+    assert outcome(ticket.result()) == ("ok", None)
     assert chat.download("last") == b"before"

@@ -118,11 +118,11 @@ PROGRAMS = [
         WORD = "del"
         noisy = Noisy()
         atexit.register(print, "atexit")
-        threading.Timer(0.1, print, ["timer"]).start()
+        threading.Thread(target=lambda: (threading.main_thread().join(), print("thread"))).start()
         raise SystemExit(5)
         """,
         5,
-        "timer\natexit\ndel\n",
+        "thread\natexit\ndel\n",
     ),
     (
         "suspended generator",

@@ -1,12 +1,13 @@
 """Runs are forks of one warm interpreter, and must share nothing through it."""
 
-import time
-
 import pytest
 
 from support import outcome
+from support.idle import wait_until_idle
+from support.timeouts import time_out
 
 DRAW = "import random, numpy; {}; print(random.random(), numpy.random.rand())"
+SPIN = "print('half', end=''); open('started', 'w')\nwhile True: pass"
 
 
 def test_libraries_are_loaded_before_the_program_starts(chat):
@@ -66,13 +67,12 @@ def test_preloading_leaves_library_settings_as_they_come(chat):
 @pytest.mark.parametrize(
     ("language", "code"),
     [
-        ("python", "print('half', end='')\nwhile True: pass"),
-        ("shell", "exec python -c \"print('half', end='')\nwhile True: pass\""),
+        ("python", SPIN),
+        ("shell", f'exec python -c "{SPIN}"'),
     ],
 )
 def test_output_is_unbuffered(chat, language, code):
-    result = chat.run(code, language, limits={"timeout_ms": 1000})
-    assert (outcome(result), result["stdout"]) == (("timeout", "timeout"), "half")
+    assert time_out(chat, code, language).result["stdout"] == "half"
 
 
 def test_timezone_setting_reaches_the_template(make_pool):
@@ -83,11 +83,12 @@ def test_timezone_setting_reaches_the_template(make_pool):
 
 
 def test_runs_that_overtake_the_end_of_earlier_cells_need_no_second_attempt(make_pool):
-    chat = make_pool().conversation()
+    pool = make_pool()
+    chat = pool.conversation()
     # The first is slow to die, so that a later cell's runner is dead before it can be reaped.
     programs = ["import pandas; kept = b'x' * (60 << 20)", *["import pandas"] * 3]
     for _ in range(5):
-        time.sleep(0.2)
+        wait_until_idle(pool)
         for ticket in [chat.start(code, commit=False) for code in programs]:
-            assert outcome(ticket.result(timeout=20)) == ("ok", None)
+            assert outcome(ticket.result()) == ("ok", None)
             assert [event["attempt"] for event in ticket.of_type("started")] == [1]

@@ -7,7 +7,6 @@ import pytest
 from support import MB, changes, outcome
 
 LIMITS = {
-    "timeout_ms": 3000,
     "memory_mb": 150,
     "processes": 16,
     "output_chars": 300,
@@ -35,8 +34,11 @@ def reasons(result):
     return {entry["path"]: entry["reason"] for entry in result["omitted"]}
 
 
-def test_a_job_cannot_raise_the_time_limit(chat):
-    assert chat.shell("sleep 10", limits={"timeout_ms": 60_000})["status"] == "timeout"
+def test_a_job_cannot_raise_the_time_limit(make_pool):
+    chat = make_pool({"limits.timeout_ms": 123}).conversation()
+    result = chat.shell("sleep 600", limits={"timeout_ms": 20_000})
+    assert result["status"] == "timeout"
+    assert "123" in result["error"]["message"]
 
 
 def test_a_job_cannot_raise_the_memory_limit(chat):
@@ -62,7 +64,7 @@ def test_the_output_limit(chat):
 
 
 def test_further_files_are_kept_but_not_announced(chat):
-    result = chat.shell('for name in c a e b d; do echo "$name" >"$name"; sleep 0.03; done')
+    result = chat.shell("for f in c a e b d; do echo $f >$f; touch -d @$((++second)) $f; done")
     assert list(changes(result)) == ["d", "b", "e"]
     assert reasons(result) == {"a": "too_many", "c": "too_many"}
     assert (set(chat.list()), chat.download("c")) == (set("abcde"), b"c\n")

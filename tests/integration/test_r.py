@@ -3,6 +3,7 @@
 import pytest
 
 from support import changes, outcome
+from support.timeouts import time_out
 
 
 @pytest.mark.parametrize(
@@ -55,8 +56,8 @@ def test_arguments_input_and_local_files(chat):
 
 
 def test_output_survives_a_timeout(chat):
-    result = chat.run('cat("Maß 東"); repeat {}', "r", limits={"timeout_ms": 2000})
-    assert (outcome(result)[1], result["stdout"]) == ("timeout", "Maß 東")
+    code = 'cat("Maß 東"); invisible(file.create("started")); repeat {}'
+    assert time_out(chat, code, "r", 1000).result["stdout"] == "Maß 東"
 
 
 @pytest.mark.parametrize(

@@ -6,15 +6,17 @@ import json
 import os
 import pty
 import re
+import signal
 import socket
 import subprocess
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from support import BUILD, MB, outcome, unique, wait_until
-from support.held import HeldRun
+from support.held import HeldRun, find_process
 
 # Writes each format with the current time in it. The word in it is planted by the test.
 DOCUMENTS = """
@@ -33,6 +35,7 @@ DOCUMENTS = """
     plt.savefig("a.png", metadata={"Creation Time": str(time.time())})
 """
 RANDOM = "cat /proc/sys/kernel/random/uuid"
+ZIP_TICK_S = 2
 
 
 @pytest.fixture(scope="module")
@@ -92,7 +95,7 @@ def test_each_run_is_repeated_on_what_it_had(pool, chat):
     chat.call("run", path="add.sh", args=["2"], stdin=b"\xfftyped")
     chat.run("import os; os.rename('n', 'm'); open('m').read()")
     chat.call("run", path="fail.py", code="print(open('m').read()); exit(3)")
-    chat.shell(f"{RANDOM}; sleep 9", limits={"timeout_ms": 300})
+    chat.shell(f"{RANDOM}; sleep 600", limits={"timeout_ms": 300})
     chat.upload({"n": "other", "add.sh": "other"})
     code, line = replay_one(pool, chat)
     assert (code, counts(line)) == (0, (4, 0, 0))
@@ -119,7 +122,8 @@ def test_time_stamps_in_documents_are_no_difference_but_a_word_is(pool):
     tickets = steady.start(DOCUMENTS), changing.start(DOCUMENTS, args=["change"])
     first, second = (ticket.result() for ticket in tickets)
     assert (first["status"], second["status"], len(first["files"])) == ("ok", "ok", 8)
-    time.sleep(2)  # The resolution of a zip file's times.
+    written = time.time() // ZIP_TICK_S
+    wait_until(lambda: time.time() // ZIP_TICK_S > written, "a zip file's clock to move on")
     again = steady.run(DOCUMENTS, commit=False, revision=0)
     assert not {f["sha256"] for f in first["files"]} & {f["sha256"] for f in again["files"]}
     code, lines = replay(pool, "--conversation", steady.name, changing.name)
@@ -266,12 +270,13 @@ def test_a_mistake_is_named(pool, words, cause):
 def test_only_a_terminal_gets_a_progress_bar(pool, chat):
     chat.shell(":")
     ours, theirs = pty.openpty()
-    subprocess.run(command(pool, "--conversation", chat.name), stderr=theirs, check=True)
+    process = subprocess.Popen(command(pool, "--conversation", chat.name), stderr=theirs)
     os.close(theirs)
     shown = b""
     with contextlib.suppress(OSError), open(ours, "rb", buffering=0) as terminal:
         while piece := terminal.read(4096):
             shown += piece
+    assert process.wait() == 0
     assert b"#] 1/1" in shown
     assert "1/1" not in call(pool, "--conversation", chat.name).stderr
 
@@ -344,38 +349,62 @@ def plant(pool, tenant, size):
     return chats, planted
 
 
+def held_process(pool):
+    return find_process(pool, "held-")
+
+
+def replay_letting_go(pool, *words):
+    """Like replay(), for conversations of which one has a HeldRun in its history."""
+    with ThreadPoolExecutor() as threads:
+        future = threads.submit(replay, pool, *words)
+        os.kill(wait_until(lambda: held_process(pool), "the held run", 400), signal.SIGPIPE)
+        return future.result()
+
+
 @pytest.mark.parametrize(
     "size", [40, pytest.param(1000, marks=[pytest.mark.full_size, pytest.mark.timeout(600)])]
 )
 def test_a_killed_replay_resumes_finds_what_was_planted_and_disturbs_nothing(small, folder, size):
     tenant, report = unique("tenant"), folder / "report"
     chats, planted = plant(small, tenant, size)
+    # The replay of this run blocks the only worker, so the command cannot end before it is killed.
+    gate = sorted(chats, key=lambda chat: chat.name)[size * 3 // 4]
+    with HeldRun(small, gate) as run:
+        run.release()
     before = state_of(small, chats)
     words = ("--all", "--tenant", tenant, "--report", report, "--parallel", 8)
     live, interactive = small.conversation(reply_to="live"), []
 
-    def is_half_done():
-        result = live.shell(":")
-        assert result["status"] == "ok", result
-        interactive.append(result["id"])
-        return report.exists() and report.read_text().count("\n") > size // 2
+    def keep_a_job_under_way():
+        if not interactive or "result" in interactive[-1].poll():
+            interactive.append(live.start(":", "shell"))
+
+    def is_at_gate():
+        keep_a_job_under_way()
+        return held_process(small)
 
     with published_events(small) as events:
         first = subprocess.Popen(command(small, *words), stdout=subprocess.DEVNULL)
         try:
-            wait_until(is_half_done, "half of the replay", 400)
+            blocked = wait_until(is_at_gate, "the replay to reach the held run", 400)
+            keep_a_job_under_way()
+            interactive[-1].wait_for("accepted")
+            wait_until(lambda: report.read_text().count("\n") > size // 2, "half of the report")
         finally:
             first.kill()
             first.wait()
-    assert max(batch_runs_ahead(events, job_id) for job_id in interactive) == 1
+        os.kill(blocked, signal.SIGPIPE)
+        assert {ticket.result()["status"] for ticket in interactive} == {"ok"}
+    assert max(batch_runs_ahead(events, ticket.id) for ticket in interactive) == 1
     kept = report.read_text()
     assert kept.count("\n") <= size
     report.write_text(kept + '{"conversation":"to')
 
-    code, lines = replay(small, *words)
+    code, lines = replay_letting_go(small, *words)
     assert (code, set(lines)) == (1, {chat.name for chat in chats})
     assert {name: differing(line) for name, line in lines.items() if line["findings"]} == planted
-    assert all(counts(line) == (2, name in planted, 0) for name, line in lines.items())
+    for name, line in lines.items():
+        assert counts(line) == (3 if name == gate.name else 2, name in planted, 0)
     assert report.read_text().startswith(kept)
     written = [json.loads(line) for line in report.read_text().splitlines()[1:]]
     assert sorted(line["conversation"] for line in written) == sorted(lines)

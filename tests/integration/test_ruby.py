@@ -3,6 +3,7 @@
 import pytest
 
 from support import outcome
+from support.timeouts import time_out
 
 LIBRARIES = """
     csv json yaml set date time bigdecimal erb digest zlib tempfile fileutils logger open3 optparse
@@ -11,8 +12,8 @@ LIBRARIES = """
 
 
 def test_output_survives_a_timeout(chat):
-    result = chat.run('print "Maß 東"; loop {}', "ruby", limits={"timeout_ms": 1000})
-    assert (outcome(result)[1], result["stdout"]) == ("timeout", "Maß 東")
+    code = 'print "Maß 東"; File.write("started", ""); loop {}'
+    assert time_out(chat, code, "ruby").result["stdout"] == "Maß 東"
 
 
 def test_a_syntax_error_is_a_compile_error(chat):

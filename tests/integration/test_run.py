@@ -1,10 +1,12 @@
 """The `run` operation: how a program is named, what it is given and how its end is reported."""
 
 import signal
+import time
 
 import pytest
 
-from support import changes, outcome
+from support import changes, outcome, wait_until
+from support.held import HeldRun
 
 
 def test_a_snippet_reports_its_output_and_leaves_no_file(chat):
@@ -164,10 +166,27 @@ def test_usage_tells_waiting_from_computing(chat):
             pass
         time.sleep(0.4)
     """)["usage"]
-    assert usage["queue_ms"] >= 0
     assert usage["run_ms"] >= 600
     assert 190 <= usage["cpu_ms"] <= usage["run_ms"] - 200
     assert 60 << 20 <= usage["peak_memory_bytes"] < 200 << 20
+
+
+def now_ms():
+    return time.time_ns() // 1_000_000
+
+
+def test_usage_counts_the_wait_for_a_turn_and_not_the_run_as_queueing(pool, chat):
+    with HeldRun(pool, chat) as ahead:
+        sent = now_ms()
+        ticket = chat.start("sleep 0.1", "shell")
+        ticket.wait_for("accepted")
+        accepted = now_ms()
+        wait_until(lambda: now_ms() >= accepted + 50, "the job to have waited")
+        released = now_ms()
+        ahead.release()
+    ticket.wait_for("started")
+    started = now_ms()
+    assert released - accepted <= ticket.result()["usage"]["queue_ms"] <= started - sent
 
 
 def test_the_time_zone_is_utc_and_others_are_known(chat):

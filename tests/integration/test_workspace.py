@@ -197,7 +197,7 @@ def test_the_host_does_not_follow_a_runs_links(chat, folder):
 
 def test_a_huge_sparse_file_is_omitted_without_being_read(chat):
     chat.upload({"old": "earlier"})
-    result = chat.start("truncate -s 1T old new; printf 1 >kept", "shell").result(timeout=10)
+    result = chat.shell("truncate -s 1T old new; printf 1 >kept")
     assert reasons(result) == dict.fromkeys(["old", "new"], "too_large")
     assert stored(chat) == {"kept": b"1", "old": b"earlier"}
 

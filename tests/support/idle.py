@@ -1,0 +1,32 @@
+"""Waits until a node has torn down its used cells and parked new ones, which follows a result."""
+
+import time
+
+from support import host
+from support.client import PATIENCE_S
+from support.processes import wait_until
+
+# An idle worker's longest sleep between two chores is 25 ms: WARM_AFTER_MS in worker/cell/stock.c.
+REST_S = 0.05
+ACTIVITY = ("State", "voluntary_ctxt_switches", "nonvoluntary_ctxt_switches")
+
+
+def wait_until_idle(daemon):
+    """Wait until every process of a node, or of a pool's node, is asleep and stays so.
+
+    A process that is merely kept waiting by a busy machine is not asleep.
+    """
+    node = host.parent(host.with_role(daemon.pid, "worker")[0])
+
+    def activity():
+        statuses = {pid: host.status(pid) for pid in host.descendants(node)}
+        return {pid: [status.get(key, "") for key in ACTIVITY] for pid, status in statuses.items()}
+
+    def is_idle():
+        before = activity()
+        if not all(state.startswith("S") for state, *_ in before.values()):
+            return False
+        time.sleep(REST_S)
+        return activity() == before
+
+    wait_until(is_idle, "the node to fall idle", PATIENCE_S)
