@@ -1,13 +1,20 @@
 """A store seen as plain files, so that the sweep need not know its layout."""
 
 import collections
+import hashlib
 import os
 import re
 import shutil
 import stat
 import time
 
-TOKEN = re.compile(r"[0-9a-f]{24}")
+import msgpack
+
+TOKEN = re.compile(r"\b[0-9a-f]{24}\b")
+# Keys of stored records that only tell when, or by which sending, something was done.
+CIRCUMSTANCES = {"time", "sending", "usage", "modified_ns"}
+LARGEST_RECORD = 1 << 16
+HOUR_NS = 3600 * 10**9
 
 
 def walk(root, folder=""):
@@ -26,6 +33,20 @@ def walk(root, folder=""):
         yield path, status
         if stat.S_ISDIR(status.st_mode):
             yield from walk(root, f"{path}/")
+
+
+def _gist(content):
+    """Return a file's content as text, without its circumstances if it is a record."""
+
+    def strip(record):
+        return {key: value for key, value in record.items() if key not in CIRCUMSTANCES}
+
+    if len(content) > LARGEST_RECORD:
+        return hashlib.sha256(content).hexdigest()
+    try:
+        return repr(msgpack.unpackb(content, object_hook=strip))
+    except ValueError:
+        return repr(content)
 
 
 class Disk:
@@ -75,7 +96,18 @@ class Disk:
         """Backdate everything that has `name` as a part of its path."""
         for path, _ in self._entries():
             if name in path.split("/"):
-                self._set_time(path, time.time_ns() - hours * 3600 * 10**9)
+                self._set_time(path, time.time_ns() - hours * HOUR_NS)
+
+    def fingerprint(self):
+        """Return a value that two stores share if they differ only in random names and moments."""
+        now, names = time.time_ns(), {}
+        lines = [
+            f"{path} {status.st_mode} {int((now - status.st_mtime_ns) / HOUR_NS)} {_gist(content)}"
+            for path, status, content in self.snapshot()
+        ]
+        text = "\n".join(sorted(lines, key=lambda line: TOKEN.sub("", line)))
+        text = TOKEN.sub(lambda token: names.setdefault(token[0], f"<{len(names)}>"), text)
+        return hashlib.sha256(text.encode()).digest()
 
     def holders(self, marker):
         """Return the paths whose bytes contain a text."""

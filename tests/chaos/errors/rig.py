@@ -42,6 +42,7 @@ class Rig:
         self.client = redis.client
         self._cursor = "0"
         self._events = {}
+        self._busy_roles = set()
         self.sweep()
         self.disk = Disk(self.node.store)
 
@@ -50,6 +51,7 @@ class Rig:
 
     def send(self, *jobs):
         """Add jobs in one step, and return a handle on each sending."""
+        self._busy_roles |= {"clerk"} | {"worker" for job in jobs if job["op"] == "run"}
         traces = [unique("sending") for _ in jobs]
         with self.client.redis.pipeline() as pipeline:
             for job, trace in zip(jobs, traces, strict=True):
@@ -95,8 +97,9 @@ class Rig:
 
     def wait_until_idle(self):
         """Wait until the worker and the clerk have done what they do after a job's result."""
-        for role in ("worker", "clerk"):
+        for role in self._busy_roles:
             _wait(lambda role=role: self._is_idle(role), f"the {role} to be idle")
+        self._busy_roles.clear()
 
     def _is_idle(self, role):
         return any(steps.is_idle(pid, self.node.store) for pid in steps.staff(self.node, role))

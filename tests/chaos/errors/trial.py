@@ -44,7 +44,7 @@ def essence(value):
     if not isinstance(value, dict):
         return value
     if value.get("status") == "cancelled":
-        return {"status": "cancelled", "revision": value.get("revision")}
+        return {"status": "cancelled"}
     varying = VARYING | ({"size"} if "last_use" in value else set())
     return {key: essence(item) for key, item in value.items() if key not in varying}
 
@@ -73,6 +73,7 @@ class Stage:
         self._is_resend = any(
             self._job and self._job["id"] == j.get("id") for j in scenario.history
         )
+        self._audits = {}
         self._prepare()
         self._before = self._view()
         self._result, calls = self._play({})
@@ -142,6 +143,7 @@ class Stage:
             result = rig.wait_for(sending, timeout=FAULT_S) if options else rig.wait_for(sending)
             if result:
                 self._unerased = list(self._check_erased())
+                # What follows a result meets the faults too.
                 rig.wait_until_idle()
         if not result and (result := rig.wait_for(sending)):
             self._unerased = list(self._check_erased())
@@ -165,36 +167,42 @@ class Stage:
         result, calls = self._play(point.options())
         if not result:
             return Trial([(UNANSWERED, "no result after the fault was lifted")], calls, None)
-        findings = list(
-            self._check_answer(point, result, calls) if self._job else self._check_sweep()
-        )
-        return Trial(findings or list(self._check_sequel(result)), calls, result)
+        findings = list(self._check_result(result)) if self._job else []
+        if self._job and result["status"] not in ("internal_error", "cancelled"):
+            findings += self._unerased
+            findings += self._check_synced(calls) if point.span == "once" else []
+        # The store alone holds a conversation, so the same answer and store need only one audit.
+        state = (outcome(result), result.get("duplicate"), self._rig.disk.fingerprint())
+        if state not in self._audits:
+            self._audits[state] = list(self._check_store(result)) or list(
+                self._check_sequel(result)
+            )
+        return Trial(findings + self._audits[state], calls, result)
 
     def _check_erased(self):
         if self._scenario.erasing and (holders := self._rig.disk.holders(SECRET)):
             yield NOT_ERASED, f"the secret is still in {holders}"
 
-    def _check_answer(self, point, result, calls):
-        view = self._view()
+    def _check_result(self, result):
         if result["status"] == "internal_error":
             if self._is_resend and outcome(result)[1] == "worker_lost":
                 yield UNTRUE, "it says `worker_lost` of a job that is done"
+        elif change := difference(essence(result), essence(self._result)):
+            yield UNTRUE, f"it says `{result['status']}`, and the result's {change}"
+        elif result.get("duplicate") != self._result.get("duplicate"):
+            yield UNTRUE, f"`duplicate` is {result.get('duplicate')}"
+
+    def _check_store(self, result):
+        view = self._view()
+        if result["status"] == "internal_error":
             if change := difference(view, self._before):
-                yield UNTRUE, f"it says {result['error']}, yet {change}"
-        elif result["status"] == self._result["status"] == "cancelled":
-            # A cancellation that the store could not record is still one.
-            if view != self._before and (change := difference(view, self._after)):
-                yield UNTRUE, f"it says `cancelled`, yet {change}"
-        else:
-            if change := difference(essence(result), essence(self._result)):
-                yield UNTRUE, f"it says `{result['status']}`, and the result's {change}"
-            if result.get("duplicate") != self._result.get("duplicate"):
-                yield UNTRUE, f"`duplicate` is {result.get('duplicate')}"
-            if change := difference(view, self._after):
-                yield DAMAGED, f"after `{result['status']}`, {change}"
-            yield from self._unerased
-            if point.span == "once":
-                yield from self._check_synced(calls)
+                yield UNTRUE, f"it says `{outcome(result)[1]}`, yet {change}"
+            return
+        # A sweep may leave its work to the next, and a cancellation may go unrecorded.
+        if view == self._before and (not self._job or result["status"] == "cancelled"):
+            return
+        if change := difference(view, self._after):
+            yield DAMAGED, f"after `{result['status']}`, {change}"
 
     def _check_synced(self, calls):
         """What could not be synced must be synced later, or given up."""
@@ -202,12 +210,6 @@ class Stage:
         for path, fate in fates.items():
             if fate == "failed" and os.path.lexists(path):
                 yield NOT_SYNCED, f"it is answered, though the last fsync of {path} failed"
-
-    def _check_sweep(self):
-        """A conversation is either whole or gone."""
-        view = self._view()
-        if view != self._before and (change := difference(view, self._after)):
-            yield DAMAGED, f"after the sweep, {change}"
 
     def _check_sequel(self, result):
         """A retry completes, once; the next job works; and all that was left over goes."""
