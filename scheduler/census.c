@@ -71,6 +71,7 @@ void census_take(struct scheduler *scheduler, struct buffer *out)
         qsort(census.depths, census.count, sizeof *census.depths, deepest_first);
 
     struct value *report = value_new(&arena, VALUE_MAP);
+    value_set_int(report, "time_ms", (began_us + scheduler->redis_clock_us) / 1000);
     value_set_bool(report, "explain_actions", scheduler->settings->explain_actions);
     struct value *priorities = value_set_new(report, "priorities", VALUE_LIST);
     for (int priority = 0; priority < PRIORITY_COUNT; priority++) {

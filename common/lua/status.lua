@@ -1,6 +1,7 @@
 -- Reads all that the dashboard shows, as a msgpack map; ops/dashboard/snapshot.c gives it its shape.
--- The cost depends on the size of the fleet, and not on how many jobs wait or have run.
+-- The cost depends on the size of the fleet, and is bounded however many jobs wait or have run.
 local wants_history = ARGV[2] == '1'
+local SHOWN_FAILURES, SURVEY_KEPT_MS = 500, 60000
 
 local function as_map(flat)
   local map = {}
@@ -14,12 +15,19 @@ local function entry_ms(entry)
   return tonumber(entry:match('^%d+'))
 end
 
-local function list_nodes()
+local function store_report(name)
+  local packed = call('HGET', STATS .. ':store', name)
+  local readable, report = pcall(cmsgpack.unpack, packed or '')
+  return readable and type(report) == 'table' and report or nil
+end
+
+local function list_nodes(attempts)
   local list, by_id, named, running = {}, {}, {}, 0
   local function add(member, state)
     named[member.name] = true
     list[#list + 1] = { name = member.name, state = state, version = member.version,
-      workers = member.workers, clerks = member.clerks, since_ms = member.since, jobs = {} }
+      workers = member.workers, clerks = member.clerks, since_ms = member.since, jobs = {},
+      store = state ~= 'lost' and store_report(member.name) or nil }
     return list[#list]
   end
   for id, member in pairs(all_records('nodes')) do
@@ -32,7 +40,7 @@ local function list_nodes()
       add(member, 'lost')
     end
   end
-  for _, record in pairs(all_records('attempts')) do
+  for _, record in pairs(attempts) do
     local node, job = by_id[record.node], record.job
     if node then
       running = running + 1
@@ -57,15 +65,44 @@ local function list_minutes()
   return list
 end
 
+-- Returns the failures, newest first, and whether some are left out. Short lists are taken whole,
+-- and the long ones share the room that is left.
 local function list_failures()
-  local list = {}
-  for _, packed in ipairs(call('LRANGE', STATS .. ':failures', 0, LISTED - 1)) do
-    local failure = cmsgpack.unpack(packed)
-    if now - failure.time_ms <= FAILURE_MS then
-      list[#list + 1] = failure
+  local keys, lengths = failure_keys(), {}
+  local list, ranks, seen, cut = {}, {}, {}, call('EXISTS', FAILURES .. ':cut') == 1
+  local function take(key, most)
+    for i, packed in ipairs(call('LRANGE', key, 0, most)) do
+      local failure = not seen[packed] and cmsgpack.unpack(packed)
+      if failure and now - failure.time_ms <= FAILURE_MS then
+        if i > most then
+          cut = true
+        else
+          list[#list + 1], ranks[failure], seen[packed] = failure, #list, true
+        end
+      end
     end
   end
-  return list
+  take(table.remove(keys, 1), LISTED)
+  for _, key in ipairs(keys) do
+    lengths[key] = call('LLEN', key)
+  end
+  table.sort(keys, function(a, b) return lengths[a] < lengths[b] end)
+  for i, key in ipairs(keys) do
+    take(key, math.floor((SHOWN_FAILURES - #list) / (#keys - i + 1)))
+  end
+  table.sort(list, function(a, b)
+    return a.time_ms > b.time_ms or a.time_ms == b.time_ms and ranks[a] < ranks[b]
+  end)
+  return list, cut
+end
+
+-- Stands in for a census that no scheduler renews. A user who may not read jobs gets a node's.
+local function find_survey(attempts)
+  if redis.acl_check_cmd('XRANGE', prefix .. 'jobs', '-', '+') then
+    return survey_queue(attempts)
+  end
+  local survey = load_record('stats:survey', 'survey')
+  return survey and now - survey.time_ms <= SURVEY_KEPT_MS and survey or nil
 end
 
 local function list_dead()
@@ -78,25 +115,36 @@ local function list_dead()
 end
 
 local max_bytes, policy, used_bytes = memory_info()
-local nodes, running = list_nodes()
+local attempts = all_records('attempts')
+local nodes, running = list_nodes(attempts)
+local scheduler = call('EXISTS', prefix .. 'scheduler') == 1
+local queued = math.max(0, call('XLEN', prefix .. 'jobs') - running)
 local census = call('GET', STATS .. ':queue')
+census = census and cmsgpack.unpack(census) or nil
+local counted = scheduler and census and now - (census.time_ms or now) <= CENSUS_FRESH_MS
+local failures, failures_cut = {}, false
+if wants_history then
+  failures, failures_cut = list_failures()
+end
 return cmsgpack.pack({
   now_ms = now,
   max_bytes = max_bytes,
   used_bytes = used_bytes,
   policy = policy,
   reply_bytes = call('GET', prefix .. 'ledger:bytes') or nil,
-  scheduler = call('EXISTS', prefix .. 'scheduler') == 1,
+  scheduler = scheduler,
   explain_actions = call('HGET', prefix .. 'config', 'explain_actions') or nil,
-  queued = math.max(0, call('XLEN', prefix .. 'jobs') - running),
+  queued = queued,
   running = running,
-  census = census and cmsgpack.unpack(census) or nil,
+  census = census,
+  survey = queued > 0 and not counted and find_survey(attempts) or nil,
   nodes = nodes,
   bounds_ms = BOUNDS_MS,
   totals = as_map(call('HGETALL', STATS)),
   step_ms = MINUTE_MS,
   minutes = list_minutes(),
-  failures = list_failures(),
+  failures = failures,
+  failures_cut = failures_cut,
   dead_count = call('XLEN', prefix .. 'dead'),
   dead = list_dead(),
 })

@@ -3,10 +3,12 @@
 #include <inttypes.h>
 
 #include "ops/dashboard/series.h"
+#include "ops/dashboard/space.h"
 
 enum {
     SLOW_WAIT_MS = 10000,
     FRESH_LETTER_MS = 5 * 60 * 1000,
+    FRESH_REPORT_MS = 5 * 60 * 1000,
     TIGHT_PERCENT = 80,
     FULL_PERCENT = 95,
 };
@@ -34,9 +36,10 @@ static const char *no_workers(const struct evidence *it)
 
 static const char *evicting(const struct evidence *it)
 {
-    return same(value_get_str(it->reading, "policy"), "noeviction")
-               ? NULL
-               : "Redis may evict waiting jobs; set its maxmemory-policy to noeviction.";
+    const char *policy = value_get_str(it->reading, "policy");
+    return policy && (starts_with(policy, "allkeys-") || starts_with(policy, "volatile-"))
+               ? "Redis may evict waiting jobs; set its maxmemory-policy to noeviction."
+               : NULL;
 }
 
 static const char *memory_between(const struct evidence *it, int64_t least, int64_t below)
@@ -58,6 +61,53 @@ static const char *memory_full(const struct evidence *it)
 static const char *memory_tight(const struct evidence *it)
 {
     return memory_between(it, TIGHT_PERCENT, FULL_PERCENT);
+}
+
+/* Nodes share one store, so a state is told once, by the first node that finds it. */
+static const char *store_in(const struct evidence *it, const char *state, const char *news)
+{
+    const struct value *nodes = value_get(it->snapshot, "nodes"), *first = NULL;
+    int others = 0;
+    for (size_t i = 0; i < value_count(nodes); i++) {
+        if (!same(value_get_str(value_get(value_at(nodes, i), "store"), "state"), state))
+            continue;
+        others += first != NULL;
+        first = first ? first : value_at(nodes, i);
+    }
+    if (!first)
+        return NULL;
+    return arena_printf(it->arena, "%s on node %s%s: %s.", news, value_get_str(first, "name"),
+                        others ? arena_printf(it->arena, " and %d more", others) : "",
+                        space_describe(it->arena, value_get(first, "store")));
+}
+
+static const char *store_broken(const struct evidence *it)
+{
+    return store_in(it, "error", "The store cannot be examined");
+}
+
+static const char *store_full(const struct evidence *it)
+{
+    return store_in(it, "full", "The store's disk is full or nearly so");
+}
+
+static const char *store_low(const struct evidence *it)
+{
+    return store_in(it, "low", "The store's disk is running out of room");
+}
+
+static const char *store_unwatched(const struct evidence *it)
+{
+    const struct value *nodes = value_get(it->snapshot, "nodes");
+    int64_t now_ms = value_get_int(it->snapshot, "now_ms", 0);
+    for (size_t i = 0; i < value_count(nodes); i++) {
+        const struct value *node = value_at(nodes, i);
+        if (now_ms - value_get_int(value_get(node, "store"), "time_ms", now_ms) > FRESH_REPORT_MS)
+            return arena_printf(it->arena,
+                                "Node %s has not reported on the store for five minutes.",
+                                value_get_str(node, "name"));
+    }
+    return NULL;
 }
 
 static const char *lost_nodes(const struct evidence *it)
@@ -121,10 +171,11 @@ static const struct {
     const char *level;
     const char *(*find)(const struct evidence *it);
 } rules[] = {
-    {"error", no_scheduler},   {"error", no_workers},     {"error", evicting},
-    {"error", memory_full},    {"warning", lost_nodes},   {"warning", internal_errors},
-    {"warning", slow_queue},   {"warning", overloaded},   {"warning", expired},
-    {"warning", memory_tight}, {"warning", dead_letters},
+    {"error", no_scheduler},      {"error", no_workers},        {"error", evicting},
+    {"error", memory_full},       {"error", store_broken},      {"error", store_full},
+    {"warning", store_low},       {"warning", store_unwatched}, {"warning", lost_nodes},
+    {"warning", internal_errors}, {"warning", slow_queue},      {"warning", overloaded},
+    {"warning", expired},         {"warning", memory_tight},    {"warning", dead_letters},
 };
 
 static void add_problem(struct value *snapshot, const char *level, const char *text)

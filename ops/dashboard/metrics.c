@@ -1,10 +1,13 @@
 #include "ops/dashboard/metrics.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "common/operations.h"
 #include "ops/dashboard/series.h"
 #include "ops/dashboard/snapshot.h"
+#include "ops/dashboard/space.h"
+#include "ops/dashboard/timings.h"
 
 struct scrape {
     struct buffer *out;
@@ -21,8 +24,9 @@ struct metric {
 
 static void sample(const struct scrape *scrape, const char *name, const char *labels, double figure)
 {
-    buffer_printf(scrape->out, "sandpool_%s%s%s%s %.15g\n", name, *labels ? "{" : "", labels,
-                  *labels ? "}" : "", figure);
+    buffer_printf(scrape->out, "sandpool_%s%s%s%s %s\n", name, *labels ? "{" : "", labels,
+                  *labels ? "}" : "",
+                  isnan(figure) ? "NaN" : arena_printf(scrape->arena, "%.15g", figure));
 }
 
 /* The same number, in seconds if its key says that it is in milliseconds. */
@@ -32,14 +36,50 @@ static double figure_of(const struct value *map, const char *key)
     return strstr(key, "_ms") ? figure / 1000 : figure;
 }
 
+/* A figure that is not known is NaN, which fires no alert and leaves a gap in a graph. */
+static double gauge_of(const struct value *map, const char *key)
+{
+    return value_get(map, key) ? figure_of(map, key) : NAN;
+}
+
 static void write_pool(const struct scrape *scrape, const struct metric *metric)
 {
-    sample(scrape, metric->name, "", figure_of(scrape->snapshot, metric->key));
+    sample(scrape, metric->name, "", gauge_of(scrape->snapshot, metric->key));
 }
 
 static void write_redis(const struct scrape *scrape, const struct metric *metric)
 {
-    sample(scrape, metric->name, "", figure_of(value_get(scrape->snapshot, "redis"), metric->key));
+    sample(scrape, metric->name, "", gauge_of(value_get(scrape->snapshot, "redis"), metric->key));
+}
+
+static void write_store(const struct scrape *scrape, const struct metric *metric)
+{
+    const struct value *nodes = value_get(scrape->snapshot, "nodes");
+    double least = NAN;
+    for (size_t i = 0; i < value_count(nodes); i++)
+        least = fmin(least, gauge_of(value_get(value_at(nodes, i), "store"), metric->key));
+    sample(scrape, metric->name, "", least);
+}
+
+static void write_store_states(const struct scrape *scrape, const struct metric *metric)
+{
+    const struct value *nodes = value_get(scrape->snapshot, "nodes");
+    for (const char *const *state = space_states; *state; state++) {
+        int count = 0;
+        for (size_t i = 0; i < value_count(nodes); i++)
+            count += same(value_get_str(value_get(value_at(nodes, i), "store"), "state"), *state);
+        sample(scrape, metric->name, arena_printf(scrape->arena, "state=\"%s\"", *state), count);
+    }
+}
+
+static void write_recent(const struct scrape *scrape, const struct metric *metric)
+{
+    static const char *const names[] = {"p50", "p95", "p99", "max"};
+    const struct value *periods = value_get(value_get(scrape->snapshot, "series"), "periods");
+    const struct value *times = value_get(value_at(periods, 0), metric->key);
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        sample(scrape, metric->name, arena_printf(scrape->arena, "percentile=\"%s\"", names[i]),
+               gauge_of(times, names[i]) / 1000);
 }
 
 static void write_total(const struct scrape *scrape, const struct metric *metric)
@@ -128,7 +168,7 @@ static void write_histogram(const struct scrape *scrape, const struct metric *me
         const struct value *bound = value_at(scrape->bounds, i);
         const char *le =
             bound ? arena_printf(arena, "%g", (double)value_int(bound, 0) / 1000) : "+Inf";
-        count += (double)series_bucket(scrape->totals, series, scrape->bounds, i);
+        count += (double)timings_wide_bucket(scrape->totals, series, scrape->bounds, i);
         sample(scrape, arena_printf(arena, "%s_bucket", metric->name),
                arena_printf(arena, "%s,le=\"%s\"", label, le), count);
     }
@@ -150,10 +190,12 @@ static const struct metric metrics[] = {
     {"scheduler_active", "gauge", write_pool, "scheduler", "Whether a scheduler holds the lease."},
     {"jobs_queued", "gauge", write_pool, "queued",
      "Jobs waiting, whether or not a scheduler has read them."},
+    {"jobs_queued_oldest_age_seconds", "gauge", write_pool, "oldest_ms",
+     "Age of the oldest waiting job, whether or not a scheduler has read it."},
     {"jobs_running", "gauge", write_pool, "running", "Jobs that a node holds."},
-    {"queue_depth", "gauge", write_priorities, "queued", "Accepted jobs that are waiting."},
+    {"queue_depth", "gauge", write_priorities, "queued", "Waiting jobs whose priority is known."},
     {"queue_oldest_age_seconds", "gauge", write_priorities, "oldest_ms",
-     "Age of the oldest accepted job that is waiting."},
+     "Age of the oldest waiting job of a priority."},
     {"nodes", "gauge", write_nodes, NULL, "Nodes; a lost one is counted for ten minutes."},
     {"workers", "gauge", write_pool, "workers", "Workers of live nodes."},
     {"workers_busy", "gauge", write_busy, NULL, "Workers of live nodes that hold a job."},
@@ -162,6 +204,8 @@ static const struct metric metrics[] = {
     {"job_wait_seconds", "histogram", write_histograms, "wait",
      "Time from a job's arrival to its last assignment to a node."},
     {"job_run_seconds", "histogram", write_histograms, "run", "Time that programs ran."},
+    {"recent_wait_seconds", "gauge", write_recent, "wait_ms", "Waits of the last five minutes."},
+    {"recent_run_seconds", "gauge", write_recent, "run_ms", "Run times of the last five minutes."},
     {"attempts_lost_total", "counter", write_total, "attempts_lost",
      "Attempts that ended without a result."},
     {"nodes_lost_total", "counter", write_total, "nodes_lost", "Nodes whose lease ran out."},
@@ -170,6 +214,11 @@ static const struct metric metrics[] = {
     {"redis_used_bytes", "gauge", write_redis, "used_bytes", "Memory that Redis uses."},
     {"redis_max_bytes", "gauge", write_redis, "max_bytes", "Redis's maxmemory; 0 for no limit."},
     {"reply_bytes", "gauge", write_redis, "reply_bytes", "Bytes charged to the reply budget."},
+    {"store_nodes", "gauge", write_store_states, NULL, "Live nodes, by how they find the store."},
+    {"store_size_bytes", "gauge", write_store, "total_bytes", "Size of the store's file system."},
+    {"store_free_bytes", "gauge", write_store, "free_bytes", "Room on the store's file system."},
+    {"store_inodes", "gauge", write_store, "total_inodes", "Its inodes; 0 if it has none."},
+    {"store_free_inodes", "gauge", write_store, "free_inodes", "Its free inodes."},
 };
 
 void metrics_write(struct buffer *out, struct arena *arena, const struct value *reading)

@@ -1,58 +1,62 @@
 #include "ops/dashboard/series.h"
 
-#include <stdio.h>
-
-#include "common/log.h"
+#include "ops/dashboard/timings.h"
 
 enum { RECENT_MINUTES = 5 };
 
 const char *const series_statuses[] = {"ok",        "error",    "timeout",        "out_of_memory",
                                        "cancelled", "rejected", "internal_error", NULL};
 
-int64_t series_bucket(const struct value *counts, const char *name, const struct value *bounds,
-                      size_t index)
+static struct value *percentiles(const struct timings *timings)
 {
-    char field[64];
-    const struct value *bound = value_at(bounds, index);
-    snprintf(field, sizeof field, "%s:%s", name, bound ? DECIMAL(value_int(bound, 0)) : "inf");
-    return value_get_int(counts, field, 0);
-}
-
-/* Interpolates within a bucket, as Prometheus does. The overflow reads as the last bound. */
-static int64_t percentile(const int64_t *buckets, const struct value *bounds, double rank)
-{
-    int64_t lower = 0;
-    for (size_t i = 0; i < value_count(bounds); i++) {
-        int64_t upper = value_int(value_at(bounds, i), 0);
-        if (rank <= (double)buckets[i])
-            return lower + (int64_t)((double)(upper - lower) * rank / (double)buckets[i] + 0.5);
-        rank -= (double)buckets[i];
-        lower = upper;
-    }
-    return lower;
-}
-
-static struct value *percentiles(struct arena *arena, const struct value *counts, const char *name,
-                                 const struct value *bounds)
-{
-    static const struct {
-        const char *key;
-        double share;
-    } wanted[] = {{"p50", 0.5}, {"p95", 0.95}, {"p99", 0.99}};
-    int64_t *buckets = arena_alloc(arena, (value_count(bounds) + 1) * sizeof *buckets), total = 0;
-    for (size_t i = 0; i <= value_count(bounds); i++)
-        total += buckets[i] = series_bucket(counts, name, bounds, i);
-    struct value *map = value_new(arena, total ? VALUE_MAP : VALUE_NIL);
-    for (size_t i = 0; total && i < COUNT_OF(wanted); i++)
-        value_set_int(map, wanted[i].key,
-                      percentile(buckets, bounds, wanted[i].share * (double)total));
+    static const int wanted[] = {50, 95, 99};
+    struct value *map = value_new(timings->arena, timings->total ? VALUE_MAP : VALUE_NIL);
+    for (size_t i = 0; timings->total && i < COUNT_OF(wanted); i++)
+        value_set_int(map, arena_printf(timings->arena, "p%d", wanted[i]),
+                      timings_percentile(timings, wanted[i]));
     return map;
+}
+
+/* Sets the times called `name` in each point, and in each period, all of which end now. */
+static void add_times(struct value *series, const struct value *reading, const char *name)
+{
+    struct arena *arena = series->arena;
+    const struct value *minutes = value_get(reading, "minutes");
+    const struct value *bounds = value_get(reading, "bounds_ms");
+    const char *key = arena_printf(arena, "%s_ms", name);
+    struct timings all = {arena};
+    size_t next = 0;
+    for (size_t taken = 1; taken <= value_count(minutes); taken++) {
+        size_t at = value_count(minutes) - taken;
+        const struct value *counts = value_pairs(arena, value_at(minutes, at));
+        struct timings minute = {arena};
+        timings_add(&minute, counts, name, bounds);
+        timings_add(&all, counts, name, bounds);
+        value_set(value_at(value_get(series, "points"), at), key, percentiles(&minute));
+        struct value *period = value_at(value_get(series, "periods"), next);
+        if (value_get_int(period, "minutes", 0) != (int64_t)taken)
+            continue;
+        next++;
+        struct value *figures = value_set(period, key, percentiles(&all));
+        if (all.total) {
+            value_set_int(figures, "max", timings_percentile(&all, 100));
+            value_set_int(figures, "count", all.total);
+        }
+    }
+}
+
+static void add_periods(struct value *series, size_t minutes)
+{
+    static const size_t lengths[] = {RECENT_MINUTES, 15, 60};
+    struct value *periods = value_set_new(series, "periods", VALUE_LIST);
+    for (size_t i = 0; i < COUNT_OF(lengths) && lengths[i] <= minutes; i++)
+        value_set_int(value_push(periods, value_new(series->arena, VALUE_MAP)), "minutes",
+                      (int64_t)lengths[i]);
 }
 
 struct value *series_build(struct arena *arena, const struct value *reading)
 {
     const struct value *minutes = value_get(reading, "minutes");
-    const struct value *bounds = value_get(reading, "bounds_ms");
     int64_t step_ms = value_get_int(reading, "step_ms", 1);
     int64_t first =
         value_get_int(reading, "now_ms", 0) / step_ms - (int64_t)value_count(minutes) + 1;
@@ -67,9 +71,10 @@ struct value *series_build(struct arena *arena, const struct value *reading)
         for (const char *const *status = series_statuses; *status; status++)
             value_set_int(outcomes, *status,
                           value_get_int(counts, arena_printf(arena, "jobs:%s", *status), 0));
-        value_set(point, "wait_ms", percentiles(arena, counts, "wait", bounds));
-        value_set(point, "run_ms", percentiles(arena, counts, "run", bounds));
     }
+    add_periods(series, value_count(minutes));
+    add_times(series, reading, "wait");
+    add_times(series, reading, "run");
     return series;
 }
 

@@ -10,7 +10,7 @@
 #include "ops/dashboard/metrics.h"
 #include "ops/dashboard/snapshot.h"
 
-enum { MAX_CONNECTIONS = 256, IDLE_S = 30 };
+enum { IDLE_S = 30 };
 
 #define PLAIN_TEXT "text/plain; charset=utf-8"
 
@@ -83,8 +83,11 @@ static void serve_route(struct server *server, const struct route *route, struct
 
 static void serve_file(const char *url, struct answer *answer)
 {
-    const struct asset *asset =
-        *url == '/' ? assets_find(web_assets, url[1] ? url + 1 : "index.html") : NULL;
+    /* A browser asks for this icon by itself when it shows the JSON or the metrics. */
+    const char *path = same(url, "/")              ? "/index.html"
+                       : same(url, "/favicon.ico") ? "/icon.svg"
+                                                   : url;
+    const struct asset *asset = *path == '/' ? assets_find(web_assets, path + 1) : NULL;
     if (!asset) {
         say(answer, MHD_HTTP_NOT_FOUND, "Not found. Try /, /api/status, /metrics or /healthz.");
         return;
@@ -169,6 +172,9 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
         return MHD_YES;
     }
     if (*admitted) {
+        callers_renew(&server->callers,
+                      MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)
+                          ->socket_context);
         serve(server, url, &answer);
     } else if (admit(server->access, connection, method, &answer)) {
         *admitted = server;
@@ -179,11 +185,26 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
     return result;
 }
 
+static void on_connection(void *context, struct MHD_Connection *connection, void **caller,
+                          enum MHD_ConnectionNotificationCode change)
+{
+    struct callers *callers = context;
+    if (change == MHD_CONNECTION_NOTIFY_STARTED)
+        *caller = callers_add(
+            callers,
+            MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
+    else
+        callers_remove(callers, *caller);
+}
+
+/* Not epoll: with it, libmicrohttpd can miss that a client has gone, and keeps its place taken. */
 int server_start(struct server *server, int listener, struct fault *fault)
 {
+    callers_init(&server->callers);
     server->daemon = MHD_start_daemon(
-        MHD_USE_AUTO_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL, on_request, server,
-        MHD_OPTION_LISTEN_SOCKET, listener, MHD_OPTION_CONNECTION_LIMIT, (unsigned)MAX_CONNECTIONS,
+        MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL, on_request, server,
+        MHD_OPTION_LISTEN_SOCKET, listener, MHD_OPTION_CONNECTION_LIMIT, 2 * server->callers.most,
+        MHD_OPTION_NOTIFY_CONNECTION, on_connection, &server->callers,
         MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_S, MHD_OPTION_END);
     return server->daemon ? 0 : FAULT_ERRNO(fault, NULL, "cannot start the HTTP server");
 }

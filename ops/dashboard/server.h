@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ops/dashboard/access.h"
+#include "ops/dashboard/callers.h"
 #include "ops/dashboard/source.h"
 
 /* Between start and stop, one thread of the server's own is the only user of these. */
@@ -9,6 +10,7 @@ struct server {
     struct source *source;
     const struct access *access;
     struct MHD_Daemon *daemon;
+    struct callers callers;
     bool redis_down; /* as last logged */
 };
 

@@ -50,6 +50,29 @@ groups:
         annotations:
           summary: Interactive jobs wait for more than 10 s; add workers.
 
+      - alert: SandpoolStoreLow
+        expr: |
+          max by (job) (sandpool_store_nodes{state="low"}) > 0
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: The store's disk is running out of bytes or inodes; `sandpool status` says which.
+
+      - alert: SandpoolStoreFull
+        expr: |
+          max by (job) (sandpool_store_nodes{state="full"}) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: The store's disk has next to no room left, so jobs that write will fail.
+
+      - alert: SandpoolStoreError
+        expr: |
+          max by (job) (sandpool_store_nodes{state="error"}) > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: A node cannot examine the store; `sandpool status` gives the cause.
+
       - alert: SandpoolJobsTurnedAway
         expr: |
           max by (job, code) (increase(sandpool_job_errors_total{code=~"overloaded|expired"}[5m])) > 0

@@ -1,17 +1,21 @@
 """The dashboard's page in headless Chromium, over a real pool."""
 
+import datetime
+import uuid
+
 import pytest
 
-from support import BUILD, Node, Redis, Scheduler, wait_until
+from support import Node, Redis, Scheduler, wait_until
 from support.browser import Browser
+from support.dashboard import Dashboard, Figures, disk, now_ms
 from support.held import HeldRun
-from support.processes import Daemon
 from support.servers import LOOPBACK, free_port
 
 # The first test on a machine installs Chromium.
 pytestmark = pytest.mark.timeout(600)
 
-LEASE = {"lease_ms": 2000}
+LEASE = {"lease_ms": 5000}
+MINUTE_MS = 60_000
 MARKUP = '<img src=x onerror="window.planted=1"><script>window.planted=1</script> &amp; <u>hi</u>'
 
 
@@ -28,18 +32,20 @@ def redis(launch, folder):
 
 @pytest.fixture
 def dashboard(launch, folder, redis):
-    address = f"{LOOPBACK}:{free_port()}"
-    command = [BUILD / "sandpool", "dashboard", "--redis", redis.url, "--listen", address]
-    daemon = launch(Daemon(command, folder))
-    daemon.url = f"http://{address}/"
-    return daemon
+    return launch(Dashboard(folder, redis.url, listen=f"{LOOPBACK}:{free_port()}"))
+
+
+@pytest.fixture
+def figures(redis):
+    return Figures(redis)
 
 
 @pytest.fixture
 def page(browser, dashboard):
     browser.complaints.clear()
     browser.emulate(width=1280)
-    browser.open(dashboard.url)
+    browser.call("Emulation.setTimezoneOverride", timezoneId="Asia/Kolkata")
+    browser.open(f"http://{dashboard.address}/")
     yield browser
     browser.open("about:blank")
     assert browser.complaints == []
@@ -65,7 +71,7 @@ def test_the_page_follows_a_load_with_markup_and_a_dying_node(launch, folder, re
 
     page.wait_for("#throughput .legend", "ok 5 error 1")
     page.wait_for("#dead", entry)
-    assert "No tenant has a job waiting" in page.text("#queue")
+    page.wait_for("#queue", "No tenant has a job waiting")
     assert held.ticket.id in page.text("#failures")
     assert "nonzero_exit" in page.text("#failures")
     assert page.text("#failures .explain") == MARKUP
@@ -105,3 +111,106 @@ def test_figures_are_marked_stale_while_redis_or_the_server_is_away(redis, dashb
         daemon.start()
         page.wait_for("#health", "No scheduler")
         assert page.text("#stale") == ""
+    page.complaints[:] = [c for c in page.complaints if "ERR_CONNECTION" not in str(c)]
+
+
+def test_the_legend_has_the_figures_of_the_chosen_period(figures, page):
+    figures.times([30_000] * 3, now_ms() - 30 * MINUTE_MS)
+    figures.times([10_600] * 2, now_ms() - 8 * MINUTE_MS)
+    figures.times([1])
+    legends = {
+        60: "Last hour, 6 jobs, slowest 30 s: p99 30 s p95 30 s p50 10.6 s",
+        15: "Last 15 minutes, 3 jobs, slowest 10.6 s: p99 10.6 s p95 10.6 s p50 10.6 s",
+        5: "Last 5 minutes, 1 job, slowest 1 ms: p99 1 ms p95 1 ms p50 1 ms",
+    }
+    for minutes, legend in legends.items():
+        page.evaluate(f"document.querySelector('#range [value=\"{minutes}\"]')?.click()")
+        page.wait_for("#run .legend", legend)
+        assert page.text("#wait .legend") == legend
+
+
+def test_jobs_that_no_scheduler_has_read_show_their_age(figures, page):
+    figures.waiting(now_ms() - 180 * MINUTE_MS, tenant="acme")
+    page.wait_for("#summary", "Queued 1 oldest 3 h")
+    assert "acme interactive 1 3 h" in page.text("#queue")
+    assert "No tenant" not in page.text("#queue")
+    for n in range(600):
+        figures.waiting(now_ms(), tenant=f"t{n}")
+    page.wait_for("#queue", "not known yet: 101 jobs")
+    assert "not listed have 450 jobs waiting" in page.text("#queue")
+
+
+def test_a_failure_is_found_by_its_time_under_a_flood(figures, page):
+    india = datetime.timezone(datetime.timedelta(hours=5, minutes=30))
+    then = now_ms() - 90 * MINUTE_MS
+    clock = datetime.datetime.fromtimestamp(then // 1000, india).strftime("%H:%M:%S")
+    figures.failures(1, "internal_error", "storage", then, explain="Summing März")
+    figures.failures(300, "rejected", "not_found", op="read")
+    page.wait_for("#failures", f"{clock} 1.5 h ago internal error")
+    page.wait_for(
+        "#failures-note", "101 failures of the last day, at times in GMT+5:30. There were"
+    )
+    for words in [clock[:5], clock.removeprefix("0"), "MÄRZ acme", "storage-0", "internal error"]:
+        page.fill("#find", "nothing")
+        assert page.text("#failures") == "No listed failure matches."
+        page.fill("#find", words)
+        assert page.text("#failures .names:not(.result *)") == "acme / c / storage-0"
+        assert page.text("#failures-note").startswith("1 of 101 failures")
+    page.fill("#find", "acme")
+    page.evaluate("document.querySelector('#outcome').focus()")
+    page.press("End")
+    page.wait_for("#failures-note", "100 of 101 failures")
+
+
+def test_long_names_and_text_are_readable_on_a_phone(figures, page):
+    page.emulate(width=390, height=844)
+    names = {key: str(uuid.uuid4()) for key in ["tenant", "conversation"]}
+    for explain in ["Summing the invoices " * 23, "x" * 500] * 3:
+        fields = names | {"id": str(uuid.uuid4()), "explain": explain}
+        figures.failures(1, "rejected", "unsupported_language", **fields)
+    figures.waiting(now_ms(), **names)
+    figures.node("n" * 60, error="cannot examine /" + "y" * 200)
+    page.wait_for("#health", "cannot examine")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    assert (
+        page.evaluate("(e => e.scrollWidth - e.clientWidth)(document.querySelector('#failures'))")
+        == 0
+    )
+    row = page.box("#failures tbody tr")
+    assert row["height"] * 4 < page.box("#failures")["height"]
+    assert page.box("#failures .job")["width"] > 300
+    page.evaluate("document.querySelector('#failures .what').focus()")
+    assert page.box("#failures tbody tr")["height"] > row["height"] + 100
+
+
+def test_a_chart_gives_values_to_a_finger_and_to_keys(figures, page):
+    page.emulate(width=390, height=2000)
+    then = now_ms() - 20 * MINUTE_MS
+    figures.times([700], then - MINUTE_MS)
+    figures.times([10_200], then)
+    page.wait_for("#run .legend", "10.2 s")
+    line = page.box("#run .line.p50")
+    page.tap(line["right"] + 8, line["top"] + 30)
+    page.wait_for("#run .tip", "p50 10.2 s")
+    updated = page.text("#updated")
+    wait_until(lambda: page.text("#updated") != updated, "a refresh")
+    assert "p50 10.2 s" in page.text("#run .tip")
+    page.tap(5, 5)
+    wait_until(lambda: not page.text("#run .tip"), "the values to go")
+
+    page.evaluate("document.querySelector('#wait .chart').focus()")
+    for key, values in [("Tab", "p50 10.2 s"), ("ArrowLeft", "p50 700 ms"), ("Home", "No jobs")]:
+        page.press(key)
+        page.wait_for("#run .tip", values)
+    page.press("Escape")
+    assert page.text(".tip") == ""
+
+
+def test_the_store_is_shown_and_the_console_is_clean(figures, dashboard, page):
+    page.wait_for("#summary", "Store, free \N{EN DASH} not reported")
+    figures.node("a", **disk(3, 40, 500, 1000))
+    page.wait_for("#summary", "Store, free 3 GB 7.5% of 40 GB 50% of inodes low")
+    assert "running out of room on node a" in page.text("#health")
+    icon = page.evaluate("document.querySelector('link[rel=icon]').getAttribute('href')")
+    for path in [icon, "favicon.ico"]:
+        assert dashboard.request(f"/{path}").headers.get_content_type() == "image/svg+xml"

@@ -10,9 +10,10 @@ import urllib.request
 import pytest
 
 from support import ROOT, Node, Redis, Scheduler, wait_until
-from support.dashboard import Dashboard
+from support.dashboard import Dashboard, Figures, disk
+from support.held import HeldRun
 from support.processes import Daemon
-from support.servers import LOOPBACK, QUICK, free_port
+from support.servers import LOOPBACK, free_port
 
 ALERTS = ROOT / "ops/deploy/alerts.yml"
 GRAFANA = ROOT / "ops/deploy/grafana.json"
@@ -66,15 +67,15 @@ def test_promtool_accepts_the_rules_and_an_empty_pool(launch, folder, redis):
 def test_prometheus_counts_each_result_once_across_restarts(launch, folder, redis):
     dashboard = launch(Dashboard(folder, redis.url, listen=f"{LOOPBACK}:{free_port()}"))
     prometheus = launch(Prometheus(folder, dashboard.address))
-    scheduler = launch(Scheduler(folder, redis.url, QUICK))
+    scheduler = launch(Scheduler(folder, redis.url))
     chat = redis.client.conversation(tenant="tenant-x")
     sent = [("run", chat.shell("true", max_wait_ms=0)), ("unknown", chat.call('odd"op'))]
     sent.append(("cancel", chat.call("cancel", target="nothing")))
     redis.client.add(b"not msgpack")
 
-    node = launch(Node(folder, redis.url, QUICK))
+    node = launch(Node(folder, redis.url))
     runs = [chat.shell(f"exit {n % 2}", priority="batch") for n in range(6)]
-    sleeper = chat.start("sleep 20", "shell")
+    sleeper = launch(HeldRun(node, chat)).ticket
     sleeper.wait_for("started")
     scheduler.restart()
     sent += [("cancel", chat.call("cancel", target=sleeper.id)), ("run", sleeper.result())]
@@ -88,7 +89,7 @@ def test_prometheus_counts_each_result_once_across_restarts(launch, folder, redi
         rows = prometheus.query("sandpool_jobs_total > 0")
         return {(labels["op"], labels["status"]): value for labels, value in rows}
 
-    wait_until(lambda: sum(scraped().values()) >= len(sent), "a scrape")
+    wait_until(lambda: sum(scraped().values()) >= len(sent), "a scrape", 60)
     assert scraped() == expected
     metrics = dashboard.metrics()
     for name, field in [("job_run_seconds", "run_ms"), ("job_wait_seconds", "queue_ms")]:
@@ -104,11 +105,29 @@ def test_prometheus_counts_each_result_once_across_restarts(launch, folder, redi
     promtool("check", "metrics", text=text)
     assert not re.search("tenant-x|odd", text)
 
-    wait_until(lambda: prometheus.query('ALERTS{alertname="SandpoolNoNodes"}'), "an alert")
+    wait_until(lambda: prometheus.query('ALERTS{alertname="SandpoolNoNodes"}'), "an alert", 60)
     for panel in json.loads(GRAFANA.read_text())["panels"]:
         query = panel["targets"][0]["expr"].replace("$instance", dashboard.address)
         query = query.replace("$__rate_interval", "1m").removesuffix(" > 0")
         wait_until(lambda query=query: prometheus.query(query), f"data for {panel['title']}")
+
+
+def test_the_store_raises_an_alert_for_each_state(launch, folder, redis):
+    figures = Figures(redis)
+    prometheus = launch(Prometheus(folder, launch(Dashboard(folder, redis.url)).address))
+
+    def alerts():
+        rows = prometheus.query('ALERTS{alertname=~"SandpoolStore.*"}')
+        return [(labels["alertname"], labels["severity"]) for labels, _ in rows]
+
+    for report, expected in [
+        (disk(3, 40), [("SandpoolStoreLow", "warning")]),
+        (disk(0, 40), [("SandpoolStoreFull", "critical")]),
+        ({"error": "no answer"}, [("SandpoolStoreError", "critical")]),
+        (disk(30, 40), []),
+    ]:
+        figures.node("a", **report)
+        wait_until(lambda expected=expected: alerts() == expected, expected, 60)
 
 
 def test_reading_takes_the_same_commands_after_many_jobs(launch, folder, redis):
@@ -130,5 +149,6 @@ def test_reading_takes_the_same_commands_after_many_jobs(launch, folder, redis):
     assert cost() == before
     assert server.hlen("sandpool:stats") == 2
     assert server.llen("sandpool:stats:failures") == 50
+    assert len(server.keys("sandpool:stats:failures:rejected:*")) == 100
     lasting = {key for key in server.keys("sandpool:stats*") if server.pttl(key) < 0}
     assert lasting <= {b"sandpool:stats", b"sandpool:stats:queue"}

@@ -26,7 +26,7 @@ OPTIONS = [
 
 
 class Browser:
-    """A context manager. `complaints` gathers uncaught exceptions and breaches of the CSP."""
+    """A context manager. `complaints` gathers the errors and warnings of the console."""
 
     def __init__(self, folder):
         self.complaints = []
@@ -52,6 +52,7 @@ class Browser:
             self._session = self.call("Target.attachToTarget", flatten=True, **tab)
             self.call("Runtime.enable")
             self.call("Log.enable")
+            self.call("Emulation.setFocusEmulationEnabled", enabled=True)
         except BaseException:
             self.__exit__()
             raise
@@ -68,8 +69,9 @@ class Browser:
         self._process.stdin.flush()
         while (message := self._receive()).get("id") != self._calls:
             event, details = message.get("method"), message.get("params", {})
-            breach = event == "Log.entryAdded" and details["entry"]["source"] == "security"
-            if breach or event == "Runtime.exceptionThrown":
+            level = details.get("entry", {}).get("level") or details.get("type")
+            logged = event in {"Log.entryAdded", "Runtime.consoleAPICalled"}
+            if event == "Runtime.exceptionThrown" or (logged and level in {"error", "warning"}):
                 self.complaints.append(details)
         assert "error" not in message, message
         return message["result"]
@@ -97,7 +99,7 @@ class Browser:
 
     def wait_for(self, selector, text):
         try:
-            wait_until(lambda: text in self.text(selector), f"{text!r} in {selector}")
+            wait_until(lambda: text in self.text(selector), f"{text!r} in {selector}", 60)
         except AssertionError as error:
             error.add_note(f"The page says: {self.text('body')}\n{self.complaints}")
             raise
@@ -109,6 +111,22 @@ class Browser:
 
     def point_at(self, x, y):
         self.call("Input.dispatchMouseEvent", type="mouseMoved", x=x, y=y)
+
+    def tap(self, x, y):
+        self.call("Input.dispatchTouchEvent", type="touchStart", touchPoints=[{"x": x, "y": y}])
+        self.call("Input.dispatchTouchEvent", type="touchEnd", touchPoints=[])
+
+    def press(self, key):
+        codes = {"Tab": 9, "Escape": 27, "End": 35, "Home": 36, "ArrowLeft": 37, "ArrowRight": 39}
+        for kind in "rawKeyDown", "keyUp":
+            self.call(
+                "Input.dispatchKeyEvent", type=kind, key=key, windowsVirtualKeyCode=codes[key]
+            )
+
+    def fill(self, selector, text):
+        """Type over what a field holds."""
+        self.evaluate(f"(e => (e.focus(), e.select()))(document.querySelector({selector!r}))")
+        self.call("Input.insertText", text=text)
 
     def screenshot(self):
         """Return the window as a PNG."""

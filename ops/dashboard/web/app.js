@@ -1,6 +1,7 @@
 // Polls the snapshot and keeps the page true to it. Figures that cannot be renewed are marked stale.
 
 import { byId, html, update } from "./dom.js";
+import { drawLists } from "./failures.js";
 import { clock, plural } from "./format.js";
 import { drawHistory } from "./history.js";
 import { PANELS } from "./panels.js";
@@ -49,6 +50,7 @@ function showFigures(snapshot) {
   showHealth(snapshot);
   for (const [id, panel] of Object.entries(PANELS)) update(byId(id), panel(snapshot));
   showHistory();
+  drawLists(snapshot);
 }
 
 /** @type {(headline: string, problems: Problem[]) => void} */
@@ -73,4 +75,5 @@ async function refresh() {
 }
 
 range.addEventListener("change", showHistory);
+byId("filter").addEventListener("input", () => shown && drawLists(shown));
 refresh();

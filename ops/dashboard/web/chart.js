@@ -1,4 +1,5 @@
-// A chart over time in SVG: stacked bars or lines, with axes, a legend and values under the pointer.
+// A chart over time in SVG: stacked bars or lines, with axes and a legend. The pointer, a tap or the
+// arrow keys show the values of one step.
 
 import { html, svg, update } from "./dom.js";
 import { clock } from "./format.js";
@@ -18,15 +19,17 @@ import { clock } from "./format.js";
  * @property {(value: number) => string} format
  * @property {number[]} ticks Round distances between grid lines, ascending.
  * @property {string} caption
+ * @property {?string} summary Heads the legend, and says what its figures cover.
  *
  * @typedef {{x: (index: number) => number, y: (value: number) => number, levels: number[]}} Scale
  */
 
 const HEIGHT = 170;
-const MARGIN = { top: 8, right: 4, bottom: 22, left: 48 };
+const MARGIN = { top: 8, right: 4, bottom: 22, left: 56 };
 const FLOOR = HEIGHT - MARGIN.bottom;
 const GRID_LINES = 4;
 const DOT = "m-1 0a1 1 0 0 0 2 0a1 1 0 0 0 -2 0"; // for a value with no neighbour to join
+const TAP_REACH = 16; // a step can be much narrower than a finger
 const LABEL_WIDTH = 52;
 const LABEL_STEPS_MS = [1, 2, 5, 10, 15, 30, 60].map((minutes) => minutes * 60_000);
 
@@ -115,8 +118,8 @@ export class Chart {
   #plot = null;
   /** @type {?Scale} */
   #scale = null;
-  /** @type {?number} */
-  #pointer = null;
+  /** @type {?number} The time of the step whose values are shown. */
+  #chosen = null;
 
   /** @param {HTMLElement} section Has a heading; the chart goes below it. */
   constructor(section) {
@@ -126,13 +129,19 @@ export class Chart {
     heading.append(this.#caption);
     const frame = html("div", "chart", this.#canvas, this.#tip);
     section.append(frame, this.#legend);
-    for (const type of ["pointermove", "pointerdown", "pointerleave"]) {
-      frame.addEventListener(type, (event) => {
-        const { left } = frame.getBoundingClientRect();
-        this.#pointer = type === "pointerleave" ? null : event.clientX - left;
-        this.#hover();
-      });
+    frame.tabIndex = 0;
+    frame.setAttribute("role", "group");
+    frame.setAttribute("aria-label", `${heading.textContent}. The arrow keys show each minute's values.`);
+    this.#tip.setAttribute("aria-live", "polite");
+    for (const type of ["pointermove", "pointerdown"]) {
+      frame.addEventListener(type, (event) => this.#point(event));
     }
+    // A finger leaves as soon as it is lifted, so its choice stays until a tap elsewhere.
+    frame.addEventListener("pointerleave", (event) => event.pointerType === "mouse" && this.#choose(-1));
+    document.addEventListener("pointerdown", (event) => frame.contains(event.target) || this.#choose(-1));
+    frame.addEventListener("focus", () => frame.matches(":focus-visible") && this.#choose(this.#newest()));
+    frame.addEventListener("blur", () => this.#choose(-1));
+    frame.addEventListener("keydown", (event) => this.#press(event));
     new ResizeObserver(() => this.#plot && this.draw(this.#plot)).observe(frame);
   }
 
@@ -151,16 +160,54 @@ export class Chart {
       !measured && svg("text", { class: "nothing", ...middle }, "No jobs in this period"),
     ]);
     update(this.#caption, [` ${plot.caption}`]);
-    update(this.#legend, measured ? plot.traces.map((trace) => key(trace, trace.note)) : []);
-    this.#hover();
+    const keys = plot.traces.map((trace) => key(trace, trace.note));
+    update(this.#legend, measured ? [html("li", "summary", plot.summary), ...keys] : []);
+    this.#showValues();
   }
 
-  #hover() {
+  /** @returns {number[]} The indexes of the steps in which a job finished. */
+  #filled() {
+    const { kind, times, traces } = this.#plot;
+    const nothing = kind === "bars" ? 0 : null;
+    return [...times.keys()].filter((i) => traces.some(({ values }) => values[i] !== nothing));
+  }
+
+  #newest() {
+    return this.#filled().at(-1) ?? this.#plot.times.length - 1;
+  }
+
+  /** @param {PointerEvent} event */
+  #point({ clientX, pointerType }) {
+    const { x } = this.#scale;
+    const place = clientX - this.#canvas.getBoundingClientRect().left;
+    const distance = (index) => Math.abs(x(index + 0.5) - place);
+    const near = pointerType === "mouse" ? [] : this.#filled().filter((i) => distance(i) <= TAP_REACH);
+    this.#choose(near.sort((a, b) => distance(a) - distance(b))[0] ?? Math.floor((place - x(0)) / (x(1) - x(0))));
+  }
+
+  /** @param {KeyboardEvent} event */
+  #press(event) {
+    const last = this.#plot.times.length - 1;
+    const at = this.#plot.times.indexOf(this.#chosen);
+    const step = (by) => (at < 0 ? this.#newest() : Math.min(last, Math.max(0, at + by)));
+    const index = { ArrowLeft: step(-1), ArrowRight: step(1), Home: 0, End: last, Escape: -1 }[event.key];
+    if (index === undefined || event.altKey || event.ctrlKey || event.metaKey) return;
+    event.preventDefault();
+    this.#choose(index);
+  }
+
+  /** @param {number} index One that no step has hides the values. */
+  #choose(index) {
     if (!this.#plot) return;
+    this.#chosen = this.#plot.times[index] ?? null;
+    this.#showValues();
+  }
+
+  #showValues() {
     const { times, step, traces, format } = this.#plot;
     const { x } = this.#scale;
-    const index = this.#pointer === null ? -1 : Math.floor((this.#pointer - x(0)) / (x(1) - x(0)));
-    if (!(index in times)) {
+    const index = times.indexOf(this.#chosen);
+    if (index < 0) {
       update(this.#tip, []);
       update(this.#cursor, []);
       return;

@@ -7,6 +7,16 @@
  * @typedef {Job & {worker: ?number, lane: string, attempt: number, running_ms: number}} RunningJob
  * @typedef {Job & {time_ms: number, status: string, code: string}} Failure
  * @typedef {{p50: number, p95: number, p99: number}} Percentiles
+ * @typedef {Percentiles & {max: number, count: number}} Times
+ * @typedef {{minutes: number, wait_ms: ?Times, run_ms: ?Times}} Period
+ *
+ * @typedef {object} Store The figures are null if there is an `error`.
+ * @property {"ok" | "low" | "full" | "error"} state
+ * @property {?string} error
+ * @property {?number} total_bytes
+ * @property {?number} free_bytes
+ * @property {?number} total_inodes
+ * @property {?number} free_inodes
  *
  * @typedef {object} PoolNode
  * @property {string} name
@@ -16,6 +26,7 @@
  * @property {number} clerks
  * @property {number} since_ms
  * @property {RunningJob[]} jobs
+ * @property {?Store} store
  *
  * @typedef {object} Point
  * @property {number} time_ms
@@ -23,10 +34,10 @@
  * @property {?Percentiles} wait_ms
  * @property {?Percentiles} run_ms
  *
- * @typedef {{step_ms: number, points: Point[]}} Series
+ * @typedef {{step_ms: number, points: Point[], periods: Period[]}} Series
  *
  * @typedef {object} Snapshot With Redis down it has only `redis`, `healthy` and `problems`.
- * @property {{up: boolean, error: ?string, used_bytes: number, max_bytes: number,
+ * @property {{up: boolean, error: ?string, used_bytes: ?number, max_bytes: ?number,
  *   reply_bytes: number}} redis
  * @property {boolean} healthy
  * @property {Problem[]} problems
@@ -34,6 +45,8 @@
  * @property {boolean} scheduler
  * @property {boolean} explain_actions
  * @property {number} queued
+ * @property {number} uncounted
+ * @property {?number} oldest_ms
  * @property {number} running
  * @property {number} workers
  * @property {Backlog[]} priorities
@@ -41,6 +54,8 @@
  * @property {PoolNode[]} nodes
  * @property {Series} series
  * @property {Failure[]} failures
+ * @property {boolean} failures_cut
+ * @property {?Store} store
  * @property {number} dead_count
  * @property {{time_ms: number, entry: string, reason: string}[]} dead
  */
