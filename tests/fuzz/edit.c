@@ -142,13 +142,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     edit.new = fuzz_take(&input);
     edit.all = input.size > 0;
     AUTO_BUFFER struct buffer text = {0};
-    AUTO_BUFFER struct buffer bytes = {0};
-    const struct encoding *encoding = encoding_decode(&text, file.data, file.size);
-    if (!encoding)
+    AUTO_REWRITE struct rewrite rewrite = {0};
+    struct encoded encoded = {file.data, file.size};
+    if (encoding_read(&encoded, NULL, &text) != ENCODING_TEXT)
         return 0;
     REQUIRE(text_is_valid(buffer_text(&text), text.size));
-    REQUIRE(!encoding_encode(&bytes, encoding, buffer_text(&text), text.size));
-    REQUIRE(fuzz_equal(span_of(&bytes), file));
+    REQUIRE(rewrite_begin(&rewrite, &encoded, span_of(&text)) == 0);
+    REQUIRE(rewrite_finish(&rewrite, span_of(&text)));
+    REQUIRE(fuzz_equal(span_of(&rewrite.bytes), file));
     /* The job decoder lets only valid text through. */
     if (text_is_valid(edit.old.data, edit.old.size) && text_is_valid(edit.new.data, edit.new.size))
         check_edit(&edit, span_of(&text));

@@ -80,6 +80,13 @@ def test_a_read_is_cut_by_characters(chat):
     assert read(chat, "fits") == ("東" * 64_000, 1, False)
 
 
+def test_a_column_counts_characters_of_the_first_line_only(chat):
+    chat.upload({"f.txt": "a\n東京都\nb\nc\n"})
+    assert read(chat, offset=2, column=3, limit=2) == ("都\nb\n", 4, False)
+    result = chat.call("read", path="f.txt", offset=3, column=9)
+    assert (result["text"], result["warnings"]) == ("c\n", ["column 9 is past the end of line 3"])
+
+
 @pytest.mark.parametrize("data", [b"\x89PNG\r\n\x1a\n\0\0", b"PK\3\4\x14\0", b"%PDF-1.4\n1 0 obj"])
 def test_a_binary_file_is_not_text(chat, data):
     refusal(edit(chat, data, "P", "Q"), "not_text")

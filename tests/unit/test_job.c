@@ -94,6 +94,20 @@ static void a_run_that_does_not_commit_neither_waits_nor_is_journalled(void **st
     assert_true(!job_is_journalled(&read) && job_takes_turn(&read));
 }
 
+/* Stores hold these, so a field that is added must leave a job without it as it was. */
+static void a_fingerprint_is_that_of_the_first_release(void **state)
+{
+    AUTO_ARENA struct arena arena = {0};
+    char print[DIGEST_SIZE];
+    struct job job =
+        valid(&arena, "'op': 'edit', 'path': 'a', 'old': 'b', 'new': 'c', 'all': true");
+    job_fingerprint(&job, print);
+    assert_string_equal(print, "f2374b43d8717b69162d7ff675c727370c6aa9b6119444c7b0b588e1f0ee2f3f");
+    assert_false(
+        is_same_job("'op': 'edit', 'path': 'a', 'old': 'b', 'new': 'c'",
+                    "'op': 'edit', 'path': 'a', 'old': 'b', 'new': 'c', 'encoding': 'GBK'"));
+}
+
 static void a_fingerprint_follows_the_meaning(void **state)
 {
     assert_true(is_same_job(SNIPPET, "'code': '1', 'language': 'python', 'op': 'run'"));
@@ -178,6 +192,7 @@ int main(void)
         cmocka_unit_test(only_interactive_jobs_expire_by_default),
         cmocka_unit_test(explain_is_one_line_of_500_characters),
         cmocka_unit_test(a_run_that_does_not_commit_neither_waits_nor_is_journalled),
+        cmocka_unit_test(a_fingerprint_is_that_of_the_first_release),
         cmocka_unit_test(a_fingerprint_follows_the_meaning),
         cmocka_unit_test(an_oversized_job_can_still_be_answered),
         cmocka_unit_test(arguments_are_bounded_in_count_and_bytes),

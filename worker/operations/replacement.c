@@ -20,6 +20,7 @@ struct splicer {
     size_t at, unified_at;
     struct buffer *out;
     const char *usual_end;
+    struct rewrite *rewrite;
 };
 
 static void search_free(struct search *search)
@@ -109,6 +110,9 @@ static void keep(struct splicer *splicer, size_t unified_to)
 {
     struct span kept = advance(splicer, unified_to);
     emit(splicer->out, kept.data, kept.size);
+    if (splicer->rewrite)
+        rewrite_keep(splicer->rewrite, span_of(splicer->out),
+                     (size_t)(kept.data - splicer->original.data), kept.size);
 }
 
 /* Takes the first line end off a text that has one. */
@@ -143,8 +147,11 @@ static void splice_all(const struct search *search, struct splicer *splicer)
     size_t shorter = old.size < new.size ? old.size : new.size, head = 0, tail = 0;
     while (head < shorter && old.data[head] == new.data[head])
         head++;
+    head = lines_align(old, head);
     while (head + tail < shorter && old.data[old.size - 1 - tail] == new.data[new.size - 1 - tail])
         tail++;
+    while (tail && lines_align(old, old.size - tail) != old.size - tail)
+        tail--;
     for (size_t at = find(search, 0); at != NOWHERE; at = find(search, at + old.size)) {
         keep(splicer, at + head);
         substitute(splicer, at + old.size - tail,
@@ -175,7 +182,9 @@ int replacement_apply(const struct replacement *replacement, struct span text, s
                      replacement->path, replacement->most_mb);
     const char *end = lines_usual_end(text);
     end = end ? end : lines_usual_end(replacement->new);
-    splice_all(&search,
-               &(struct splicer){.original = text, .out = out, .usual_end = end ? end : "\n"});
+    splice_all(&search, &(struct splicer){.original = text,
+                                          .out = out,
+                                          .usual_end = end ? end : "\n",
+                                          .rewrite = replacement->rewrite});
     return 0;
 }

@@ -3,12 +3,14 @@
 
 #include "common/fault.h"
 #include "worker/operations/lines.h"
+#include "worker/operations/rewrite.h"
 
 struct replacement {
     const char *path; /* for messages */
     struct span old, new;
     bool all;
     int64_t most_mb; /* a result that certainly exceeds this is refused before it is built */
+    struct rewrite *rewrite; /* is told of each stretch that is kept; may be NULL */
 };
 
 /*
