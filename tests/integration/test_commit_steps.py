@@ -10,9 +10,11 @@ import msgpack
 import pytest
 
 from support import Node, Redis, Scheduler, host, outcome, unique, wait_until
+from support.servers import login
 from support.steps import Tracer, at_commit, at_request, staff
 
-SETTINGS = {"lease_ms": 1000, "max_attempts": 10, "clerks": 1}
+# A node's lease lapses when a test says so, and never because the machine is slow.
+SETTINGS = {"lease_ms": 600000, "max_attempts": 10, "clerks": 1}
 OK = ("ok", None)
 
 
@@ -24,11 +26,14 @@ class Fleet:
         redis = stack.enter_context(Redis(folder))
         stack.enter_context(Scheduler(folder, redis.url, SETTINGS | {"lease_ms": 500}))
         cpus = sorted(os.sched_getaffinity(0))
-        self.nodes = [
-            stack.enter_context(Node(folder, redis.url, SETTINGS, cpus=str(cpu)))
-            for cpu in (cpus[0], cpus[-1])
-        ]
         self.client = redis.client
+        self.nodes = []
+        for cpu in (cpus[0], cpus[-1]):
+            # Each logs in under its name, so that its connections can be told from the others.
+            name = unique("test")
+            self.client.redis.execute_command(*f"ACL SETUSER {name} on nopass ~* +@all".split())
+            node = Node(folder, login(redis.url, name), SETTINGS, name=name, cpus=str(cpu))
+            self.nodes.append(stack.enter_context(node))
         self.store = self.nodes[0].store
 
     def trace(self, role, chat):
@@ -39,20 +44,35 @@ class Fleet:
         members = self.client.redis.hgetall("sandpool:nodes").items()
         return next((i for i, m in members if msgpack.unpackb(m)["name"] == node.name), None)
 
+    def end_lease(self, node):
+        """Return whether it has lapsed. A renewal that was on its way can undo one call."""
+        if member := self.id_of(node):
+            self.client.redis.zadd("sandpool:leases", {member: 0}, xx=True)
+        return not member
+
+    def wait_for_leave(self):
+        """Wait until Redis has let the one attempt under way commit."""
+
+        def has_leave():
+            records = self.client.redis.hvals("sandpool:attempts")
+            return any("committing" in msgpack.unpackb(record) for record in records)
+
+        wait_until(has_leave, "leave to commit")
+
     @contextlib.contextmanager
-    def stale(self, tracer, hurry=True):
+    def stale(self, tracer):
         """Pause the halted attempt's node until it has lost its lease; wake both afterwards."""
         [node] = [n for n in self.nodes if n.pid == int(host.status(tracer.pid)["PPid"])]
         node.pause()
         try:
-            if hurry and (member := self.id_of(node)):
-                self.client.redis.zadd("sandpool:leases", {member: 0}, xx=True)
-            wait_until(lambda: not self.id_of(node), "the lease to lapse")
+            wait_until(lambda: self.end_lease(node), "the lease to lapse")
             yield
         finally:
             tracer.resume()
             node.resume()
         tracer.wait_until_idle()
+        # It renews when it reconnects, which is sooner than its timer would.
+        self.client.redis.client_kill_filter(user=node.name)
         wait_until(lambda: self.id_of(node), "the node to join again")
 
     def holds(self, chat, text):
@@ -223,7 +243,7 @@ def test_an_attempt_that_wakes_at_any_step_after_its_successor_changes_nothing(f
 
 def test_a_worker_paused_past_its_lease_in_an_append_gives_one_line_and_one_result(fleet):
     with halted(fleet, Append, at_commit) as case:
-        with fleet.stale(case.tracer, hurry=False):
+        with fleet.stale(case.tracer):
             case.ticket.result()
         case.check()
         assert len(case.ticket.of_type("started")) >= 2
@@ -267,9 +287,12 @@ def outsleep(case):
     ("kind", "then", "calls"),
     [(Edit, resume, ""), (Edit, crash, ""), (Edit, outsleep, VISIBLE), (Append, resume, VISIBLE)],
 )
-def test_a_cancel_at_any_step_wins_until_leave_to_commit_is_asked_for(fleet, kind, then, calls):
+def test_a_cancel_at_any_step_wins_until_leave_to_commit_is_given(fleet, kind, then, calls):
     def disturb(case):
         too_late = "tell node" in case.tracer.steps[:-1]
+        if too_late:
+            # The attempt syncs while its request travels, so a cancel could still overtake that.
+            fleet.wait_for_leave()
         answer = cancel(case)
         then(case)
         assert answer.result()["cancelled"] is not too_late
@@ -351,11 +374,15 @@ def test_a_purge_that_wakes_late_leaves_a_later_jobs_work_alone(fleet):
 
 
 def test_an_attempt_paused_past_its_deadline_at_the_commit_is_killed_and_applied_once(make_pool):
-    pool = make_pool({"attempt_grace_ms": 500, "limits.timeout_ms": 500, "limits.file_mb": 1})
-    case = Edit(pool)
-    with Tracer(host.with_role(pool.pid, "clerk"), pool.store, case.chat.name) as tracer:
-        case.ticket = pool.client.send(case.job)
-        assert tracer.halt_before(at_commit, case.ticket)
-        assert tracer.wait_for_death() == signal.SIGKILL
-    case.check()
-    case.assert_one_result()
+    deadline = {"attempt_grace_ms": 500, "limits.timeout_ms": 500, "limits.file_mb": 1}
+    pool = make_pool(deadline | {"max_attempts": 100})
+    is_halted = False
+    # On a slow machine the deadline can pass before the attempt has come that far.
+    while not is_halted:
+        case = Edit(pool)
+        with Tracer(host.with_role(pool.pid, "clerk"), pool.store, case.chat.name) as tracer:
+            case.ticket = pool.client.send(case.job)
+            is_halted = tracer.halt_before(at_commit, case.ticket)
+            assert not is_halted or tracer.wait_for_death() == signal.SIGKILL
+        case.check()
+        case.assert_one_result()

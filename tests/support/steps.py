@@ -167,6 +167,9 @@ class Tracer:
 
     def _note(self, pid):
         """Return whether the process is about to take a step, and list it if so."""
+        if self.pid not in (None, pid):
+            # A clerk that is sweeping may come across the conversation.
+            return False
         name, fd, path = _call_entered(pid) or (None, None, "")
         if fd == LINK_FD and pid == self.pid:
             self.steps.append("tell node")
