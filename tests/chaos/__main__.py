@@ -57,7 +57,7 @@ def parse():
     parser.add_argument("--seed", type=int, default=secrets.randbelow(10**6), help="default: new")
     storm = parser.add_argument_group("storm")
     storm.add_argument("--jobs", type=int, default=5000, help="at least this many; default: 5000")
-    storm.add_argument("--faults", type=int, default=100, help="likewise; default: 100")
+    storm.add_argument("--faults", type=int, default=150, help="likewise; default: 150")
     errors = parser.add_argument_group(ERRORS, "Fails each storage call in turn.")
     cases = list(sweep.SCENARIOS)
     errors.add_argument(

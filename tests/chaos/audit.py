@@ -1,6 +1,7 @@
 """Compares what clients sent and were told with the reply streams, the files and the journal."""
 
 import collections
+import functools
 import hashlib
 import itertools
 import time
@@ -8,14 +9,16 @@ from dataclasses import dataclass
 
 import msgpack
 
-from chaos.load import LAST_LINE, LOG, SILENCE_S
+from chaos.erasures import NOT_ERASED
+from chaos.load import LAST_LINE, LOG, SILENCE_S, is_unserved
+from support import outcome
 
 LOST = "lost"
 TWICE = "applied twice"
 DISORDER = "out of order"
 DISAGREES = "disagrees with the store"
 STRAY = "stray event"
-KINDS = (LOST, TWICE, DISORDER, DISAGREES, STRAY)
+KINDS = (LOST, TWICE, DISORDER, DISAGREES, STRAY, NOT_ERASED)
 OF_ONE_SENDING = {"v", "type", "id", "trace", "duplicate", "published_ms"}
 
 
@@ -38,7 +41,15 @@ class Evidence:
         return [line.split()[0] for line in self.lines]
 
     def results(self, job):
-        return [e for e in self.events if e["id"] == job.id and e["type"] == "result"]
+        return self._results[job.id]
+
+    @functools.cached_property
+    def _results(self):
+        results = collections.defaultdict(list)
+        for event in self.events:
+            if event["type"] == "result":
+                results[event["id"]].append(event)
+        return results
 
     def by_sending(self):
         events = collections.defaultdict(list)
@@ -123,9 +134,10 @@ def check_results_against_journal(evidence):
     applied = set(evidence.applied())
     for job in evidence.appends():
         expected = {"ok", "internal_error"} | ({"cancelled"} if job.id in targets else set())
+        hurried = {sending.trace for sending in job.sendings if sending.max_wait_ms}
         for result in filter(None, [*evidence.results(job), job.answer]):
             status = result["status"]
-            if status not in expected:
+            if status not in expected and not (is_unserved(result) and result["trace"] in hurried):
                 yield STRAY, f"{job.id} ended {status} for no cause: {result['error']['message']}"
             if status == "ok" and essence(result) != essence(stored.get(job.id, {})):
                 yield DISAGREES, f"{job.id} was answered with a result that is not the journal's"
@@ -136,10 +148,20 @@ def check_results_against_journal(evidence):
             yield DISAGREES, f"{job.id} says it cancelled {job.fields['target']}, which is applied"
 
 
+def check_refusals(evidence):
+    """`expired` and `worker_lost` say that nothing changed, so no earlier sending may apply."""
+    for job in evidence.appends():
+        numbers = {sending.trace: sending.number for sending in job.sendings}
+        results = sorted(evidence.results(job), key=lambda result: numbers[result["trace"]])
+        since_applied = itertools.dropwhile(lambda result: result["status"] != "ok", results)
+        for code in {outcome(result)[1] for result in since_applied} & {"expired", "worker_lost"}:
+            yield DISAGREES, f"a resend of {job.id} was answered {code}, and it is in the file"
+
+
 def check_order(evidence):
     """A job takes the place of the sending that applied it.
 
-    That is its first to arrive, unless that one ended `internal_error`: the resend then joins the
+    That is its first to arrive, unless that one failed or expired: the resend then joins the
     back of the queue, behind jobs that were sent without waiting for the result.
     """
     places = []
@@ -148,7 +170,7 @@ def check_order(evidence):
         if not evidence.streams_are_whole:
             places.append((job.sendings[0].number, job.id))
             continue
-        served = [r for r in evidence.results(job) if r["status"] != "internal_error"]
+        served = [r for r in evidence.results(job) if not is_unserved(r)]
         firsts = [result for result in served if not result.get("duplicate")]
         if not firsts:
             yield DISAGREES, f"{job.id} was applied by a sending that was answered as failed"
@@ -200,6 +222,7 @@ CHECKS = (
     check_each_job_counts_once,
     check_journal_against_file,
     check_results_against_journal,
+    check_refusals,
     check_order,
     check_sendings,
     check_revoked_attempts_are_silent,
@@ -222,6 +245,7 @@ def tally(conversations):
         "resends": sum(len(job.sendings) - 1 for job in jobs),
         "duplicate results": sum(result.get("duplicate", False) for result in results),
         "internal errors": sum(result["status"] == "internal_error" for result in results),
+        "expired": sum(outcome(result)[1] == "expired" for result in results),
         "sendings that Redis forgot": sum(
             sending.acknowledged and not events
             for each in conversations

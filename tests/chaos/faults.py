@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import errno
 import os
 import random
 import signal
@@ -99,6 +100,16 @@ def outstay_lease(fleet, party, seconds):
         time.sleep(0.2)
 
 
+def fail_storage(error, chance):
+    def fault(fleet, party, seconds):
+        options = {"error": error, "chance": chance, "seed": round(seconds * 10**6)}
+        with fleet.injected(fleet.nodes[party], **options) as calls:
+            time.sleep(seconds * (2 if chance < 100 else 0.5))
+        fleet.failed_calls += [call.name for call in calls if call.fate == "failed"]
+
+    return fault
+
+
 def cut(fleet, party, seconds):
     fleet.redis.proxies[party].cut()
 
@@ -126,6 +137,9 @@ FAULTS = {
     "pause worker": (1, NODES, pause_children("worker")),
     "kill clerks": (2, NODES, kill_children("clerk")),
     "pause clerks": (1, NODES, pause_children("clerk")),
+    "fail some storage calls": (2, NODES, fail_storage(errno.EIO, 2)),
+    "fail all storage calls": (1, NODES, fail_storage(errno.EIO, 100)),
+    "fill the disk": (1, NODES, fail_storage(errno.ENOSPC, 100)),
     "kill scheduler": (2, SCHEDULERS, kill),
     "pause scheduler": (2, SCHEDULERS, pause),
     "cut connections": (2, (*NODES, *SCHEDULERS, "client"), cut),
@@ -155,13 +169,15 @@ class Storm:
         self._seed = seed
         self._mean_gap_s = mean_gap_s
 
-    def rage_until(self, is_enough):
-        """Return with every party running again."""
+    def rage_until(self, is_enough, is_ahead):
+        """Return with every party running again. Between decks, it is calm while is_ahead()."""
         under_way = {}
         with ThreadPoolExecutor(8) as threads:
             for name, party, leases, gap in schedule(self._seed):
                 if party in under_way:
                     under_way[party].result()
+                while self.dealt.total() % len(DECK) == 0 and is_ahead():
+                    time.sleep(0.05)
                 if is_enough():
                     break
                 strike = FAULTS[name][2]

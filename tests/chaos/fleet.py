@@ -1,6 +1,7 @@
 """Two schedulers and two nodes with one store, on a durable Redis or on Sentinel."""
 
 import contextlib
+import functools
 import os
 import re
 import socket
@@ -12,6 +13,7 @@ from redis.backoff import NoBackoff
 from redis.retry import Retry
 from redis.sentinel import Sentinel
 
+from chaos import injector
 from chaos.proxy import Proxy
 from support import Node, Redis, Scheduler, wait_until
 from support.processes import START_S, Daemon
@@ -122,6 +124,9 @@ class Fleet:
 
     def __init__(self, stack, folder, backing=DurableRedis, settings=None):
         self.redis = backing(stack, folder)
+        self.store = Path(folder, "store")
+        self.injected = functools.partial(injector.injected, injector.build(folder))
+        self.failed_calls = []
         cpus = sorted(os.sched_getaffinity(0))
         self.schedulers = {
             name: Scheduler(folder, self.redis.url(name), settings)

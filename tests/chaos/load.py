@@ -4,6 +4,7 @@ Each job puts one line, its id and a random stamp, before the last line of its c
 Each sending has a `trace` of its own, so every event can be put down to one sending.
 """
 
+import collections
 import itertools
 import random
 import threading
@@ -14,6 +15,9 @@ from pathlib import Path
 
 import msgpack
 import redis
+
+from chaos import erasures
+from support import outcome
 
 LOG = "log.txt"
 LAST_LINE = "END\n"
@@ -33,12 +37,19 @@ class Habits:
     patience_s: float = 5
     cancels: float = 0.02
     needless_resends: float = 0.02
+    # First sendings with a short `max_wait_ms`.
+    hurried: float = 0
+    # Resends of a job that is done, which are then cancelled or have a short `max_wait_ms`.
+    late_resends: float = 0
+    # Conversations at a time that store a secret, and purge it or end.
+    erasures: int = 0
 
 
 @dataclass
 class Sending:
     number: int
     acknowledged: bool = False
+    max_wait_ms: int | None = None
 
     @property
     def trace(self):
@@ -61,6 +72,12 @@ class Job:
         return self.fields["conversation"]
 
 
+def is_unserved(result):
+    """Return whether a result leaves the job to be sent again."""
+    has_expired = outcome(result)[1] == "expired" and not result.get("duplicate")
+    return has_expired or result["status"] == "internal_error"
+
+
 class Load:
     """Sends jobs from entry to exit; exit waits for their results, unless none comes for long."""
 
@@ -70,11 +87,16 @@ class Load:
         self.jobs = {}
         self.appends = 0
         self.answered = 0
+        # Of the erasures: what went wrong, how many there were, and those under way.
+        self.findings = []
+        self.erased = collections.Counter()
+        self.stories = {}
+        self._done = []
         self._fleet = fleet
         self._redis = fleet.redis.connect()
         self._random = random.Random(f"load {seed}")
         self._numbers = itertools.count()
-        self._cursors = dict.fromkeys(self.conversations, "0")
+        self._cursors = collections.defaultdict(lambda: "0")
         self._pending = {}
         self._closing = threading.Event()
         self._progress = time.monotonic()
@@ -106,6 +128,8 @@ class Load:
     def _run(self):
         self._progress = time.monotonic()
         while (self._pending or not self._closing.is_set()) and self._has_hope():
+            if not self._closing.is_set() and len(self.stories) < self.habits.erasures:
+                self._begin_story()
             if not self._closing.is_set() and len(self._pending) < self.habits.in_flight:
                 self._send_burst()
                 continue
@@ -121,12 +145,45 @@ class Load:
         if self.habits.burst == 1 and any(j.conversation == name for j in self._pending.values()):
             return
         for _ in range(self._random.randint(1, self.habits.burst)):
-            job = self._submit(name, self._append)
+            job = self._submit(name, self._append, self._short_wait(self.habits.hurried))
             self.appends += 1
             if self._random.random() < self.habits.needless_resends:
-                self._send(job)
+                self._send(job, self._short_wait(0.5 if self.habits.hurried else 0))
             if self._random.random() < self.habits.cancels:
-                self._submit(name, lambda _, job=job: {"op": "cancel", "target": job.id})
+                self._cancel(job)
+            if self._done and self._random.random() < self.habits.late_resends:
+                self._resend_late(self._random.choice(self._done))
+
+    def _short_wait(self, chance):
+        return self._random.choice((1, 10, 100)) if self._random.random() < chance else None
+
+    def _cancel(self, job):
+        self._submit(job.conversation, lambda _: {"op": "cancel", "target": job.id})
+
+    def _resend_late(self, job):
+        max_wait_ms = self._short_wait(0.5)
+        self._send(job, max_wait_ms)
+        if not max_wait_ms:
+            self._cancel(job)
+
+    def _begin_story(self):
+        name = f"erased{self.erased.total()}"
+        way = list(erasures.WAYS)[self.erased.total() % len(erasures.WAYS)]
+        self.erased[way] += 1
+        self.stories[name] = erasures.story(self._fleet.store, name, way, self.findings)
+        self._continue_story(name, None)
+
+    def _continue_story(self, name, answered):
+        try:
+            step = self.stories[name].send(answered)
+        except StopIteration:
+            del self.stories[name]
+            return
+        if isinstance(step, Job):
+            self._pending[step.id] = step
+            self._send(step)
+        else:
+            self._submit(name, lambda _: step)
 
     def _append(self, job_id):
         kind = self._random.choices(["edit", "shell", "python"], [4, 5, 1])[0]
@@ -136,20 +193,21 @@ class Load:
         run = {"op": "run", "language": kind, "code": PROGRAMS[kind], "stream": True}
         return run | {"args": [job_id, pause]}
 
-    def _submit(self, conversation, describe):
+    def _submit(self, conversation, describe, max_wait_ms=None):
         job_id = f"job{len(self.jobs)}"
         job = Job({"v": 1, "id": job_id, "conversation": conversation} | describe(job_id))
         self.jobs[job_id] = self._pending[job_id] = job
-        self._send(job)
+        self._send(job, max_wait_ms)
         return job
 
-    def _send(self, job):
+    def _send(self, job, max_wait_ms=None):
         """Nothing else is sent until Redis has acknowledged this, which fixes the order."""
         while self._has_hope():
-            sending = Sending(next(self._numbers))
+            sending = Sending(next(self._numbers), max_wait_ms=max_wait_ms)
             job.sendings.append(sending)
             try:
-                payload = msgpack.packb(job.fields | {"trace": sending.trace})
+                envelope = {"trace": sending.trace, "max_wait_ms": max_wait_ms}
+                payload = msgpack.packb(job.fields | envelope)
                 self._redis.xadd("sandpool:jobs", {"job": payload})
             except redis.RedisError:
                 time.sleep(0.05)
@@ -176,10 +234,14 @@ class Load:
         job = self._pending.get(event["id"])
         if not job or event["type"] != "result":
             return
-        if event["status"] == "internal_error":
+        if is_unserved(event):
             job.due = 0
             return
         job.answer = event
         del self._pending[job.id]
         self.answered += 1
         self._progress = time.monotonic()
+        if job.conversation in self.stories:
+            self._continue_story(job.conversation, job)
+        elif event["status"] == "ok" and job.fields["op"] != "cancel":
+            self._done.append(job)

@@ -29,28 +29,36 @@ class Report:
 def examine(fleet, load, figures):
     evidence = audit.gather(fleet, load)
     figures = audit.tally(evidence) | {"attempts lost": len(fleet.revocations())} | figures
-    report = Report(evidence, audit.audit(evidence), figures)
+    report = Report(evidence, audit.audit(evidence) + load.findings, figures | load.erased)
+    report.require(not load.stories, f"jobs of {len(load.stories)} erasures were never answered")
     report.require(not fleet.crashes(), f"a child crashed: {fleet.crashes()}")
     open_attempts = fleet.redis.client().redis.hlen("sandpool:attempts")
     report.require(not open_attempts, f"{open_attempts} attempts are still on record")
     return report
 
 
-def storm(folder, seed, jobs=5000, conversations=100, fault_count=100, mean_gap_s=0.7):
+def storm(folder, seed, jobs=5000, conversations=100, fault_count=150, mean_gap_s=0.4):
     """Load and faults both go on until there have been enough of each."""
     settings = {"lease_ms": int(faults.Storm.LEASE_S * 1000), "max_attempts": 2}
+    # The audit reads every event at the end.
+    settings |= {"limits.replies_mb": 4096, "reply_ttl_s": 10**6}
+    habits = Habits(conversations, hurried=0.03, late_resends=0.05, erasures=2)
     with contextlib.ExitStack() as stack:
         fleet = Fleet(stack, folder, settings=settings)
         weather = faults.Storm(fleet, seed, mean_gap_s)
-        with Load(fleet, seed, Habits(conversations)) as load:
+        with Load(fleet, seed, habits) as load:
             weather.rage_until(
                 lambda: (
                     load.has_given_up
                     or (load.appends >= jobs and weather.dealt.total() >= fault_count)
-                )
+                ),
+                lambda: (
+                    not load.has_given_up
+                    and load.appends / jobs < min(1, weather.dealt.total() / fault_count)
+                ),
             )
         dealt = {"faults": weather.dealt.total()} | dict(sorted(weather.dealt.items()))
-        return examine(fleet, load, dealt)
+        return examine(fleet, load, dealt | {"failed storage calls": len(fleet.failed_calls)})
 
 
 def time_node_death(fleet):

@@ -1,11 +1,13 @@
 """A short storm from tests/chaos, and proof that its audit notices what it is there for."""
 
 import copy
+import dataclasses
 import tempfile
 from pathlib import Path
 
 import pytest
 from chaos import audit, faults, scenarios
+from chaos.load import Sending
 
 pytestmark = pytest.mark.timeout(300)
 
@@ -21,6 +23,7 @@ def test_one_of_every_fault_loses_doubles_and_reorders_nothing(report):
     assert report.findings == []
     assert report.figures.keys() >= faults.FAULTS.keys()
     assert report.figures["attempts lost"] > 0
+    assert min(report.figures[name] for name in ("failed storage calls", "purges", "ends")) > 0
 
 
 def first_result(evidence):
@@ -37,6 +40,18 @@ def revoke_early(evidence):
     evidence.revocations[started["trace"], started["attempt"]] = started["published_ms"] - 1
 
 
+def refuse_resend(code):
+    def forge(evidence):
+        result = first_result(evidence)
+        resend = Sending(10**9, max_wait_ms=1)
+        evidence.jobs[result["id"]].sendings.append(resend)
+        status = "rejected" if code == "expired" else "internal_error"
+        refusal = {"trace": resend.trace, "status": status, "error": {"code": code}}
+        evidence.events.append(result | refusal)
+
+    return forge
+
+
 FORGERIES = {
     "a line is missing": (audit.LOST, lambda e: e.lines.pop()),
     "a result is missing": (audit.LOST, lambda e: e.events.remove(first_result(e))),
@@ -48,6 +63,8 @@ FORGERIES = {
         audit.DISAGREES,
         lambda e: first_result(e).update(status="internal_error"),
     ),
+    "an applied job expires": (audit.DISAGREES, refuse_resend("expired")),
+    "an applied job loses its worker": (audit.DISAGREES, refuse_resend("worker_lost")),
     "a second result": (audit.STRAY, lambda e: e.events.append(first_result(e))),
     "an event after the result": (audit.STRAY, speak_late),
     "an event of a revoked attempt": (audit.STRAY, revoke_early),
@@ -59,4 +76,5 @@ def test_the_audit_notices(report, forgery):
     kind, forge = FORGERIES[forgery]
     evidence = copy.deepcopy(max(report.evidence, key=lambda each: len(each.lines)))
     forge(evidence)
-    assert kind in {found for found, _ in audit.audit([evidence])}
+    # A new object has nothing cached from before the forgery.
+    assert kind in {found for found, _ in audit.audit([dataclasses.replace(evidence)])}

@@ -50,11 +50,16 @@ def _gist(content):
 
 
 class Disk:
-    """What a node has put into the store by the time it is ready stays, and is not looked at."""
-
     def __init__(self, root):
         self._root = str(root)
-        self._fixtures = {path for path, _ in walk(self._root)}
+        self._fixtures = {}
+
+    def keep_all_but(self, name):
+        """Take all that is here and not called `name` for the store's own, which has no secrets."""
+        self._fixtures = {entry[0]: entry for entry in self.snapshot() if name not in entry[0]}
+
+    def _missing_fixtures(self):
+        return [e for p, e in self._fixtures.items() if not os.path.lexists(f"{self._root}/{p}")]
 
     def _entries(self):
         return [entry for entry in walk(self._root) if entry[0] not in self._fixtures]
@@ -77,6 +82,7 @@ class Disk:
         for path, status in reversed(self._entries()):
             remove = shutil.rmtree if stat.S_ISDIR(status.st_mode) else os.unlink
             remove(f"{self._root}/{path}")
+        snapshot = self._missing_fixtures() + snapshot
         for path, status, content in snapshot:
             target = f"{self._root}/{path}"
             if stat.S_ISDIR(status.st_mode):
@@ -105,6 +111,7 @@ class Disk:
             f"{path} {status.st_mode} {int((now - status.st_mtime_ns) / HOUR_NS)} {_gist(content)}"
             for path, status, content in self.snapshot()
         ]
+        lines += [f"no {path}" for path, _, _ in self._missing_fixtures()]
         text = "\n".join(sorted(lines, key=lambda line: TOKEN.sub("", line)))
         text = TOKEN.sub(lambda token: names.setdefault(token[0], f"<{len(names)}>"), text)
         return hashlib.sha256(text.encode()).digest()

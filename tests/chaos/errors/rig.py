@@ -44,7 +44,13 @@ class Rig:
         self._events = {}
         self._busy_roles = set()
         self.sweep()
+        # Whatever a store makes for itself is there after its first job.
+        self.ask(
+            {"conversation": "opening", "tenant": "opening", "op": "write", "path": "a", "text": ""}
+        )
+        self.wait_until_idle()
         self.disk = Disk(self.node.store)
+        self.disk.keep_all_but("opening")
 
     def injected(self, **options):
         return injector.injected(self._injector, self.node, **options)
