@@ -12,6 +12,7 @@ void outcome_accept(struct scheduler *scheduler, const char *entry, const struct
     wire_encode(&event, event_new(&arena, job, "accepted"));
     struct value *items = lease_gather(scheduler, BATCH_ACCEPT);
     value_push_str(items, entry);
+    value_push_str(items, job->tenant);
     value_push_str(items, job->reply_to);
     value_push_str(items, job->id);
     value_push(items, value_new_strn(items->arena, event.data, event.size));

@@ -31,26 +31,27 @@ local function release(entry, record, reason)
 end
 
 -- Deleting the entry is what decides that a job gets its result, so it can get only one.
-local function answer(entry, reply_to, id, event)
+local function answer(entry, reply_to, id, event, tenant)
   local first = call('XDEL', prefix .. 'jobs', entry) == 1
   if first and event ~= '' then
-    publish(reply_to, id, event)
+    publish(tenant, reply_to, id, event)
   end
   return first
 end
 
-local function answer_cancel(entry, reply_to, id, event)
-  if answer(entry, reply_to, id, event) then
+local function answer_cancel(entry, reply_to, id, event, tenant)
+  if answer(entry, reply_to, id, event, tenant) then
     count_result({ op = 'cancel' }, { status = 'ok' })
   end
 end
 
-local function retire(entry, record, was_cancelled)
+local function retire(entry, record, was_cancelled, tenant)
   withdraw_messages(record)
   call('HDEL', prefix .. 'attempts', entry)
   local cancel = record.cancel
   if cancel then
-    answer_cancel(cancel.entry, cancel.reply_to, cancel.id, was_cancelled and cancel.yes or cancel.no)
+    local event = was_cancelled and cancel.yes or cancel.no
+    answer_cancel(cancel.entry, cancel.reply_to, cancel.id, event, tenant)
   end
 end
 

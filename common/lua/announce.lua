@@ -9,5 +9,5 @@ if kind == 'started' then
   record.worker = tonumber(worker)
   save_record('attempts', entry, record)
 end
-publish(record.job.reply_to, record.job.id, event, kind == 'output')
+publish(record.job.tenant, record.job.reply_to, record.job.id, event, kind == 'output')
 return 1

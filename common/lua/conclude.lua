@@ -5,7 +5,8 @@ local term, entry, reply_to, id, event, packed, dead_reason, bytes = unpack(ARGV
 if not leads(term) then
   return nil
 end
-local summary, first = cmsgpack.unpack(packed), answer(entry, reply_to, id, event)
+local summary = cmsgpack.unpack(packed)
+local first = answer(entry, reply_to, id, event, summary.tenant)
 if first and summary.status then
   count_result(summary, summary)
 end
@@ -14,6 +15,6 @@ if first and dead_reason ~= '' then
 end
 local record = load_record('attempts', entry)
 if record then
-  retire(entry, record, summary.status == 'cancelled')
+  retire(entry, record, summary.status == 'cancelled', summary.tenant)
 end
 return 1

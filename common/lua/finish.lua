@@ -17,7 +17,7 @@ if outcome.erase_replies then
     end
   end
 end
-local first = answer(entry, job.reply_to, job.id, event)
+local first = answer(entry, job.reply_to, job.id, event, job.tenant)
 if first then
   count_result(job, outcome, math.max(0, record.since - tonumber(entry:match('^%d+'))))
 end
@@ -25,6 +25,6 @@ if first and outcome.code == 'worker_lost' then
   bury(entry, 'worker_lost: job ' .. job.id .. ' of conversation ' .. job.conversation, 'bytes',
     decimal(job.bytes))
 end
-retire(entry, record, outcome.status == 'cancelled')
+retire(entry, record, outcome.status == 'cancelled', job.tenant)
 signal({ kind = 'finished', entry = entry, token = token })
 return 1

@@ -36,16 +36,46 @@ if reap == '1' then
   end
 end
 
-local allowance = 5000
-for _, ledger in ipairs(LEDGERS) do
-  while allowance > 0 and drop_oldest(ledger, now - reply_ttl_ms) do
+local allowance, cutoff = 2000, now - reply_ttl_ms
+
+-- Returns the bytes freed, and the time of the oldest entry that stays, if any does.
+local function expire(ledger)
+  local freed = 0
+  while true do
+    local line, size, made = take_oldest(ledger, allowance > 0 and cutoff or 0)
+    if not line then
+      return freed, made
+    end
+    drop(line)
+    freed, allowance = freed + size, allowance - 1
+  end
+end
+
+for _, kind in ipairs(KINDS) do
+  expire(kind)
+  while allowance > 0 and drop_spared(kind, math.max(cutoff, now - SPARED_MS)) do
     allowance = allowance - 1
   end
 end
+local due = redis.pcall('ZRANGE', LEDGER .. 'ages', '-inf', '(' .. decimal(cutoff), 'BYSCORE',
+  'LIMIT', 0, allowance)
+for _, ledger in ipairs(due) do
+  if allowance <= 0 then
+    break
+  end
+  local freed, oldest = expire(ledger)
+  discharge(ledger:match(':(.*)'), freed)
+  if oldest then
+    call('ZADD', LEDGER .. 'ages', oldest, ledger)
+  else
+    call('ZREM', LEDGER .. 'ages', ledger)
+  end
+end
+local crowded = make_room(call('INCRBY', LEDGER .. 'bytes', 0), tonumber(reply_bytes))
 
 return cmsgpack.pack({
   now = now,
   maxmemory = (memory_info()),
   explain_actions = call('HGET', prefix .. 'config', 'explain_actions') or nil,
-  more = allowance == 0,
+  more = allowance == 0 or crowded,
 })
