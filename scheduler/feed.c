@@ -1,13 +1,15 @@
 #include "scheduler/feed.h"
 
 #include <bsd/string.h>
+#include <stdlib.h>
 
+#include "common/oversize.h"
 #include "common/wire.h"
 #include "scheduler/dispatch.h"
 #include "scheduler/intake.h"
 #include "scheduler/lease.h"
 
-enum { BLOCK_MS = 1000, FEWEST = 4, MOST = 128, BATCH_BYTES = 1 << 20 };
+enum { BLOCK_MS = 1000, FEWEST = 4, MOST = 128, BATCH_BYTES = 1 << 20, WARY_MS = 60000 };
 
 static void read_more(struct scheduler *scheduler);
 
@@ -75,19 +77,22 @@ static void take_streams(struct scheduler *scheduler, const struct value *stream
     lease_flush(scheduler);
 }
 
+static bool is_current(const struct scheduler *scheduler)
+{
+    return scheduler->leading && same(scheduler->read_term, scheduler->term);
+}
+
 static void on_read(void *context, const struct value *reply)
 {
     struct scheduler *scheduler = context;
     scheduler->reading = false;
-    if (reply && scheduler->leading && same(scheduler->read_term, scheduler->term))
+    if (reply && is_current(scheduler))
         take_streams(scheduler, reply);
     read_more(scheduler);
 }
 
-static void read_more(struct scheduler *scheduler)
+static void send_read(struct scheduler *scheduler)
 {
-    if (scheduler->reading || !scheduler->leading)
-        return;
     AUTO_FREE char *jobs = must_format("%s:jobs", scheduler->settings->prefix);
     AUTO_FREE char *signals = must_format("%s:signals", scheduler->settings->prefix);
     struct command command = {0};
@@ -102,8 +107,98 @@ static void read_more(struct scheduler *scheduler)
         COMMAND_ADD(&command, "STREAMS", jobs);
     }
     command_add(&command, scheduler->jobs_read);
-    strlcpy(scheduler->read_term, scheduler->term, sizeof scheduler->read_term);
     scheduler->reading = redis_send(scheduler->feed, &command, on_read, scheduler);
+}
+
+/*
+ * Counts a try at reading a large job alone, or says that it is futile. Each try follows an answer
+ * on the same connection, while the other connection has held throughout, so the job is the cause.
+ */
+static bool is_worth_trying(struct read_losses *losses, const struct value *peek)
+{
+    const char *entry = value_get_str(peek, "entry");
+    int64_t bytes = value_get_int(peek, "bytes", 0);
+    if (!same(losses->entry, entry))
+        losses->tries = 0;
+    strlcpy(losses->entry, entry, sizeof losses->entry);
+    /* Someone may have raised the limit since, but not for a job that was waiting even then. */
+    bool is_known = losses->refused_bytes && bytes >= losses->refused_bytes;
+    if (is_known && strtoll(entry, NULL, 10) < losses->refused_ms)
+        return false;
+    if (losses->tries < (is_known ? 1 : 2)) {
+        losses->tries++;
+        losses->tried_ms = value_get_int(peek, "now", 0);
+        return true;
+    }
+    losses->refused_bytes = is_known ? losses->refused_bytes : bytes;
+    losses->refused_ms = losses->tried_ms;
+    return false;
+}
+
+static void take_peek(struct scheduler *scheduler, const struct value *peek)
+{
+    const char *entry = value_get_str(peek, "entry");
+    int64_t count = value_get_int(peek, "count", 0);
+    if (entry && !is_worth_trying(&scheduler->losses, peek)) {
+        strlcpy(scheduler->jobs_read, entry, sizeof scheduler->jobs_read);
+        intake_unreadable(scheduler, entry, value_get(peek, "outline"),
+                          value_get_int(peek, "bytes", 0));
+        dispatch_run(scheduler);
+        lease_flush(scheduler);
+        return;
+    }
+    if (value_get_bool(peek, "crowded", false))
+        scheduler->read_count = max_of(count, 1);
+    else
+        scheduler->read_count = max_of(count, scheduler->read_count);
+    send_read(scheduler);
+}
+
+/*
+ * A loss that the size of the next jobs does not explain may mean that the feed has come back to
+ * another server, or to one with other data. So does a peek that finds another's lease.
+ */
+static void on_peeked(void *context, const struct value *reply)
+{
+    struct scheduler *scheduler = context;
+    struct read_losses *losses = &scheduler->losses;
+    scheduler->reading = false;
+    if (is_current(scheduler)) {
+        AUTO_ARENA struct arena arena = {0};
+        const struct value *peek =
+            value_str(reply) ? wire_decode_own(&arena, reply->bytes, reply->size) : NULL;
+        if (!peek || (losses->unexplained && !value_get_bool(peek, "crowded", false))) {
+            redis_reset(scheduler->commands, "the reading connection was lost");
+            return;
+        }
+        if (losses->unexplained)
+            losses->wary_until_ms = monotonic_ms() + WARY_MS + scheduler->settings->lease_ms;
+        losses->unexplained = false;
+        take_peek(scheduler, peek);
+    }
+    read_more(scheduler);
+}
+
+static void send_peek(struct scheduler *scheduler)
+{
+    struct command command = {0};
+    lease_command(scheduler, &command, "peek");
+    command_add(&command, scheduler->jobs_read);
+    command_add_int(&command, MOST);
+    command_add_int(&command, OVERSIZE_SAFE_BYTES);
+    scheduler->reading = redis_send(scheduler->feed, &command, on_peeked, scheduler);
+}
+
+/* Redis closes a connection whose reply passes its limit, so after a loss the feed looks first. */
+static void read_more(struct scheduler *scheduler)
+{
+    if (scheduler->reading || !scheduler->leading)
+        return;
+    strlcpy(scheduler->read_term, scheduler->term, sizeof scheduler->read_term);
+    if (scheduler->losses.unexplained || monotonic_ms() < scheduler->losses.wary_until_ms)
+        send_peek(scheduler);
+    else
+        send_read(scheduler);
 }
 
 void feed_restart(struct scheduler *scheduler, const struct value *snapshot)
@@ -115,6 +210,7 @@ void feed_restart(struct scheduler *scheduler, const struct value *snapshot)
     strlcpy(scheduler->jobs_read, "0-0", ENTRY_ID_SIZE);
     strlcpy(scheduler->signals_read, "0-0", ENTRY_ID_SIZE);
     scheduler->read_count = FEWEST;
+    scheduler->losses = (struct read_losses){0};
     read_more(scheduler);
 }
 
@@ -123,12 +219,10 @@ static void on_up(void *context)
     read_more(context);
 }
 
-/* The feed may come back to another server, or to one with other data. */
 static void on_down(void *context)
 {
     struct scheduler *scheduler = context;
-    if (scheduler->leading)
-        redis_reset(scheduler->commands, "the reading connection was lost");
+    scheduler->losses.unexplained = true;
 }
 
 void feed_open(struct scheduler *scheduler, const struct address *address)

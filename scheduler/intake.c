@@ -6,9 +6,11 @@
 
 #include "common/event.h"
 #include "common/log.h"
+#include "common/oversize.h"
 #include "scheduler/dispatch.h"
 #include "scheduler/lease.h"
 #include "scheduler/outcome.h"
+#include "scheduler/room.h"
 
 enum {
     RETRY_AFTER_MS = 1000,
@@ -25,23 +27,57 @@ static bool is_after(const char *entry, const char *other)
     return strtoull(rest + 1, NULL, 10) > strtoull(other_rest + 1, NULL, 10);
 }
 
-static int check_room(const struct scheduler *scheduler, const struct job *job, int64_t bytes,
-                      struct fault *fault)
+/* What a predecessor accepted may be running, so no limit of this scheduler applies to it. */
+static bool is_fresh(const struct scheduler *scheduler, const char *entry)
+{
+    return is_after(entry, scheduler->accepted);
+}
+
+static int check_count(const struct scheduler *scheduler, int64_t held, struct fault *fault)
 {
     const struct limits *limits = &scheduler->settings->limits;
-    const struct policy *policy = &scheduler->policy;
-    if (policy->waiting >= limits->queued_jobs)
+    struct room room = {limits->queued_jobs, scheduler->policy.waiting, held};
+    enum room_verdict verdict = room_ask(room, 1);
+    if (verdict == ROOM_FULL)
         return FAULT(fault, "overloaded", "%" PRId64 " jobs are waiting (limits.queued_jobs)",
-                     policy->waiting);
-    if (policy_tenant_waiting(policy, job->tenant) >= limits->tenant_queued_jobs)
+                     room.used);
+    if (held >= limits->tenant_queued_jobs)
         return FAULT(fault, "overloaded",
                      "%" PRId64 " jobs of this tenant are waiting (limits.tenant_queued_jobs)",
                      limits->tenant_queued_jobs);
-    if (policy->bytes && policy->bytes + bytes > lease_queue_budget(scheduler))
+    if (verdict == ROOM_RESERVED)
         return FAULT(fault, "overloaded",
-                     "waiting jobs fill %" PRId64 " MB (limits.queued_mb, or Redis's maxmemory)",
-                     policy->bytes / MB);
+                     "%" PRId64 " jobs of this tenant are waiting, and the rest of the queue is "
+                     "kept for other tenants (limits.queued_jobs)",
+                     held);
     return 0;
+}
+
+static int check_bytes(const struct scheduler *scheduler, int64_t held, int64_t bytes,
+                       struct fault *fault)
+{
+    struct room room = {lease_queue_budget(scheduler), scheduler->policy.bytes, held};
+    enum room_verdict verdict = room_ask(room, bytes);
+    if (verdict == ROOM_FULL)
+        return FAULT(fault, "overloaded",
+                     "unfinished jobs fill %.1f of %.1f MB, which leaves no room for this one of "
+                     "%.1f MB (limits.queued_mb, or Redis's maxmemory)",
+                     (double)room.used / MB, (double)room.size / MB, (double)bytes / MB);
+    if (verdict == ROOM_RESERVED)
+        return FAULT(fault, "overloaded",
+                     "this tenant's unfinished jobs fill %.1f of %.1f MB, and the rest is kept for "
+                     "other tenants (limits.queued_mb, or Redis's maxmemory)",
+                     (double)held / MB, (double)room.size / MB);
+    return 0;
+}
+
+static int check_room(const struct scheduler *scheduler, const struct job *job, int64_t bytes,
+                      struct fault *fault)
+{
+    const struct policy *policy = &scheduler->policy;
+    if (check_count(scheduler, policy_tenant_waiting(policy, job->tenant), fault) < 0)
+        return -1;
+    return check_bytes(scheduler, policy_tenant_bytes(policy, job->tenant), bytes, fault);
 }
 
 static void refuse(struct scheduler *scheduler, struct arena *arena, const char *entry,
@@ -103,6 +139,7 @@ static void enqueue(struct scheduler *scheduler, const char *entry, const struct
         .takes_turn = job_takes_turn(job),
         .expires_us = expiry_of(scheduler, entry, job),
         .bytes = bytes,
+        .excused_bytes = room_excused(lease_queue_budget(scheduler), bytes),
     };
     table_put(&scheduler->queued, entry, queued);
     policy_add(&scheduler->policy, &queued->ticket, job->conversation, job->tenant, monotonic_us());
@@ -111,35 +148,54 @@ static void enqueue(struct scheduler *scheduler, const char *entry, const struct
         dispatch_restore(scheduler, queued, record);
 }
 
+/* `verdict` and `fault` are what decoding the job gave. */
+static void admit(struct scheduler *scheduler, struct arena *arena, const char *entry,
+                  struct job *job, int64_t bytes, int verdict, struct fault *fault)
+{
+    if (!job_is_answerable(job)) {
+        outcome_bury(scheduler, entry, fault->message, bytes);
+        return;
+    }
+    if (!scheduler->explain_actions)
+        job->explain = NULL;
+    bool fresh = is_fresh(scheduler, entry);
+    bool is_cancel = verdict == 0 && same(job->op->name, "cancel");
+    if (verdict < 0 || (fresh && !is_cancel && check_room(scheduler, job, bytes, fault) < 0)) {
+        refuse(scheduler, arena, entry, job, fault);
+        return;
+    }
+    if (fresh)
+        outcome_accept(scheduler, entry, job);
+    if (is_cancel)
+        dispatch_cancel(scheduler, entry, job);
+    else
+        enqueue(scheduler, entry, job, bytes);
+}
+
 void intake_entry(struct scheduler *scheduler, const char *entry, const struct value *payload)
 {
     if (!payload) {
         outcome_bury(scheduler, entry, "the entry has no field named job", 0);
         return;
     }
-    /* What a predecessor accepted may be running, so no limit of this scheduler applies to it. */
-    bool fresh = is_after(entry, scheduler->accepted);
-    struct limits limits = {.job_mb = fresh ? scheduler->settings->limits.job_mb : UINT32_MAX};
+    struct limits limits = {
+        .job_mb = is_fresh(scheduler, entry) ? scheduler->settings->limits.job_mb : UINT32_MAX};
     AUTO_ARENA struct arena arena = {0};
     struct job job;
     struct fault fault;
-    int64_t bytes = (int64_t)payload->size;
     int verdict = job_decode(&job, &arena, payload->bytes, payload->size, &limits, &fault);
-    if (!job_is_answerable(&job)) {
-        outcome_bury(scheduler, entry, fault.message, bytes);
-        return;
-    }
-    if (!scheduler->explain_actions)
-        job.explain = NULL;
-    bool is_cancel = verdict == 0 && same(job.op->name, "cancel");
-    if (verdict < 0 || (fresh && !is_cancel && check_room(scheduler, &job, bytes, &fault) < 0)) {
-        refuse(scheduler, &arena, entry, &job, &fault);
-        return;
-    }
-    if (fresh)
-        outcome_accept(scheduler, entry, &job);
-    if (is_cancel)
-        dispatch_cancel(scheduler, entry, &job);
-    else
-        enqueue(scheduler, entry, &job, bytes);
+    admit(scheduler, &arena, entry, &job, (int64_t)payload->size, verdict, &fault);
+}
+
+void intake_unreadable(struct scheduler *scheduler, const char *entry, const struct value *outline,
+                       int64_t bytes)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct job job;
+    struct fault fault;
+    job_decode(&job, &arena, outline->bytes, outline->size, &scheduler->settings->limits, &fault);
+    oversize_job_fault(&fault, bytes);
+    /* An accepted job may have committed, so only a node can answer it. */
+    bool goes_on = !is_fresh(scheduler, entry) && job.op;
+    admit(scheduler, &arena, entry, &job, bytes, goes_on ? 0 : -1, &fault);
 }

@@ -104,6 +104,13 @@ static void count_waiting(struct policy *policy, const struct ticket *ticket, in
     ticket->tenant->waiting[ticket->priority] += change;
 }
 
+static void count_bytes(struct policy *policy, const struct ticket *ticket, int sign)
+{
+    int64_t change = sign * (ticket->bytes - ticket->excused_bytes);
+    policy->bytes += change;
+    ticket->tenant->bytes += change;
+}
+
 static void make_ready(struct policy *policy, struct ticket *ticket, bool first, int64_t now_us)
 {
     ticket->served_as = inherited_priority(ticket);
@@ -186,7 +193,7 @@ void policy_add(struct policy *policy, struct ticket *ticket, const char *conver
     ticket->tenant = join_tenant(policy, roster_key(&policy->tenants, tenant));
     ticket->line = line_named(policy, line_key);
     ticket->state = TICKET_BLOCKED;
-    policy->bytes += ticket->bytes;
+    count_bytes(policy, ticket, 1);
     count_waiting(policy, ticket, 1);
     start_expiry(policy, ticket);
     enter_line(ticket);
@@ -204,7 +211,7 @@ void policy_remove(struct policy *policy, struct ticket *ticket, int64_t now_us)
     make_blocked(policy, ticket, now_us);
     stop_expiry(policy, ticket);
     count_waiting(policy, ticket, -1);
-    policy->bytes -= ticket->bytes;
+    count_bytes(policy, ticket, -1);
     leave_line(ticket);
     review_line(policy, line, now_us);
     leave_tenant(policy, ticket->tenant, now_us);
@@ -288,9 +295,19 @@ struct ticket *policy_find(const struct policy *policy, const char *conversation
     return other ? other : find_in(&line->turns, id);
 }
 
+static const struct tenant *find_tenant(const struct policy *policy, const char *name)
+{
+    return roster_find(&policy->tenants, roster_key(&policy->tenants, name));
+}
+
 int64_t policy_tenant_waiting(const struct policy *policy, const char *tenant)
 {
-    const struct tenant *found =
-        roster_find(&policy->tenants, roster_key(&policy->tenants, tenant));
+    const struct tenant *found = find_tenant(policy, tenant);
     return found ? found->waiting[PRIORITY_INTERACTIVE] + found->waiting[PRIORITY_BATCH] : 0;
+}
+
+int64_t policy_tenant_bytes(const struct policy *policy, const char *tenant)
+{
+    const struct tenant *found = find_tenant(policy, tenant);
+    return found ? found->bytes : 0;
 }

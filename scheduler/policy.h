@@ -22,6 +22,7 @@ struct ticket {
     bool takes_turn;
     int64_t expires_us;
     int64_t bytes;
+    int64_t excused_bytes; /* those of them that the totals leave out */
 
     enum { TICKET_BLOCKED, TICKET_READY, TICKET_RUNNING } state;
     enum priority served_as; /* the priority that it inherited, if any */
@@ -35,7 +36,7 @@ struct ticket {
 
 struct tenant {
     struct enrolled key;
-    int64_t tickets, waiting[PRIORITY_COUNT];
+    int64_t tickets, bytes, waiting[PRIORITY_COUNT];
     struct share shares[LANE_COUNT][PRIORITY_COUNT];
     int64_t idle_since_us;
     TAILQ_ENTRY(tenant) in_idle;
@@ -75,3 +76,5 @@ struct ticket *policy_first_expiry(struct policy *policy);
 /* The earliest ticket of a conversation with this id, or NULL. */
 struct ticket *policy_find(const struct policy *policy, const char *conversation, const char *id);
 int64_t policy_tenant_waiting(const struct policy *policy, const char *tenant);
+/* Of its waiting and its running jobs. */
+int64_t policy_tenant_bytes(const struct policy *policy, const char *tenant);

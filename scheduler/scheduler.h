@@ -5,6 +5,7 @@
  *   lease.c     becoming and staying the one active scheduler
  *   feed.c      reading the jobs and signals streams
  *   intake.c    admitting or refusing one entry
+ *   room.c      how tenants share the bounds of the queue
  *   outcome.c   the events that it publishes itself
  *   dispatch.c  assigning, retrying, cancelling and expiring
  *   census.c    reporting who waits
@@ -39,6 +40,15 @@ struct batch {
     int jobs;
 };
 
+/* What the feed knows of reads that Redis cut off. It is forgotten with each term. */
+struct read_losses {
+    bool unexplained;          /* the connection was lost, and nothing has been measured since */
+    int64_t wary_until_ms;     /* until then, jobs are measured before they are read */
+    char entry[ENTRY_ID_SIZE]; /* the large job that is being read alone */
+    int64_t tries, tried_ms;   /* of that job; the time is Redis's */
+    int64_t refused_bytes, refused_ms; /* the last job that was given up, and its last try */
+};
+
 struct scheduler {
     struct ev_loop *loop;
     const struct settings *settings;
@@ -61,6 +71,7 @@ struct scheduler {
     char jobs_read[ENTRY_ID_SIZE], signals_read[ENTRY_ID_SIZE];
     char read_term[TOKEN_SIZE * 2];
     int64_t read_count;
+    struct read_losses losses;
     struct arena snapshot;
     struct table records; /* of the snapshot's attempts, by entry id, until caught up */
     struct table queued;  /* by entry id */

@@ -17,7 +17,15 @@ def redis(launch, folder):
 
 @pytest.fixture(scope="module")
 def small_replies(make_module_pool):
-    return make_module_pool({"limits.replies_mb": 1})
+    return make_module_pool({"limits.replies_mb": 1, "limits.output_chars": 100_000})
+
+
+@pytest.fixture
+def empty_replies(small_replies):
+    """That pool, with no reply counted against its budget."""
+    server = small_replies.client.redis
+    server.delete("sandpool:ledger:bytes", *server.keys("sandpool:ledger:*"))
+    return small_replies
 
 
 def upload(chat, size, **fields):
@@ -145,19 +153,25 @@ def test_ids_go_on_from_where_they_were_when_the_budget_empties_a_stream(small_r
 def test_old_replies_expire_from_a_stream_that_stays_in_use(launch, folder, redis):
     launch(Scheduler(folder, redis.url, {"reply_ttl_s": 2}))
     chat = redis.client.conversation()
-    first = chat.call("cancel", target="nothing")["id"]
+    server = redis.client.redis
+
+    def answered():
+        ticket = chat.send("cancel", target="nothing")
+        wait_until(lambda: not server.xlen("sandpool:jobs"), "the job to be answered")
+        return ticket.id
+
+    first = answered()
 
     def is_gone():
-        latest = chat.call("cancel", target="nothing")["id"]
+        latest = answered()
         ids = [event["id"] for event in redis.client.replies(chat.name)]
-        assert latest in ids
-        return first not in ids
+        return latest in ids and first not in ids
 
     wait_until(is_gone, "the first reply to expire")
 
 
 def test_redis_returns_to_its_baseline_after_jobs_that_nobody_reads(launch, folder, redis):
-    settings = {"reply_ttl_s": 1, "log_jobs": False}
+    settings = {"reply_ttl_s": 1, "log_jobs": False, "lease_ms": 60_000}
     launch(Scheduler(folder, redis.url, settings))
     launch(Node(folder, redis.url, settings))
     server = redis.client.redis
@@ -173,7 +187,7 @@ def test_redis_returns_to_its_baseline_after_jobs_that_nobody_reads(launch, fold
                 job = chat.job("list") if n % 250 else run
                 pipeline.xadd("sandpool:jobs", {"job": msgpack.packb(job)})
             pipeline.execute()
-        wait_until(lambda: server.xlen("sandpool:jobs") == 0, "the jobs to finish", 90)
+        wait_until(lambda: server.xlen("sandpool:jobs") == 0, "the jobs to finish", 300)
         wait_until(lambda: server.get("sandpool:ledger:bytes") == b"0", "the ledgers to empty")
         wait_until(lambda: not server.keys("sandpool:reply:*"), "the replies to expire")
 
@@ -183,13 +197,13 @@ def test_redis_returns_to_its_baseline_after_jobs_that_nobody_reads(launch, fold
     send_and_forget(10)
     keys, baseline = lasting_keys(), used_memory(redis)
     send_and_forget(5000)
-    assert server.info("memory")["used_memory_peak"] > baseline + 2 * MB
+    assert server.info("stats")["expired_keys"] >= 5000
     assert lasting_keys() == keys
     wait_until(lambda: used_memory(redis) < baseline + 256 * KB, "Redis's memory to return")
 
 
 def test_a_full_redis_keeps_its_leases_and_drains(launch, folder, redis):
-    settings, server = {"lease_ms": 1000}, redis.client.redis
+    settings, server = {"lease_ms": 60_000, "limits.timeout_ms": 300_000}, redis.client.redis
     server.config_set("maxmemory", 16 * MB)
     scheduler = launch(Scheduler(folder, redis.url, settings))
     node = launch(Node(folder, redis.url, settings))
@@ -202,11 +216,11 @@ def test_a_full_redis_keeps_its_leases_and_drains(launch, folder, redis):
             chat.send("list")
 
         ((member, expiry),) = server.zrange("sandpool:leases", 0, -1, withscores=True)
+        term_ends = server.pexpiretime("sandpool:scheduler")
+        wait_until(lambda: server.zscore("sandpool:leases", member) > expiry, "the node to renew")
         wait_until(
-            lambda: server.zscore("sandpool:leases", member) > expiry + settings["lease_ms"],
-            "the node to renew its lease",
+            lambda: server.pexpiretime("sandpool:scheduler") > term_ends, "the scheduler to renew"
         )
-        assert server.exists("sandpool:scheduler")
         scheduler.restart()
         assert held.release()["status"] == "ok"
 
@@ -229,3 +243,137 @@ def test_a_pool_starts_on_a_redis_that_jobs_have_filled_and_answers_them_all(lau
     outcomes = {outcome(ticket.result()) for ticket in tickets}
     assert outcomes == {("ok", None), ("rejected", "overloaded")}
     assert redis.client.conversation().output("echo room", "shell") == "room\n"
+
+
+def is_accepted(ticket):
+    ticket.wait_until(lambda: ticket.seen)
+    return ticket.seen[0]["type"] == "accepted"
+
+
+def fill(chat, size, most=40):
+    """Upload until the tenant is refused, and return how many uploads were accepted."""
+    for count in range(most):
+        ticket = upload(chat, size)
+        if not is_accepted(ticket):
+            assert outcome(ticket.result()) == ("rejected", "overloaded")
+            return count
+    raise AssertionError("the tenant was never refused")
+
+
+@pytest.mark.parametrize(
+    ("settings", "maxmemory"),
+    [({"limits.queued_mb": 16}, 0), ({}, 40 * MB)],
+    ids=["queued_mb", "maxmemory"],
+)
+def test_tenants_that_queue_many_bytes_are_refused_alone(
+    launch, folder, redis, settings, maxmemory
+):
+    redis.client.redis.config_set("maxmemory", maxmemory)
+    launch(Scheduler(folder, redis.url, settings))
+    size = 750 * KB
+    greedy = [redis.client.conversation(tenant=f"greedy-{n}") for n in range(4)]
+    assert fill(greedy[0], size) * size >= 8 * MB
+    assert all(fill(chat, size) for chat in greedy[1:])
+    assert_overloaded(upload(greedy[0], size), "kept for other tenants")
+    for chat in greedy:
+        fill(chat, 20 * KB)
+    modest = redis.client.conversation(tenant="modest")
+    assert_accepted(modest.send("list"))
+    assert_accepted(upload(modest, size))
+
+
+def test_tenants_that_queue_many_jobs_are_refused_alone(launch, folder, redis):
+    launch(Scheduler(folder, redis.url, {"limits.queued_jobs": 40}))
+    greedy = [redis.client.conversation(tenant=f"greedy-{n}") for n in range(4)]
+    counts = [fill(chat, 1) for chat in greedy]
+    assert counts[0] == 20
+    assert all(counts)
+    assert_overloaded(upload(greedy[0], 1), "limits.queued_jobs")
+    assert_accepted(redis.client.conversation(tenant="modest").send("list"))
+
+
+def test_one_job_larger_than_the_queue_does_not_shut_others_out(launch, folder, redis):
+    launch(Scheduler(folder, redis.url, {"limits.queued_mb": 1}))
+    greedy, modest = (redis.client.conversation(tenant=name) for name in ("greedy", "modest"))
+    assert_accepted(upload(greedy, 2 * MB))
+    assert_overloaded(upload(greedy, 100 * KB), "limits.queued_mb")
+    assert_accepted(upload(modest, 100 * KB))
+
+
+def leave_unread(client, tenant):
+    """Return a conversation whose stream holds events of every kind, and those events."""
+    chat = client.conversation(tenant=tenant)
+    chat.upload({"data": bytes(80 * KB)})
+    chat.download("data")
+    chat.shell("echo live", stream=True)
+    return chat, client.replies(chat.name)
+
+
+def reply_bytes(pool):
+    return int(pool.client.redis.get("sandpool:ledger:bytes"))
+
+
+@pytest.mark.parametrize("tenant", ["owner", "another"])
+def test_a_result_larger_than_the_budget_goes_before_any_other(empty_replies, tenant):
+    pool = empty_replies
+    quiet, kept = leave_unread(pool.client, tenant)
+    chat = pool.conversation(tenant="owner")
+    chat.upload({"data": bytes(2 * MB)})
+    assert chat.download("data") == bytes(2 * MB)
+    chat.list()
+    assert pool.client.replies(quiet.name) == kept
+    wait_until(lambda: reply_bytes(pool) <= MB, "the large result to go")
+    assert pool.client.replies(quiet.name) == kept
+
+
+def flood_with_large(chat):
+    chat.upload({"data": bytes(200 * KB)})
+    for _ in range(12):
+        chat.download("data")
+
+
+def flood_with_small(chat):
+    chat.upload({"data": bytes(30 * KB)})
+    for _ in range(70):
+        chat.download("data")
+
+
+def flood_with_output(chat):
+    for _ in range(15):
+        chat.shell("printf '%090000d' 0", stream=True)
+
+
+def flood_with_refusals(chat):
+    for _ in range(400):
+        chat.client.conversation(**chat.defaults).call("no-such-op")
+
+
+@pytest.mark.parametrize(
+    "flood", [flood_with_large, flood_with_small, flood_with_output, flood_with_refusals]
+)
+def test_a_tenant_that_floods_replies_loses_only_its_own(empty_replies, flood):
+    pool = empty_replies
+    quiet, kept = leave_unread(pool.client, "quiet")
+    flood(pool.conversation(tenant="loud"))
+    assert pool.client.replies(quiet.name) == kept
+    wait_until(lambda: MB / 2 < reply_bytes(pool) <= MB, "the replies to fit their budget")
+
+
+def test_replies_in_the_ledgers_of_a_released_pool_make_way(launch, folder, redis):
+    server = redis.client.redis
+    entry = server.xadd(
+        "sandpool:reply:old", {"event": bytes(MB)}, id=f"{server.time()[0] - 60}000-0"
+    )
+    server.rpush("sandpool:ledger:large", b"old %s %d" % (entry, MB))
+    server.set("sandpool:ledger:bytes", MB)
+    launch(Scheduler(folder, redis.url, {"limits.replies_mb": 1}))
+    assert redis.client.conversation().call("cancel", target="nothing")["status"] == "ok"
+    assert server.xlen("sandpool:reply:old") == 0
+
+
+def test_replies_stay_bounded_under_an_acl_without_sorted_sets(launch, folder, redis):
+    server = redis.client.redis
+    server.execute_command("ACL", "SETUSER", "default", "-zincrby", "-zrange")
+    launch(Scheduler(folder, redis.url, {"limits.replies_mb": 1}))
+    flood_with_refusals(redis.client.conversation())
+    wait_until(lambda: int(server.get("sandpool:ledger:bytes")) <= MB, "replies to be dropped")

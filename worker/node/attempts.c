@@ -4,19 +4,24 @@
 #include <stdlib.h>
 
 #include "common/log.h"
+#include "common/oversize.h"
 #include "common/scripts.h"
 #include "common/wire.h"
+#include "worker/node/fetch.h"
 #include "worker/node/membership.h"
 #include "worker/node/staff.h"
 
 /* Added to the deadline for each MB that one file may have, to store it. */
 enum { MS_PER_FILE_MB = 20 };
+/* A result is given up after this many losses of its own doing. */
+enum { RESULT_TRIES = 2 };
 
 enum stage {
     FETCHING, /* asking for the payload */
     WAITING,  /* for a member */
     RUNNING,
     COMMITTING, /* asking whether it may */
+    PROBING,    /* asking whether a client could read a result of this size */
     FINISHING,  /* asking to publish the result */
     RELEASING,  /* asking to take the job back */
 };
@@ -32,6 +37,9 @@ struct attempt {
     struct member *member;
     const struct value *said; /* the head of the member's message that the stage is about */
     struct buffer body;       /* the payload, and later the result */
+    struct fetch fetch;
+    int losses;    /* of this stage's question, through its own doing */
+    bool is_large; /* of the result: Redis may refuse it */
     ev_timer deadline;
     int64_t due_ms;
 };
@@ -41,6 +49,7 @@ struct question {
     struct node *node;
     char token[TOKEN_SIZE];
     enum stage stage;
+    const struct redis *claimed; /* from the carrier, if the question or its answer is large */
 };
 
 #define ATTEMPT_LOG_FIELDS(job)                                                                    \
@@ -92,13 +101,14 @@ static void start_script(const struct attempt *attempt, struct command *command,
     COMMAND_ADD(command, attempt->entry, attempt->token);
 }
 
-static bool send_question(const struct attempt *attempt, const struct command *command,
-                          redis_callback *callback)
+static bool send_question(const struct attempt *attempt, struct redis *claimed,
+                          const struct command *command, redis_callback *callback)
 {
     struct question *question = must_alloc(sizeof *question);
-    *question = (struct question){.node = attempt->node, .stage = attempt->stage};
+    *question =
+        (struct question){.node = attempt->node, .stage = attempt->stage, .claimed = claimed};
     strlcpy(question->token, attempt->token, sizeof question->token);
-    if (redis_send(attempt->node->commands, command, callback, question))
+    if (redis_send(claimed ? claimed : attempt->node->commands, command, callback, question))
         return true;
     free(question);
     return false;
@@ -111,11 +121,18 @@ static void ask(void *item, void *context)
     struct attempt *attempt = item;
     if (attempt->asking || attempt->stage == WAITING || attempt->stage == RUNNING)
         return;
+    struct node *node = attempt->node;
+    bool is_large = attempt->stage == FETCHING || attempt->is_large;
+    struct redis *claimed = is_large ? carrier_claim(&node->carrier, node->commands) : NULL;
+    if (is_large && !claimed)
+        return;
     struct command command = {0};
     AUTO_BUFFER struct buffer scratch = {0};
     if (attempt->stage == FETCHING) {
-        buffer_printf(&scratch, "%s:jobs", attempt->node->settings->prefix);
-        COMMAND_ADD(&command, "XRANGE", scratch.data, attempt->entry, attempt->entry);
+        fetch_command(&attempt->fetch, attempt->body.size, &command, &scratch);
+    } else if (attempt->stage == PROBING) {
+        scripts_command(&command, "probe", node->settings->prefix);
+        command_add_int(&command, (int64_t)attempt->body.size / KB + 1);
     } else if (attempt->stage == COMMITTING) {
         start_script(attempt, &command, "commit");
         command_add(&command, value_get_str(attempt->said, "mark"));
@@ -129,7 +146,7 @@ static void ask(void *item, void *context)
         start_script(attempt, &command, "release");
         command_add(&command, value_get_str(attempt->said, "reason"));
     }
-    attempt->asking = send_question(attempt, &command, on_answer);
+    attempt->asking = send_question(attempt, claimed, &command, on_answer);
 }
 
 static void enter(struct attempt *attempt, enum stage stage, const struct value *said)
@@ -139,6 +156,7 @@ static void enter(struct attempt *attempt, enum stage stage, const struct value 
     attempt->said = wire_decode_own(&attempt->arena, packed.data, packed.size);
     attempt->stage = stage;
     attempt->asking = false;
+    attempt->losses = 0;
     set_deadline(attempt, 0);
     ask(attempt, NULL);
     if (stage == COMMITTING || !attempt->member)
@@ -175,18 +193,66 @@ void attempts_dispatch(struct node *node)
     table_each(&node->attempts, dispatch, NULL);
 }
 
-static void take_payload(struct attempt *attempt, const struct value *fields)
+/* `part` is the next of the payload, or all of it. */
+static void take_payload(struct attempt *attempt, const struct value *part)
 {
-    const struct value *payload = value_get(value_pairs(&attempt->arena, fields), "job");
-    if (!payload) {
+    if (!part) {
         /* Someone deleted the entry, so there is nobody to answer. */
+        buffer_free(&attempt->body);
         enter(attempt, FINISHING, value_new(&attempt->arena, VALUE_MAP));
         return;
     }
-    buffer_add(&attempt->body, payload->bytes, payload->size);
+    buffer_add(&attempt->body, part->bytes, part->size);
+    if (!fetch_is_last(&attempt->fetch, part))
+        return;
     attempt->stage = WAITING;
     set_deadline(attempt, allowance_ms(attempt));
     dispatch(attempt, NULL);
+}
+
+/* Publishes `result` in place of what the member gave, if anything. */
+static void finish_instead(struct attempt *attempt, const struct value *result)
+{
+    AUTO_BUFFER struct buffer replaced = attempt->body;
+    struct value *said = value_new(&attempt->arena, VALUE_MAP);
+    value_merge(said, attempt->said);
+    value_set(said, "status", value_get(result, "status"));
+    value_set(said, "code", value_get(value_get(result, "error"), "code"));
+    LOG_WARNING("job.oversize", ATTEMPT_LOG_FIELDS(attempt->job), "message",
+                "Redis will not carry the job or its result; the result names the setting");
+    attempt->body = (struct buffer){0};
+    wire_encode(&attempt->body, result);
+    attempt->is_large = false;
+    enter(attempt, FINISHING, said);
+}
+
+/* Redis closed the connection on this attempt's large message, and on nothing else. */
+static void take_loss(struct attempt *attempt)
+{
+    const struct buffer *body = &attempt->body;
+    if (attempt->stage == FETCHING) {
+        /* A job that may have committed has to reach the store, in however many parts. */
+        if (!fetch_divide(&attempt->fetch) && !value_get(attempt->assignment, "settle"))
+            finish_instead(
+                attempt, oversize_job_result(&attempt->arena, attempt->job, attempt->fetch.bytes));
+    } else if (++attempt->losses == RESULT_TRIES) {
+        struct value *result = wire_decode_own(&attempt->arena, body->data, body->size);
+        enum oversize_way way =
+            attempt->stage == PROBING ? OVERSIZE_OUT_OF_REDIS : OVERSIZE_INTO_REDIS;
+        finish_instead(attempt,
+                       oversize_result(&attempt->arena, result, value_get_str(attempt->job, "op"),
+                                       (int64_t)body->size, way));
+    }
+}
+
+/* A result that no client can read would also bar the way to all later events of its stream. */
+static void take_result(struct attempt *attempt, const struct message *message)
+{
+    int64_t bytes = (int64_t)message->size;
+    buffer_add(&attempt->body, message->body, message->size);
+    attempt->is_large = bytes > OVERSIZE_SAFE_BYTES;
+    bool in_doubt = attempt->is_large && !carrier_is_readable(&attempt->node->carrier, bytes);
+    enter(attempt, in_doubt ? PROBING : FINISHING, message->head);
 }
 
 static void conclude(struct attempt *attempt, bool counted)
@@ -210,17 +276,13 @@ static struct attempt *asker_of(const struct question *question)
     return attempt && attempt->stage == question->stage ? attempt : NULL;
 }
 
-static void on_answer(void *context, const struct value *reply)
+static void take_answer(struct attempt *attempt, const struct value *reply)
 {
-    AUTO_FREE struct question *question = context;
-    struct attempt *attempt = asker_of(question);
-    if (!attempt)
-        return;
-    attempt->asking = false;
-    if (!reply)
-        return;
     if (attempt->stage == FETCHING) {
-        take_payload(attempt, value_at(value_at(reply, 0), 1));
+        take_payload(attempt, fetch_part(&attempt->fetch, &attempt->arena, reply));
+    } else if (attempt->stage == PROBING) {
+        carrier_note_readable(&attempt->node->carrier, (int64_t)reply->size);
+        enter(attempt, FINISHING, attempt->said);
     } else if (attempt->stage == COMMITTING) {
         attempt->stage = RUNNING;
         set_deadline(attempt, grace_ms(attempt->node->settings) +
@@ -229,6 +291,25 @@ static void on_answer(void *context, const struct value *reply)
     } else {
         conclude(attempt, value_int(reply, 0));
     }
+}
+
+static void on_answer(void *context, const struct value *reply)
+{
+    AUTO_FREE struct question *question = context;
+    struct node *node = question->node;
+    struct attempt *attempt = asker_of(question);
+    if (node->stopping)
+        return;
+    if (question->claimed)
+        carrier_release(&node->carrier, question->claimed, !reply);
+    if (attempt)
+        attempt->asking = false;
+    if (attempt && reply)
+        take_answer(attempt, reply);
+    else if (attempt && question->claimed && question->claimed != node->commands)
+        take_loss(attempt);
+    if (question->claimed)
+        attempts_resume(node);
 }
 
 static void on_announced(void *context, const struct value *reply)
@@ -248,12 +329,14 @@ void attempts_hear(struct attempt *attempt, const struct message *message)
         command_add_bytes(&command, message->body, message->size);
         command_add(&command, value_get_str(message->head, "type"));
         command_add_int(&command, attempt->member->index);
-        send_question(attempt, &command, on_announced);
+        send_question(attempt, NULL, &command, on_announced);
     } else if (same(message->kind, "commit")) {
         enter(attempt, COMMITTING, message->head);
     } else {
-        buffer_add(&attempt->body, message->body, message->size);
-        enter(attempt, same(message->kind, "result") ? FINISHING : RELEASING, message->head);
+        if (same(message->kind, "result"))
+            take_result(attempt, message);
+        else
+            enter(attempt, RELEASING, message->head);
         attempts_dispatch(attempt->node);
     }
 }
@@ -283,6 +366,8 @@ static void take_on(struct node *node, const char *packed, size_t size)
     attempt->job = value_get(attempt->assignment, "job");
     attempt->entry = value_get_str(attempt->assignment, "entry");
     attempt->token = value_get_str(attempt->assignment, "token");
+    attempt->fetch = (struct fetch){node->settings->prefix, attempt->entry,
+                                    value_get_int(attempt->job, "bytes", 0), 1};
     attempt->due_ms = monotonic_ms() + allowance_ms(attempt);
     ev_init(&attempt->deadline, on_deadline);
     attempt->deadline.data = attempt;
@@ -290,7 +375,7 @@ static void take_on(struct node *node, const char *packed, size_t size)
     const struct value *fields = value_get(attempt->assignment, "fields");
     value_remove(attempt->assignment, "fields");
     if (fields)
-        take_payload(attempt, fields);
+        take_payload(attempt, value_get(value_pairs(&attempt->arena, fields), "job"));
     else
         ask(attempt, NULL);
 }
@@ -310,6 +395,17 @@ void attempts_receive(struct node *node, const char *packed, size_t size)
 void attempts_resume(struct node *node)
 {
     table_each(&node->attempts, ask, NULL);
+}
+
+static void on_carrier_ready(void *context)
+{
+    attempts_resume(context);
+}
+
+void attempts_init(struct node *node)
+{
+    node->carrier = (struct carrier){node->loop, node->plan->address, node->settings->lease_ms,
+                                     on_carrier_ready, node};
 }
 
 static void revoke_one(void *item, void *context)

@@ -9,6 +9,7 @@
 
 struct attempt;
 
+void attempts_init(struct node *node);
 /* A message from the node's stream. */
 void attempts_receive(struct node *node, const char *packed, size_t size);
 /* A message from the attempt's worker or clerk. */

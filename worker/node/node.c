@@ -88,8 +88,10 @@ int node_run(const struct node_plan *plan)
     if (prepare(&node, &fault) < 0) {
         node_stop(&node, fault.message);
     } else {
+        attempts_init(&node);
         membership_open(&node);
         ev_run(node.loop, 0);
+        carrier_close(&node.carrier);
         membership_close(&node);
     }
     attempts_forget_all(&node);

@@ -9,11 +9,14 @@
  *   staff.c       keeping workers, clerks and templates alive
  *   membership.c  the lease, and reading the node's stream
  *   attempts.c    each job that it holds
+ *   fetch.c       asking for a payload
+ *   carrier.c     the connection for large payloads and results
  */
 #pragma once
 
 #include "common/redis.h"
 #include "common/table.h"
+#include "worker/node/carrier.h"
 #include "worker/post.h"
 #include "worker/runtimes/templates.h"
 
@@ -41,6 +44,7 @@ struct node {
     int64_t started_ms, warm_up_ms;
 
     struct redis *commands, *feed;
+    struct carrier carrier;
     ev_timer lease;
     char id[TOKEN_SIZE]; /* new each time it joins */
     bool joined, renewing, reading;
