@@ -27,7 +27,7 @@ RUNTIME_FILES := $(call files,worker/runtimes,-not -name '*.[ch]')
 WEB_FILES := $(call files,ops/dashboard/web)
 SKILL_FILES := $(call files,worker/skills)
 
-.PHONY: all setup demo test test-sanitized test-guest chaos fuzz bench lint unit-tests
+.PHONY: all setup demo test test-servers test-sanitized test-guest chaos fuzz bench lint unit-tests
 .PHONY: install uninstall print-cflags clean FORCE
 .DELETE_ON_ERROR:
 .SECONDARY:
@@ -52,6 +52,19 @@ test: setup
 	@ops/setup --node-client
 	@$(BUILD_ALL) all unit-tests
 	SANDPOOL_BUILD=$(BUILD) $(RUN_TESTS) $(TESTS)
+
+# The suite again on other servers, from conda-forge. All are tried even if one fails.
+SERVERS ?= redis-server=8 valkey-server=9
+
+test-servers: setup
+	@ops/setup --node-client
+	@$(BUILD_ALL) all unit-tests
+	@failed=; for server in $(SERVERS); do \
+		echo "== $$server"; \
+		folder=$$(ops/setup --server "$$server") && \
+			SANDPOOL_TEST_SERVER=$$folder SANDPOOL_BUILD=$(BUILD) $(RUN_TESTS) $(TESTS) || \
+			failed="$$failed $$server"; \
+	done; [ -z "$$failed" ] || { echo "test-servers: failed on$$failed" >&2; exit 1; }
 
 test-sanitized: setup
 	@ops/setup --node-client

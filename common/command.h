@@ -12,6 +12,7 @@ struct command {
     size_t sizes[COMMAND_MAX_WORDS];
     char numbers[COMMAND_MAX_WORDS][24];
     int64_t blocks_ms; /* how long Redis may hold back the reply */
+    bool optional;     /* a server that lacks or denies it answers nil, and stays connected */
 };
 
 void command_add(struct command *command, const char *text);

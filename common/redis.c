@@ -8,7 +8,9 @@
 #include <stdio.h>
 #include <sys/socket.h>
 
+#include "common/diagnosis.h"
 #include "common/log.h"
+#include "common/route.h"
 #include "common/sentinel.h"
 
 enum { FIRST_RETRY_MS = 20, LAST_RETRY_MS = 500, SEND_BUFFER = 8 << 20 };
@@ -21,7 +23,8 @@ struct redis {
     struct redis_owner owner;
     redisAsyncContext *link;
     enum stage stage;
-    bool connected;
+    enum probe probe; /* the best that this server has not refused */
+    bool connected, answered;
     bool failed;    /* so the next dial waits */
     bool owes_down; /* on_down is yet to be called */
     int64_t up_since_ms;
@@ -31,6 +34,9 @@ struct redis {
     size_t awaited;
     struct sentinel *sentinel; /* NULL unless the URL names sentinels */
     struct endpoint master;    /* the last that they named; no host before the first */
+    struct route *route;
+    int port;
+    char *round_failure; /* the most telling among the addresses that were tried so far */
     unsigned failures;
     struct fault failure;
 };
@@ -39,6 +45,8 @@ struct request {
     struct redis *redis;
     redis_callback *callback;
     void *context;
+    bool optional;
+    char name[16]; /* of the command */
 };
 
 /* Strings are borrowed from the reply. */
@@ -81,42 +89,66 @@ static void abandon_link(struct redis *redis)
     ev_timer_start(redis->loop, &redis->retry);
 }
 
-static bool is_denial(const char *reason)
-{
-    static const char *const starts[] = {
-        "WRONGPASS",       "NOAUTH",       "NOPERM",
-        "DENIED",          "ERR AUTH",     "ERR DB index",
-        "ERR ACL failure", "ERR The user", "ERR unknown command 'AUTH'",
-    };
-    for (size_t i = 0; i < COUNT_OF(starts); i++)
-        if (starts_with(reason, starts[i]))
-            return true;
-    return false;
-}
-
-static void report(struct redis *redis, const char *reason, bool denied)
+static void report(struct redis *redis, const char *reason, bool lasting)
 {
     fault_format(&redis->failure, NULL, "Redis at %s: %s", redis->address->shown, reason);
     redis->failures++;
     if (redis->owner.on_failure)
-        redis->owner.on_failure(redis->owner.context, reason, denied);
+        redis->owner.on_failure(redis->owner.context, reason, lasting);
+}
+
+static void end_round(struct redis *redis)
+{
+    route_end(redis->route);
+    free(redis->round_failure);
+    redis->round_failure = NULL;
 }
 
 void redis_reset(struct redis *redis, const char *reason)
 {
     if (redis->stage == DOWN)
         return;
-    /* Redis repeats the arguments of a command that it does not know, even a password. */
-    const char *echo = strstr(reason, ", with args");
-    AUTO_FREE char *told = must_format("%.*s", echo ? (int)(echo - reason) : (int)KB, reason);
+    AUTO_FREE char *told = diagnosis_explain(reason);
     bool repeated = redis->stage != UP && strstr(redis->failure.message, told);
     if (!repeated && !redis->owner.quiet)
         LOG_WARNING("redis.down", "redis", redis->address->shown, "reason", told);
-    report(redis, told, is_denial(told));
+    report(redis, told, diagnosis_of(told)->lasting);
     redis->owes_down |= redis->stage == UP;
     redis->stage = DOWN;
     redis->failed = true;
+    end_round(redis);
     abandon_link(redis);
+}
+
+/* While greeting, that is a failure only once every address of the host has been tried. */
+static void lose_link(struct redis *redis, const char *reason)
+{
+    if (redis->stage != GREETING) {
+        redis_reset(redis, reason);
+        return;
+    }
+    if (!redis->round_failure || redis->answered) {
+        bool is_mute = redis->connected && !redis->answered && !diagnosis_of(reason)->lasting;
+        free(redis->round_failure);
+        redis->round_failure = must_format(
+            "%s%s", is_mute ? "it took the connection but never answered: " : "", reason);
+    }
+    if (route_has_next(redis->route)) {
+        redis->stage = DOWN;
+        abandon_link(redis);
+    } else {
+        redis_reset(redis, redis->round_failure);
+    }
+}
+
+static void take_error(const struct request *request, const char *error)
+{
+    /* Other errors are about the server's state, and any command would have met them. */
+    bool is_declined = diagnosis_of(error)->lasting && !starts_with(error, "DENIED");
+    if (is_declined && request->optional)
+        return;
+    AUTO_FREE char *reason = must_format("%s (in reply to %s)", error, request->name);
+    lose_link(request->redis, is_declined ? reason : error);
 }
 
 static void on_reply(redisAsyncContext *link, void *raw, void *data)
@@ -124,23 +156,31 @@ static void on_reply(redisAsyncContext *link, void *raw, void *data)
     AUTO_FREE struct request *request = data;
     struct redis *redis = request->redis;
     const redisReply *reply = raw;
-    /* A sentinel that needs no login rejects one. If it did need it, the question fails. */
-    bool may_fail = redis->address->is_sentinel && !request->callback;
-    if (!reply || (reply->type == REDIS_REPLY_ERROR && !may_fail))
-        redis_reset(redis, reply ? reply->str : link->c.errstr);
+    bool is_error = reply && reply->type == REDIS_REPLY_ERROR;
+    redis->answered |= reply != NULL;
+    if (!reply)
+        lose_link(redis, link->c.errstr);
+    else if (is_error)
+        take_error(request, reply->str);
     if (--redis->awaited == 0)
         redis->blocks_ms = 0;
     AUTO_ARENA struct arena arena = {0};
-    if (request->callback)
+    if (!request->callback)
+        return;
+    if (!reply || redis->stage == DOWN)
+        request->callback(request->context, NULL);
+    else
         request->callback(request->context,
-                          reply && redis->stage != DOWN ? convert(&arena, reply) : NULL);
+                          is_error ? value_new(&arena, VALUE_NIL) : convert(&arena, reply));
 }
 
 static bool enqueue(struct redis *redis, const struct command *command, redis_callback *callback,
                     void *context)
 {
     struct request *request = must_alloc(sizeof *request);
-    *request = (struct request){redis, callback, context};
+    *request = (struct request){redis, callback, context, command->optional};
+    snprintf(request->name, sizeof request->name, "%.*s", (int)command->sizes[0],
+             command->words[0]);
     if (!redis->link ||
         redisAsyncCommandArgv(redis->link, on_reply, request, command->count,
                               (const char **)command->words, command->sizes) != REDIS_OK) {
@@ -206,7 +246,7 @@ static void link_freed(void *data)
 {
     struct redis *redis = data;
     const char *reason = redis->link->c.errstr;
-    redis_reset(redis, *reason ? reason : "the connection was closed");
+    lose_link(redis, *reason ? reason : "the connection was closed");
     redis->link = NULL;
 }
 
@@ -216,13 +256,22 @@ static void on_connect(const redisAsyncContext *link, int status)
     redis->connected = status == REDIS_OK;
 }
 
-static void on_role(void *context, const struct value *reply)
+static void probe(struct redis *redis);
+
+static void on_probed(void *context, const struct value *reply)
 {
     struct redis *redis = context;
     if (!reply)
         return;
-    if (!redis->address->is_sentinel && !same(value_str(value_at(reply, 0)), "master"))
-        redis_reset(redis, "it is not a master");
+    if (value_is(reply, VALUE_NIL) && redis->probe != PROBE_PING) {
+        redis->probe++;
+        probe(redis);
+        return;
+    }
+    AUTO_ARENA struct arena arena = {0};
+    const char *flaw = diagnosis_of_probe(&arena, redis->probe, reply);
+    if (flaw)
+        lose_link(redis, flaw);
     if (redis->stage != GREETING)
         return;
     if (redis->failures && !redis->owner.quiet)
@@ -233,17 +282,22 @@ static void on_role(void *context, const struct value *reply)
         redis->owner.on_up(redis->owner.context);
 }
 
-static void ask_role(struct redis *redis)
+static void probe(struct redis *redis)
 {
-    struct command command = {0};
-    command_add(&command, redis->address->is_sentinel ? "PING" : "ROLE");
-    enqueue(redis, &command, on_role, redis);
+    static const char *const names[] = {
+        [PROBE_HELLO] = "HELLO", [PROBE_ROLE] = "ROLE", [PROBE_PING] = "PING"};
+    struct command command = {.optional = redis->probe != PROBE_PING};
+    command_add(&command, names[redis->probe]);
+    if (redis->probe == PROBE_HELLO)
+        command_add(&command, "2");
+    enqueue(redis, &command, on_probed, redis);
 }
 
 static void greet(struct redis *redis)
 {
     const struct address *address = redis->address;
-    struct command auth = {0}, select = {0};
+    /* A sentinel that needs no login rejects one. If it did need it, the probe fails. */
+    struct command auth = {.optional = address->is_sentinel}, select = {0};
     if (*address->password || *address->user) {
         command_add(&auth, "AUTH");
         if (*address->user)
@@ -255,7 +309,8 @@ static void greet(struct redis *redis)
         COMMAND_ADD(&select, "SELECT", DECIMAL(address->database));
         enqueue(redis, &select, NULL, NULL);
     }
-    ask_role(redis);
+    redis->probe = address->is_sentinel ? PROBE_PING : PROBE_HELLO;
+    probe(redis);
 }
 
 static void attach(struct redis *redis)
@@ -280,17 +335,13 @@ static void attach(struct redis *redis)
 
 static void dial(struct redis *redis)
 {
-    const struct address *address = redis->address;
-    if (redis->sentinel && !*redis->master.host)
-        return;
-    unsigned turn = redis->failures % (unsigned)max_of(address->host_count, 1);
-    const struct endpoint *to = redis->sentinel ? &redis->master : &address->hosts[turn];
-    redisAsyncContext *link = *address->socket_path ? redisAsyncConnectUnix(address->socket_path)
-                                                    : redisAsyncConnect(to->host, to->port);
+    const char *path = redis->address->socket_path;
+    redisAsyncContext *link = *path ? redisAsyncConnectUnix(path)
+                                    : redisAsyncConnect(route_next(redis->route), redis->port);
     redis->stage = GREETING;
-    redis->connected = false;
+    redis->connected = redis->answered = false;
     if (!link || link->err) {
-        redis_reset(redis, link ? link->errstr : "out of memory");
+        lose_link(redis, link ? link->errstr : "out of memory");
         if (link)
             redisAsyncFree(link);
         return;
@@ -298,6 +349,35 @@ static void dial(struct redis *redis)
     redis->link = link;
     attach(redis);
     greet(redis);
+}
+
+static void on_route_ready(void *context, const char *failure)
+{
+    struct redis *redis = context;
+    redis->stage = GREETING;
+    if (failure)
+        redis_reset(redis, failure);
+    else
+        dial(redis);
+}
+
+static void on_route_moved(void *context)
+{
+    redis_reset(context, "its name has moved to another address");
+}
+
+static void reach(struct redis *redis)
+{
+    const struct address *address = redis->address;
+    if (*address->socket_path || route_has_next(redis->route)) {
+        dial(redis);
+        return;
+    }
+    unsigned turn = redis->sentinel ? 0 : redis->failures % (unsigned)address->host_count;
+    const struct endpoint *to = redis->sentinel ? &redis->master : &address->hosts[turn];
+    redis->port = to->port;
+    if (*to->host)
+        route_begin(redis->route, turn, to->host);
 }
 
 /* Backs off while connections fail or do not last, with jitter so that a fleet spreads out. */
@@ -324,7 +404,7 @@ static void on_retry(struct ev_loop *loop, ev_timer *timer, int events)
         ev_timer_set(timer, next_pause(redis), 0);
         ev_timer_start(loop, timer);
     } else {
-        dial(redis);
+        reach(redis);
     }
 }
 
@@ -332,9 +412,9 @@ static void on_silence(struct ev_loop *loop, ev_timer *timer, int events)
 {
     struct redis *redis = timer->data;
     if (redis->awaited)
-        redis_reset(redis, "it stopped answering");
+        lose_link(redis, redis->answered ? "it stopped answering" : "the wait timed out");
     else
-        ask_role(redis);
+        probe(redis);
 }
 
 static void on_master(void *context, const struct endpoint *master)
@@ -344,15 +424,16 @@ static void on_master(void *context, const struct endpoint *master)
         return;
     redis->master = *master;
     redis_reset(redis, "the sentinels name another master");
+    end_round(redis);
     abandon_link(redis);
 }
 
 /* A known master stays in use while no sentinel answers. */
-static void on_no_master(void *context, const char *reason, bool denied)
+static void on_no_master(void *context, const char *reason, bool lasting)
 {
     struct redis *redis = context;
     if (!*redis->master.host)
-        report(redis, reason, denied);
+        report(redis, reason, lasting);
 }
 
 struct redis *redis_open(struct ev_loop *loop, const struct address *address,
@@ -368,6 +449,8 @@ struct redis *redis_open(struct ev_loop *loop, const struct address *address,
     ev_timer_init(&redis->retry, on_retry, 0, 0);
     redis->reader.data = redis->writer.data = redis->silence.data = redis->retry.data = redis;
     ev_timer_start(loop, &redis->retry);
+    struct route_owner router = {on_route_ready, on_route_moved, redis, owner->silence_ms};
+    redis->route = route_open(loop, &router);
     struct sentinel_owner follower = {on_master, on_no_master, redis, owner->silence_ms,
                                       owner->quiet};
     if (*address->master)
@@ -385,6 +468,8 @@ void redis_close(struct redis *redis)
     ev_timer_stop(redis->loop, &redis->retry);
     if (redis->link)
         redisAsyncFree(redis->link);
+    end_round(redis);
+    route_close(redis->route);
     free(redis);
 }
 

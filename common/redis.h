@@ -4,7 +4,7 @@
  *
  * There is one way to fail. An error reply, a lost socket and a time-out all drop the connection:
  * every waiting callback gets NULL, which means that the outcome is unknown, and then `on_down` is
- * called. Owners rebuild or resend from `on_up`.
+ * called. Owners rebuild or resend from `on_up`. The one exception is a command marked `optional`.
  */
 #pragma once
 
@@ -25,13 +25,11 @@ struct redis_owner {
     int64_t silence_ms; /* an awaited reply may take this long without a byte arriving */
     bool quiet;         /* the owner reports failures, so they are not logged */
     /*
-     * Told of each failure; may be NULL. `denied` means that Redis refused the login or a right, so
-     * that trying again is futile until someone changes something. Must not close the connection.
+     * Told of each failure; may be NULL. `lasting` means that trying again is futile until someone
+     * changes something; diagnosis.h says what. Must not close the connection.
      */
-    void (*on_failure)(void *context, const char *reason, bool denied);
+    void (*on_failure)(void *context, const char *reason, bool lasting);
 };
-
-#define REDIS_DENIED_ADVICE "Redis refused access; check the user, password, database and prefix"
 
 /* A time-out that notices a dead link within a lease, yet outlasts Redis copying a large job. */
 static inline int64_t redis_silence_ms(int64_t lease_ms)

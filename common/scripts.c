@@ -5,6 +5,7 @@
 
 #include "common/assets.h"
 #include "common/digest.h"
+#include "common/log.h"
 
 enum { MAX_SCRIPTS = 32 };
 
@@ -59,4 +60,27 @@ static const char *hash_of(const char *name)
 void scripts_command(struct command *command, const char *name, const char *prefix)
 {
     COMMAND_ADD(command, "EVALSHA", hash_of(name), "0", prefix);
+}
+
+bool scripts_require_rights(struct redis *redis, const char *prefix, const char *part,
+                            redis_callback *callback, void *context)
+{
+    struct command command = {0};
+    scripts_command(&command, "rights", prefix);
+    command_add(&command, part);
+    return redis_send(redis, &command, callback, context);
+}
+
+bool scripts_ask_memory(struct redis *redis, redis_callback *callback, void *context)
+{
+    struct command command = {.optional = true};
+    COMMAND_ADD(&command, "INFO", "memory");
+    return redis_send(redis, &command, callback, context);
+}
+
+void scripts_warn_of_unknown_policy(const struct value *memory)
+{
+    if (!value_str(memory) || !strstr(value_str(memory), "maxmemory_policy:"))
+        LOG_WARNING("redis.policy_unknown", "message",
+                    "INFO does not tell Redis's maxmemory-policy; make sure that it is noeviction");
 }

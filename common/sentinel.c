@@ -15,7 +15,7 @@ struct sentinel {
     const char *master_name;
     struct redis *redis;
     ev_timer next_question;
-    int64_t failures, denials; /* since the last answer */
+    int64_t failures, refusals; /* since the last answer */
 };
 
 static void on_answer(void *context, const struct value *reply)
@@ -30,7 +30,7 @@ static void on_answer(void *context, const struct value *reply)
     }
     struct endpoint master = {.port = (int)value_int(value_at(reply, 1), 0)};
     strlcpy(master.host, host, sizeof master.host);
-    sentinel->failures = sentinel->denials = 0;
+    sentinel->failures = sentinel->refusals = 0;
     ev_timer_again(sentinel->loop, &sentinel->next_question);
     sentinel->owner.on_master(sentinel->owner.context, &master);
 }
@@ -49,15 +49,16 @@ static void on_timer(struct ev_loop *loop, ev_timer *timer, int events)
     ask(timer->data);
 }
 
-static void on_failure(void *context, const char *reason, bool denied)
+static void on_failure(void *context, const char *reason, bool lasting)
 {
     struct sentinel *sentinel = context;
     int count = sentinel->address.host_count;
     if (sentinel->failures++ < count && !sentinel->owner.quiet)
         LOG_WARNING("sentinel.down", "redis", sentinel->address.shown, "reason", reason);
-    sentinel->denials += denied;
+    sentinel->refusals += lasting;
     AUTO_FREE char *told = must_format("a sentinel failed: %s", reason);
-    sentinel->owner.on_failure(sentinel->owner.context, told, denied && sentinel->denials >= count);
+    sentinel->owner.on_failure(sentinel->owner.context, told,
+                               lasting && sentinel->refusals >= count);
 }
 
 static void address_sentinels(struct address *address)

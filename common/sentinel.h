@@ -12,8 +12,8 @@ struct sentinel;
 
 struct sentinel_owner {
     void (*on_master)(void *context, const struct endpoint *master); /* for every answer */
-    /* `denied` only once there have been as many denials as sentinels, and no answer between. */
-    void (*on_failure)(void *context, const char *reason, bool denied);
+    /* `lasting` only once there have been as many refusals as sentinels, and no answer between. */
+    void (*on_failure)(void *context, const char *reason, bool lasting);
     void *context;
     int64_t silence_ms;
     bool quiet;

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "common/diagnosis.h"
 #include "common/log.h"
 #include "common/scripts.h"
 #include "common/wire.h"
@@ -174,8 +175,14 @@ static void on_bid(void *context, const struct value *reply)
         feed_forget_snapshot(scheduler);
 }
 
-static void bid(struct scheduler *scheduler)
+static void bid(void *context, const struct value *memory)
 {
+    struct scheduler *scheduler = context;
+    scheduler->ticking = false;
+    if (!memory || scheduler->stopping)
+        return;
+    if (!scheduler->announced)
+        scripts_warn_of_unknown_policy(memory);
     char fresh[TOKEN_SIZE];
     digest_token(fresh);
     snprintf(scheduler->term, sizeof scheduler->term, "%s:%s", scheduler->id, fresh);
@@ -183,6 +190,7 @@ static void bid(struct scheduler *scheduler)
     scripts_command(&command, "lead", scheduler->settings->prefix);
     COMMAND_ADD(&command, scheduler->id, scheduler->term);
     command_add_int(&command, scheduler->settings->lease_ms);
+    command_add(&command, value_str(memory));
     scheduler->ticking = redis_send(scheduler->commands, &command, on_bid, scheduler);
 }
 
@@ -193,7 +201,7 @@ static void tick(struct scheduler *scheduler)
     if (scheduler->leading)
         renew(scheduler);
     else
-        bid(scheduler);
+        scheduler->ticking = scripts_ask_memory(scheduler->commands, bid, scheduler);
 }
 
 static void on_tick(struct ev_loop *loop, ev_timer *timer, int events)
@@ -201,10 +209,20 @@ static void on_tick(struct ev_loop *loop, ev_timer *timer, int events)
     tick(timer->data);
 }
 
+static void on_rights(void *context, const struct value *reply)
+{
+    struct scheduler *scheduler = context;
+    scheduler->ticking = false;
+    tick(scheduler);
+}
+
 static void on_up(void *context)
 {
     struct scheduler *scheduler = context;
     scripts_load(scheduler->commands);
+    if (!scheduler->announced)
+        scheduler->ticking = scripts_require_rights(
+            scheduler->commands, scheduler->settings->prefix, "scheduler", on_rights, scheduler);
     tick(scheduler);
 }
 
@@ -213,13 +231,14 @@ static void on_down(void *context)
     step_down(context, "Redis was lost");
 }
 
-/* At the start a denial is a mistake in the settings. Later it may be a change of passwords. */
-static void on_failure(void *context, const char *reason, bool denied)
+/* At the start a refusal is a mistake in the settings. Later it may be a change of passwords. */
+static void on_failure(void *context, const char *reason, bool lasting)
 {
     struct scheduler *scheduler = context;
-    if (!denied || scheduler->announced)
+    if (!lasting || scheduler->announced)
         return;
-    LOG_ERROR("scheduler.failed", "message", REDIS_DENIED_ADVICE, "reason", reason);
+    AUTO_FREE char *message = diagnosis_advise(reason);
+    LOG_ERROR("scheduler.failed", "message", message, "reason", reason);
     scheduler->exit_code = EXIT_FAILURE;
     ev_break(scheduler->loop, EVBREAK_ALL);
 }

@@ -3,7 +3,11 @@
 local prefix = ARGV[1] .. ':'
 local call = redis.call
 
-local clock = call('TIME')
+local clock = redis.pcall('TIME')
+if clock.err then
+  -- Redis does not say which command it refused.
+  return redis.error_reply(clock.err .. ' (TIME)')
+end
 local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
 
 -- Lua would write a large number with an exponent.
@@ -38,9 +42,15 @@ local function signal(message)
   call('XADD', prefix .. 'signals', 'MAXLEN', '~', '200000', '*', 'signal', cmsgpack.pack(message))
 end
 
--- Returns maxmemory, the eviction policy and the bytes in use.
-local function memory_info()
-  local info = call('INFO', 'memory')
-  return tonumber(info:match('\nmaxmemory:(%d+)')), info:match('maxmemory_policy:([%w-]+)'),
-    tonumber(info:match('used_memory:(%d+)'))
+-- Returns maxmemory, the eviction policy and the bytes in use. Where a script may not call INFO,
+-- they come from `told`, which is the text that the caller got, or else from what `lead` noted.
+-- A size that stays unknown is 0, and such a policy is taken to be right.
+local function memory_info(told)
+  local info = redis.pcall('INFO', 'memory')
+  if type(info) ~= 'string' then
+    info = told or '\nmaxmemory:' .. (call('HGET', prefix .. 'config', 'maxmemory') or 0)
+  end
+  return tonumber(info:match('\nmaxmemory:(%d+)')) or 0,
+    info:match('maxmemory_policy:([%w-]+)') or 'noeviction',
+    tonumber(info:match('used_memory:(%d+)')) or 0
 end

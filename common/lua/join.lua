@@ -1,8 +1,8 @@
 -- Registers a node. Its predecessor, if any, is known to be dead: a lock allows one node of a name
 -- on a machine. Returns the server's eviction policy.
-local node, lease_ms, description = unpack(ARGV, 2)
+local node, lease_ms, description, memory = unpack(ARGV, 2)
 
-local _, policy = memory_info()
+local _, policy = memory_info(memory)
 if policy ~= 'noeviction' then
   return policy
 end

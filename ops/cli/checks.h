@@ -1,7 +1,8 @@
 /* What `sandpool doctor` looks at. No check leaves a change behind. */
 #pragma once
 
-#include "common/settings.h"
+#include "common/diagnosis.h"
+#include "common/redis.h"
 
 enum verdict { VERDICT_OK, VERDICT_WARNING, VERDICT_FAILED };
 
@@ -14,7 +15,10 @@ struct finding {
 struct examination {
     struct arena *arena;
     const struct settings *settings;
-    const char *redis_info; /* the text of INFO, for the checks of a Redis */
+    /* For the checks of a Redis. */
+    struct redis *redis;
+    const char *redis_info;    /* the text of INFO; empty if the server does not tell */
+    const char *redis_failure; /* the reason for the connection's last failure */
 };
 
 /* A table of checks ends with a NULL name. */
@@ -22,8 +26,6 @@ struct check {
     const char *name;
     struct finding (*run)(const struct examination *examination);
 };
-
-enum { OLDEST_REDIS = 7 };
 
 extern const struct check host_checks[];
 extern const struct check redis_checks[];

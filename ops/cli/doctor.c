@@ -2,10 +2,12 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "common/options.h"
 #include "ops/cli/checks.h"
-#include "ops/cli/client.h"
 #include "ops/cli/terminal.h"
 #include "ops/cli/verbs.h"
+
+enum { SILENCE_MS = 10000 };
 
 static const char *const verdicts[] = {
     [VERDICT_OK] = "ok", [VERDICT_WARNING] = "warning", [VERDICT_FAILED] = "failed"};
@@ -35,24 +37,45 @@ static void run_checks(struct report *report, const struct check *checks,
         record(report, check->name, check->run(examination));
 }
 
+static void note_failure(void *context, const char *reason, bool lasting)
+{
+    struct examination *examination = context;
+    examination->redis_failure = arena_text(examination->arena, reason);
+}
+
+static void question_redis(struct report *report, struct examination *examination, const char *url)
+{
+    struct command command = {.optional = true};
+    struct fault fault;
+    command_add(&command, "INFO");
+    const struct value *info = redis_call(examination->redis, &command, examination->arena, &fault);
+    if (!info) {
+        record(report, "redis",
+               (struct finding){VERDICT_FAILED, fault.message,
+                                diagnosis_of(examination->redis_failure)->remedy});
+        return;
+    }
+    examination->redis_info = value_str(info) ? value_str(info) : "";
+    record(report, "redis", (struct finding){VERDICT_OK, url});
+    run_checks(report, redis_checks, examination);
+}
+
 static void examine_redis(struct report *report, struct examination *examination,
                           const struct command_line *line)
 {
-    AUTO_CLIENT struct client client = {0};
-    client_open(&client, line);
-    struct command command = {0};
+    struct address address;
     struct fault fault;
-    command_add(&command, "INFO");
-    const struct value *info = redis_call(client.redis, &command, examination->arena, &fault);
-    examination->redis_info = value_str(info);
-    if (!examination->redis_info) {
-        record(report, "redis",
-               (struct finding){VERDICT_FAILED, info ? "INFO gave no text" : fault.message,
-                                "start it, or correct the URL and the password"});
-        return;
-    }
-    record(report, "redis", (struct finding){VERDICT_OK, client.address.shown});
-    run_checks(report, redis_checks, examination);
+    if (address_from_settings(&address, &line->settings, &fault) < 0)
+        options_fail(line, "%s", fault.message);
+    struct redis_owner owner = {.context = examination,
+                                .silence_ms = SILENCE_MS,
+                                .quiet = true,
+                                .on_failure = note_failure};
+    struct ev_loop *loop = ev_loop_new(EVFLAG_NOENV);
+    examination->redis = redis_open(loop, &address, &owner);
+    question_redis(report, examination, address.shown);
+    redis_close(examination->redis);
+    ev_loop_destroy(loop);
 }
 
 int doctor_main(int argc, char **argv)

@@ -22,6 +22,12 @@ char *host_find_program(struct arena *arena, const char *name)
     return NULL;
 }
 
+char *host_find_redis(struct arena *arena)
+{
+    char *redis = host_find_program(arena, "redis-server");
+    return redis ? redis : host_find_program(arena, "valkey-server");
+}
+
 char *host_unified_cgroup(struct arena *arena)
 {
     AUTO_BUFFER struct buffer text = {0};

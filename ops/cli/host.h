@@ -5,6 +5,8 @@
 
 /* The path of an executable on PATH, or NULL. */
 char *host_find_program(struct arena *arena, const char *name);
+/* The same for redis-server, or else valkey-server. */
+char *host_find_redis(struct arena *arena);
 
 /* The folder of this process's cgroup if the machine has only cgroup v2, and otherwise NULL. */
 char *host_unified_cgroup(struct arena *arena);

@@ -207,7 +207,7 @@ static long ask_redis_version(char *program)
 /* Only `up` needs it, so its absence is no failure where another Redis is named. */
 static struct finding check_redis_server(const struct examination *examination)
 {
-    char *program = host_find_program(examination->arena, "redis-server");
+    char *program = host_find_redis(examination->arena);
     long version = program ? ask_redis_version(program) : 0;
     const char *detail = program
                              ? arena_printf(examination->arena, "%s, version %ld", program, version)

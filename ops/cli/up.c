@@ -51,7 +51,7 @@ static int find_sibling(struct arena *arena, const char *name, const char **path
 
 static int find_programs(struct pool *pool, struct fault *fault)
 {
-    pool->redis_server = host_find_program(pool->arena, "redis-server");
+    pool->redis_server = host_find_redis(pool->arena);
     if (!pool->redis_server)
         return FAULT(fault, NULL, "redis-server is not on PATH; `make setup` installs it");
     if (host_needs_scope(pool->arena))

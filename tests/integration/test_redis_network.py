@@ -8,9 +8,11 @@ import redis
 from support import Client, Node, Scheduler, outcome, wait_until
 from support.processes import Daemon
 from support.servers import (
+    FORGIVING,
     LOOPBACK,
     QUICK,
     AclRedis,
+    HeldAppend,
     Sentinel,
     SilentProxy,
     append,
@@ -25,8 +27,8 @@ REPLICATION += ["--repl-diskless-sync-delay", "0"]
 
 
 def start_daemons(launch, folder, url):
-    scheduler = launch(Scheduler(folder, login(url, "scheduler"), QUICK))
-    return scheduler, launch(Node(folder, login(url, "node"), QUICK))
+    scheduler = launch(Scheduler(folder, login(url, "scheduler"), FORGIVING))
+    return scheduler, launch(Node(folder, login(url, "node"), FORGIVING))
 
 
 def sentinel_url(*sentinels, master="main"):
@@ -43,14 +45,18 @@ def test_sentinels_that_are_down_or_hung_are_passed_over(launch, folder):
     dead.kill()
     hung.pause()
     scheduler = launch(Scheduler(folder, login(sentinel_url(dead, hung, good), "scheduler"), QUICK))
-    assert "active" in status(login(sentinel_url(dead, good), "dashboard")).stdout
+    url = login(sentinel_url(dead, good), "dashboard")
+    wait_until(lambda: "active" in status(url).stdout, "the scheduler in the status")
     unknown = status(login(sentinel_url(good, master="other"), "dashboard"))
     assert "does not know that master" in unknown.stderr
 
     hung.kill()
     good.kill()
+    terms = scheduler.logs().count("scheduler.leading")
     master.client.redis.client_kill_filter(user="scheduler")
-    wait_until(lambda: scheduler.logs().count("scheduler.leading") > 1, "a return to the master")
+    wait_until(
+        lambda: scheduler.logs().count("scheduler.leading") > terms, "a return to the master"
+    )
 
 
 def test_sentinels_can_need_a_password_of_their_own(launch, folder, monkeypatch):
@@ -83,12 +89,11 @@ def order_fail_over(sentinel):
 def test_after_a_fail_over_resends_lose_and_double_nothing(launch, folder, fate):
     old = launch(AclRedis(folder, *REPLICATION))
     new = launch(AclRedis(folder, *REPLICATION, "--replicaof", LOOPBACK, old.port))
-    wait_until(lambda: new.client.redis.info()["master_link_status"] == "up", "replication")
+    wait_until(lambda: new.client.redis.info()["master_link_status"] == "up", "replication", 60)
     sentinel = launch(Sentinel(folder, old))
     daemons = start_daemons(launch, folder, sentinel_url(sentinel))
     chat = back_end(old).conversation()
-    jobs = [append(chat, number) for number in range(4)]
-    jobs[2]["code"] += "; sleep 1"
+    jobs = [append(chat, number) for number in (0, 1, 3)]
     chat.client.result(jobs[0])
 
     # From here on the replica misses everything, and no sentinel can demote the old master.
@@ -96,8 +101,8 @@ def test_after_a_fail_over_resends_lose_and_double_nothing(launch, folder, fate)
     old.client.redis.client_kill_filter(_type="replica")
     old.client.redis.execute_command("ACL", "SETUSER", "sentinel", "-slaveof", "-replicaof")
     chat.client.result(jobs[1])
-    tickets = [chat.client.send(job) for job in jobs[2:]]
-    tickets[0].wait_for("started")
+    held = HeldAppend(daemons[1], chat, 2)
+    chat.client.send(jobs[2])
     if fate == "dies":
         old.kill()
     else:
@@ -105,7 +110,8 @@ def test_after_a_fail_over_resends_lose_and_double_nothing(launch, folder, fate)
     wait_until(lambda: sentinel.master_port() == new.port, "the fail-over", 60)
 
     chat = back_end(new).conversation(chat.name)
-    results = [chat.client.result(job) for job in jobs]
+    results = [chat.client.result(job) for job in jobs[:2]]
+    results += [held.release(chat.client.send(held.job)), chat.client.result(jobs[2])]
     assert [outcome(each) for each in results] == [("ok", None)] * 4
     assert results[1]["duplicate"]
     assert chat.download("log") == b"0\n1\n2\n3\n"
@@ -124,7 +130,8 @@ def test_silently_dropped_connections_are_noticed_and_replaced(launch, folder):
     proxy.forget()
     assert back_end(server).conversation().output("echo 1", "shell") == "1\n"
     wait_until(lambda: proxy.connections == 6, "every connection to be replaced")
-    assert all("stopped answering" in daemon.logs() for daemon in (*daemons, stand_by))
+    for daemon in (*daemons, stand_by):
+        wait_until(lambda each=daemon: "stopped answering" in each.logs(), "the complaint")
 
 
 class Tunnel(Daemon):

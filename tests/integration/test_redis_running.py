@@ -1,6 +1,7 @@
 """One fleet under the shipped ACLs: what each user can do, and what Redis can do to the fleet."""
 
 import contextlib
+import re
 import shutil
 import subprocess
 import tempfile
@@ -11,7 +12,7 @@ import pytest
 import redis
 
 from support import BUILD, ROOT, Client, Node, Redis, Scheduler, outcome, wait_until
-from support.servers import QUICK, AclRedis, append, login, status
+from support.servers import FORGIVING, AclRedis, HeldAppend, append, login, status
 
 
 @pytest.fixture(scope="module")
@@ -20,12 +21,12 @@ def running():
         start = stack.enter_context
         folder = Path(start(tempfile.TemporaryDirectory(prefix="sp-", dir="/tmp")))
         server = start(AclRedis(folder, "--appendonly", "yes", "--appendfsync", "always"))
-        settings = QUICK | {"reply_ttl_s": 3}
         yield SimpleNamespace(
+            folder=folder,
             server=server,
             admin=server.client.redis,
-            scheduler=start(Scheduler(folder, login(server.url, "scheduler"), settings)),
-            node=start(Node(folder, login(server.url, "node"), settings)),
+            scheduler=start(Scheduler(folder, login(server.url, "scheduler"), FORGIVING)),
+            node=start(Node(folder, login(server.url, "node"), FORGIVING)),
             client=start(contextlib.closing(Client(login(server.url, "backend")))),
         )
 
@@ -43,13 +44,6 @@ def chat(fleet):
     return fleet.client.conversation()
 
 
-def begin_slow_append(chat):
-    job = chat.job("run", language="shell", code="sleep 0.7; echo slow >> log")
-    ticket = chat.client.send(job)
-    ticket.wait_for("started")
-    return job, ticket
-
-
 def restart(fleet, between=lambda: None):
     fleet.server.kill()
     between()
@@ -61,22 +55,25 @@ def restart(fleet, between=lambda: None):
 def test_the_rights_suffice_for_jobs_cancels_and_dead_letters(fleet, chat):
     chat.upload({"a.txt": "a"})
     assert chat.run("print(open('a.txt').read())", stream=True)["stdout"] == "a\n"
-    sleeper = chat.start("sleep 20", "shell")
+    sleeper = chat.start("sleep 600", "shell")
     sleeper.wait_for("started")
     assert chat.call("cancel", target=sleeper.id)["cancelled"]
     assert outcome(sleeper.result()) == ("cancelled", "cancelled")
     assert outcome(chat.call("end")) == ("ok", None)
     entry = fleet.client.add(b"not a job")
     wait_until(lambda: entry in fleet.server.client.dead_letters(), "a dead letter")
-    wait_until(lambda: fleet.admin.get("sandpool:ledger:bytes") == b"0", "replies to expire")
+    fleet.scheduler.stop()
+    with Scheduler(fleet.folder, login(fleet.server.url, "scheduler"), {"reply_ttl_s": 1}):
+        wait_until(lambda: fleet.admin.get("sandpool:ledger:bytes") == b"0", "replies to expire")
+    fleet.scheduler.start()
 
 
 def test_the_rights_suffice_to_lose_a_lease_and_to_leave(fleet, chat):
-    _, ticket = begin_slow_append(chat)
+    slow = HeldAppend(fleet.node, chat, "slow")
     fleet.node.pause()
     wait_until(lambda: not fleet.admin.exists("sandpool:nodes"), "the node to be removed")
     fleet.node.resume()
-    assert outcome(ticket.result()) == ("ok", None)
+    assert outcome(slow.release()) == ("ok", None)
     fleet.scheduler.restart()
     fleet.node.restart()
     assert chat.download("log") == b"slow\n"
@@ -87,8 +84,8 @@ def test_the_command_runs_as_a_back_end_and_reports_as_the_dashboard(fleet):
     code = "import time; time.sleep(1.2); print(6 * 7)"
     ran = subprocess.run(command, input=code, capture_output=True, text=True, check=False)
     assert ran.stdout == "42\n", ran.stderr
-    report = status(login(fleet.server.url, "dashboard"))
-    assert "workers    1" in report.stdout, report.stderr
+    url = login(fleet.server.url, "dashboard")
+    wait_until(lambda: "workers    1" in status(url).stdout, "the node in the status")
 
 
 STATS = ["HINCRBY :stats f 1", "HSET :stats:1 f 1", "HDEL :stats f", "HGETALL :stats"]
@@ -141,6 +138,22 @@ def test_a_script_gives_the_dashboard_no_more(running, command):
             client.redis.evalsha(script, 0, *words(command))
 
 
+@pytest.mark.parametrize("user", DENIED)
+def test_a_client_may_introduce_itself(running, user):
+    """Redis 7.0 has no CLIENT SETINFO, so there its category and its sibling stand in for it."""
+    rules = (ROOT / "ops/deploy/redis.acl").read_text()
+    assert re.search(rf"^user {user} [^(]* \+@connection ", rules, re.MULTILINE)
+    known = running.admin.execute_command("ACL", "CAT", "connection")
+    has_setinfo = "setinfo" in str(known)
+    with contextlib.closing(Client(login(running.server.url, user))) as client:
+        client.redis.execute_command("CLIENT", "SETNAME", "mine")
+        if has_setinfo:
+            client.redis.execute_command("CLIENT", "SETINFO", "LIB-NAME", "mine")
+        for command in ("KILL ID 1", "LIST", "PAUSE 1", "UNBLOCK 1", "TRACKING ON BCAST"):
+            with pytest.raises(redis.exceptions.NoPermissionError):
+                client.redis.execute_command("CLIENT", *command.split())
+
+
 def test_the_file_does_not_load_until_its_passwords_are_set(folder):
     Redis(folder, "--aclfile", ROOT / "ops/deploy/redis.acl").refusal()
 
@@ -148,10 +161,10 @@ def test_the_file_does_not_load_until_its_passwords_are_set(folder):
 def test_a_restart_with_the_data_loses_nothing(fleet, chat):
     first = chat.client.send(append(chat, "first"))
     first.result()
-    _, slow = begin_slow_append(chat)
+    slow = HeldAppend(fleet.node, chat, "slow")
     waiting = chat.client.send(append(chat, "last"))
     restart(fleet)
-    results = [slow.result(), waiting.result()]
+    results = [slow.release(), waiting.result()]
     assert [(each["status"], each["revision"]) for each in results] == [("ok", 2), ("ok", 3)]
     assert not any(each.get("duplicate") for each in results)
     assert chat.download("log") == b"first\nslow\nlast\n"
@@ -166,16 +179,16 @@ def restart_empty(fleet):
 def test_after_redis_loses_everything_jobs_run_and_resends_apply_once(fleet, chat, lose):
     done = append(chat, "first")
     chat.client.result(done)
-    slow, _ = begin_slow_append(chat)
+    slow = HeldAppend(fleet.node, chat, "slow")
     lose(fleet)
     assert fleet.client.conversation().output("echo new", "shell") == "new\n"
     assert chat.client.result(done)["duplicate"]
-    assert outcome(chat.client.result(slow)) == ("ok", None)
+    assert outcome(slow.release(chat.client.send(slow.job))) == ("ok", None)
     assert chat.download("log") == b"first\nslow\n"
 
 
 def test_flushed_scripts_are_loaded_again(fleet, chat):
-    _, ticket = begin_slow_append(chat)
+    slow = HeldAppend(fleet.node, chat, "slow")
     fleet.admin.script_flush()
-    assert outcome(ticket.result()) == ("ok", None)
+    assert outcome(slow.release()) == ("ok", None)
     assert chat.download("log") == b"slow\n"

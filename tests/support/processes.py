@@ -18,6 +18,11 @@ from support.client import Client, unique
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / os.environ.get("SANDPOOL_BUILD", "build")
 
+# A folder with another `redis-server`, for the tests' own servers and for that of `sandpool up`.
+if server_folder := os.environ.get("SANDPOOL_TEST_SERVER"):
+    assert Path(server_folder, "redis-server").is_file(), f"no redis-server in {server_folder}"
+    os.environ["PATH"] = f"{Path(server_folder).resolve()}:{os.environ['PATH']}"
+
 START_S = 90
 STOP_S = 45
 SANITIZER_REPORT = re.compile(r"(ERROR|SUMMARY): \w+Sanitizer|:\d+:\d+: runtime error:")

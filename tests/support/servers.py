@@ -2,17 +2,22 @@
 
 import contextlib
 import hashlib
+import os
 import re
 import select
+import signal
 import socket
 import subprocess
 import threading
 
 from support.client import Client, unique
+from support.held import find_process
 from support.processes import BUILD, ROOT, Daemon, Redis, wait_until
 
 LOOPBACK = "127.0.0.1"
 QUICK = {"lease_ms": 1000}
+# A busy machine can cost a daemon so short a lease, and each loss costs its jobs an attempt.
+FORGIVING = QUICK | {"max_attempts": 10}
 
 
 def free_port():
@@ -37,6 +42,30 @@ def status(url, *options):
 
 def append(chat, word):
     return chat.job("run", language="shell", code=f"echo {word} >> log")
+
+
+class HeldAppend:
+    """A run that has started, and appends `word` only once released, however often it is tried."""
+
+    def __init__(self, node, chat, word):
+        self._node, self._name = node, unique("held")
+        code = f"(exec -a {self._name} sleep 600); echo {word} >> log"
+        self.job = chat.job("run", language="shell", code=code)
+        self.ticket = chat.client.send(self.job)
+        wait_until(lambda: find_process(node, self._name), "the run to block", 60)
+
+    def release(self, ticket=None):
+        """Let every attempt end, and return the result of `ticket` or of the first sending."""
+        ticket = ticket or self.ticket
+
+        def has_ended():
+            if pid := find_process(self._node, self._name):
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGPIPE)
+            return "result" in ticket.poll()
+
+        wait_until(has_ended, "the result", 60)
+        return ticket.result()
 
 
 class AclRedis(Redis):
@@ -65,7 +94,7 @@ class Sentinel(Daemon):
 
     ready_line = re.compile(r"\+monitor master")
 
-    def __init__(self, folder, master, secret=None):
+    def __init__(self, folder, master, secret=None, master_host=LOOPBACK):
         self.port = free_port()
         self.host = f"{LOOPBACK}:{self.port}"
         self.client = Client(f"redis://:{secret or ''}@{self.host}")
@@ -74,7 +103,9 @@ class Sentinel(Daemon):
             f"bind {LOOPBACK}",
             f"port {self.port}",
             f"dir {folder}",
-            f"sentinel monitor main {LOOPBACK} {master.port} 1",
+            "sentinel resolve-hostnames yes",
+            "sentinel announce-hostnames yes",
+            f"sentinel monitor main {master_host} {master.port} 1",
             "sentinel auth-user main sentinel",
             f"sentinel auth-pass main {password('sentinel')}",
             "sentinel down-after-milliseconds main 2000",

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 
+#include "common/diagnosis.h"
 #include "common/io.h"
 #include "common/log.h"
 #include "common/scripts.h"
@@ -95,8 +96,14 @@ static void describe(const struct node *node, struct buffer *out)
     wire_encode(out, map);
 }
 
-static void join(struct node *node)
+static void register_node(void *context, const struct value *memory)
 {
+    struct node *node = context;
+    node->renewing = false;
+    if (!memory || node->stopping)
+        return;
+    if (!node->announced)
+        scripts_warn_of_unknown_policy(memory);
     AUTO_BUFFER struct buffer description = {0};
     struct command command = {0};
     describe(node, &description);
@@ -104,7 +111,13 @@ static void join(struct node *node)
     command_add(&command, node->id);
     command_add_int(&command, node->settings->lease_ms);
     command_add_bytes(&command, description.data, description.size);
+    command_add(&command, value_str(memory));
     node->renewing = redis_send(node->commands, &command, on_joined, node);
+}
+
+static void join(struct node *node)
+{
+    node->renewing = scripts_ask_memory(node->commands, register_node, node);
 }
 
 static void on_renewed(void *context, const struct value *reply)
@@ -151,21 +164,32 @@ static void on_lease_timer(struct ev_loop *loop, ev_timer *timer, int events)
     membership_renew(timer->data);
 }
 
+static void on_rights(void *context, const struct value *reply)
+{
+    struct node *node = context;
+    node->renewing = false;
+    if (reply)
+        membership_renew(node);
+}
+
 static void on_commands_up(void *context)
 {
     struct node *node = context;
     scripts_load(node->commands);
+    if (!node->announced)
+        node->renewing =
+            scripts_require_rights(node->commands, node->settings->prefix, "node", on_rights, node);
     membership_renew(node);
     attempts_resume(node);
 }
 
-/* At the start a denial is a mistake in the settings. Later it may be a change of passwords. */
-static void on_failure(void *context, const char *reason, bool denied)
+/* At the start a refusal is a mistake in the settings. Later it may be a change of passwords. */
+static void on_failure(void *context, const char *reason, bool lasting)
 {
     struct node *node = context;
-    if (!denied || node->announced)
+    if (!lasting || node->announced)
         return;
-    AUTO_FREE char *message = must_format(REDIS_DENIED_ADVICE ": %s", reason);
+    AUTO_FREE char *message = diagnosis_advise(reason);
     node_stop(node, message);
 }
 
