@@ -57,10 +57,11 @@ local function list_nodes(attempts)
   return list, running
 end
 
-local function list_minutes()
+-- The caller reads these itself: passing a busy hour through Lua would hold every job up.
+local function list_minute_keys()
   local list = {}
   for ago = wants_history and MINUTES - 1 or 4, 0, -1 do
-    list[#list + 1] = call('HGETALL', minute_key(ago))
+    list[#list + 1] = minute_key(ago)
   end
   return list
 end
@@ -142,7 +143,7 @@ return cmsgpack.pack({
   bounds_ms = BOUNDS_MS,
   totals = as_map(call('HGETALL', STATS)),
   step_ms = MINUTE_MS,
-  minutes = list_minutes(),
+  minute_keys = list_minute_keys(),
   failures = failures,
   failures_cut = failures_cut,
   dead_count = call('XLEN', prefix .. 'dead'),

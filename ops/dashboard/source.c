@@ -40,19 +40,56 @@ static const struct value *ask(struct source *source, struct arena *arena, bool 
     /* Nothing watches the connection between readings, so it may have been closed long ago. */
     if (!reply && was_up && monotonic_ms() - began_ms < REST_MS)
         reply = redis_call(source->redis, &command, arena, &source->failure);
-    if (!reply)
-        source->resting_until_ms = monotonic_ms() + REST_MS;
     return reply;
+}
+
+static void on_minute(void *minutes, const struct value *reply)
+{
+    struct value *list = minutes;
+    if (!reply)
+        return;
+    struct value *copy = value_push(list, value_new(list->arena, VALUE_LIST));
+    for (size_t i = 0; i < value_count(reply); i++)
+        value_push_str(copy, value_str(value_at(reply, i)));
+}
+
+/* One round trip. Replies come in order, so the last one's wait covers all. */
+static bool add_minutes(struct source *source, struct value *reading)
+{
+    const struct value *keys = value_get(reading, "minute_keys");
+    struct value *minutes = value_set_new(reading, "minutes", VALUE_LIST);
+    for (size_t i = 0; i < value_count(keys); i++) {
+        struct command command = {0};
+        COMMAND_ADD(&command, "HGETALL", value_str(value_at(keys, i)));
+        if (i + 1 < value_count(keys))
+            redis_send(source->redis, &command, on_minute, minutes);
+        else
+            on_minute(minutes,
+                      redis_call(source->redis, &command, reading->arena, &source->failure));
+    }
+    return value_count(minutes) == value_count(keys);
+}
+
+static struct value *read_all(struct source *source, struct arena *arena, bool history)
+{
+    const struct value *reply = ask(source, arena, history);
+    if (!reply)
+        return NULL;
+    struct value *reading = wire_decode_own(arena, reply->bytes, reply->size);
+    if (!reading)
+        fault_format(&source->failure, NULL, "its answer is unreadable");
+    return reading && add_minutes(source, reading) ? reading : NULL;
 }
 
 struct value *source_read(struct source *source, struct arena *arena, bool history)
 {
-    const struct value *reply =
-        monotonic_ms() < source->resting_until_ms ? NULL : ask(source, arena, history);
-    struct value *reading = reply ? wire_decode_own(arena, reply->bytes, reply->size) : NULL;
-    if (reading)
-        return reading;
-    reading = value_new(arena, VALUE_MAP);
-    value_set_str(reading, "error", reply ? "its answer is unreadable" : source->failure.message);
-    return reading;
+    if (monotonic_ms() >= source->resting_until_ms) {
+        struct value *reading = read_all(source, arena, history);
+        if (reading)
+            return reading;
+        source->resting_until_ms = monotonic_ms() + REST_MS;
+    }
+    struct value *failure = value_new(arena, VALUE_MAP);
+    value_set_str(failure, "error", source->failure.message);
+    return failure;
 }

@@ -21,7 +21,8 @@ void source_open(struct source *source, const struct command_line *line, int64_t
 void source_close(struct source *source);
 
 /*
- * A reading: the map that common/lua/status.lua returns, or one with only `error`. Without
- * `history` it has the last five minutes rather than the last hour.
+ * A reading: the map that common/lua/status.lua returns, with the hashes that it names as
+ * `minutes`; or a map with only `error`. Without `history` it has five minutes, not an hour, and no
+ * failures.
  */
 struct value *source_read(struct source *source, struct arena *arena, bool history);

@@ -97,8 +97,10 @@ def test_it_says_when_redis_is_down_and_recovers(launch, folder, redis):
         wait_until(lambda: dashboard.request("/healthz").status == 200, "the recovery")
 
 
-@pytest.mark.parametrize(("count", "descriptors"), [(300, 1024), (900, 1024), (300, 64)])
-def test_slow_connections_do_not_keep_others_out(launch, folder, redis, count, descriptors):
+@pytest.mark.parametrize(
+    ("count", "descriptors", "kept"), [(300, 1024, 300), (900, 1024, 490), (300, 64, 15)]
+)
+def test_slow_connections_do_not_keep_others_out(launch, folder, redis, count, descriptors, kept):
     dashboard = Dashboard(folder, redis.url)
     dashboard.command[:0] = ["prlimit", f"--nofile={descriptors}"]
     host, port = launch(dashboard).address.split(":")
@@ -112,7 +114,7 @@ def test_slow_connections_do_not_keep_others_out(launch, folder, redis, count, d
                     each.send(b"a" if drip else starts[n % len(starts)])
             assert dashboard.request("/healthz").status == 200
         # The idle limit must not be what made room.
-        assert not select.select([slow[-1]], [], [], 0)[0]
+        assert not select.select(slow[-kept:], [], [], 0)[0]
     assert dashboard.request("/healthz").status == 200
     wait_until(lambda: len(os.listdir(f"/proc/{dashboard.pid}/fd")) < 16, "their sockets to close")
 
