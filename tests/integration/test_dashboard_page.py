@@ -170,7 +170,7 @@ def test_long_names_and_text_are_readable_on_a_phone(figures, page):
         figures.failures(1, "rejected", "unsupported_language", **fields)
     figures.waiting(now_ms(), **names)
     figures.node("n" * 60, error="cannot examine /" + "y" * 200)
-    page.wait_for("#health", "cannot examine")
+    page.wait_for("#nodes", "n" * 60)
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
     assert (
         page.evaluate("(e => e.scrollWidth - e.clientWidth)(document.querySelector('#failures'))")
@@ -188,10 +188,11 @@ def test_a_chart_gives_values_to_a_finger_and_to_keys(figures, page):
     then = now_ms() - 20 * MINUTE_MS
     figures.times([700], then - MINUTE_MS)
     figures.times([10_200], then)
-    page.wait_for("#run .legend", "10.2 s")
+    page.wait_for("#run .legend", "p50")
+    wait_until(lambda: page.box("#run .line.p50")["height"] > 20, "both minutes", 60)
     line = page.box("#run .line.p50")
     page.tap(line["right"] + 8, line["top"] + 30)
-    page.wait_for("#run .tip", "p50 10.2 s")
+    page.wait_for("#run .tip", "p50")
     updated = page.text("#updated")
     wait_until(lambda: page.text("#updated") != updated, "a refresh")
     assert "p50 10.2 s" in page.text("#run .tip")

@@ -7,7 +7,7 @@ import time
 import msgpack
 
 from support.client import Client
-from support.processes import BUILD, Daemon
+from support.processes import BUILD, ROOT, Daemon
 from support.servers import LOOPBACK, login
 
 
@@ -49,8 +49,9 @@ class Figures:
 
     def __init__(self, server, user=None):
         self.redis = (Client(login(server.url, user)) if user else server.client).redis
-        # A build is in its source tree. Like the daemons, this puts the library before a script.
-        folder = next(up / "common/lua" for up in BUILD.parents if (up / "common/lua").is_dir())
+        # Like the daemons, this puts the library before a script: that of the build's own tree.
+        trees = [*BUILD.parents, ROOT]
+        folder = next(tree / "common/lua" for tree in trees if (tree / "common/lua").is_dir())
         self._library = "".join(file.read_text() for file in sorted(folder.glob("_*.lua")))
 
     def run(self, script, *arguments):
