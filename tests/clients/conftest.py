@@ -1,7 +1,49 @@
-"""Makes the checkout's Python client importable without installing it."""
+"""Makes the checkout's clients importable without installing them."""
 
+import fcntl
+import shutil
+import subprocess
 import sys
+
+import pytest
 
 from support import ROOT
 
 sys.path.insert(0, str(ROOT / "common/clients/python"))
+
+SDKS = ROOT / "tests/clients/sdks"
+NODE_CLIENT = ROOT / "common/clients/node"
+
+
+@pytest.fixture(scope="session")
+def node_sdks():
+    """The node_modules of sdks/. It is kept in build/ for as long as the lock file stays."""
+    folder, pins = ROOT / "build/sdks", (SDKS / "package-lock.json").read_bytes()
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / "installed").open("a+b") as installed:
+        fcntl.flock(installed, fcntl.LOCK_EX)
+        installed.seek(0)
+        if installed.read() != pins:
+            installed.truncate(0)
+            for name in ("package.json", "package-lock.json"):
+                shutil.copy(SDKS / name, folder)
+            command = ["npm", "ci", "--ignore-scripts", "--no-audit", "--no-fund"]
+            subprocess.run(command, cwd=folder, check=True)
+            installed.write(pins)
+    return folder / "node_modules"
+
+
+@pytest.fixture(scope="session")
+def sdk_project(node_sdks, tmp_path_factory):
+    """A folder with the scripts of sdks/, in which the SDKs and the Node client can be imported."""
+    folder = tmp_path_factory.mktemp("sdks")
+    shutil.copytree(SDKS, folder, dirs_exist_ok=True)
+    package = folder / "node_modules/sandpool"
+    package.mkdir(parents=True)
+    for each in [*node_sdks.iterdir(), NODE_CLIENT / "node_modules/@types"]:
+        (folder / "node_modules" / each.name).symlink_to(each)
+    for name in ("package.json", "node_modules"):
+        (package / name).symlink_to(NODE_CLIENT / name)
+    compiler = NODE_CLIENT / "node_modules/.bin/tsc"
+    subprocess.run([compiler, "-p", NODE_CLIENT, "--outDir", package / "dist"], check=True)
+    return folder

@@ -42,7 +42,9 @@ function run(result: Partial<t.RunResult>): string[] {
 }
 
 function read({ total_lines, truncated, text }: t.ReadResult): string[] {
-  const cut = truncated ? "; the text was cut, so read on with offset" : "";
+  // A CR at the very end may be half of a line end.
+  const how = /\n|\r(?!$)/.test(text) ? ", so read on with offset" : " within a line";
+  const cut = truncated ? `; the text was cut${how}; see the warning after it` : "";
   return [`[Lines in the file: ${total_lines}${cut}]`, text];
 }
 

@@ -53,15 +53,23 @@ function parsed(args: unknown): Fields {
   return value;
 }
 
-/** Only what the tool's schema lists is passed on, so a model cannot choose a tenant or an id. */
+/** White space is something only as a program's input. */
+function isEmpty(name: string, value: unknown): boolean {
+  if (typeof value === "string") return !(name === "stdin" ? value : value.trim());
+  return Array.isArray(value) ? !value.length : (value ?? null) === null;
+}
+
+/**
+ * Only what the tool's schema lists is passed on, so a model cannot choose a tenant or an id.
+ * Optional arguments that are empty are dropped too, because some models fill in every argument.
+ */
 function jobFields(tool: Tool, args: Fields): Fields {
-  const given = Object.keys(tool.input_schema.properties).filter(
-    (name) => (args[name] ?? null) !== null,
-  );
-  const missing = tool.input_schema.required.filter(
-    (name) => name !== "explain" && !given.includes(name),
-  );
+  const required = tool.input_schema.required.filter((name) => name !== "explain");
+  const missing = required.filter((name) => (args[name] ?? null) === null);
   if (missing.length) throw mistake(`${tool.name} needs these arguments: ${missing.join(", ")}.`);
+  const given = Object.keys(tool.input_schema.properties).filter(
+    (name) => required.includes(name) || !isEmpty(name, args[name]),
+  );
   return {
     ...Object.fromEntries(given.map((name) => [tool.rename[name] ?? name, args[name]])),
     ...tool.fixed,

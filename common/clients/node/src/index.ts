@@ -4,6 +4,6 @@ export type { Attachment, Image, ToolResult } from "./dispatch";
 export { InternalError, Rejected, SandpoolError, Unavailable } from "./errors";
 export type { Uploads } from "./files";
 export { Job } from "./job";
-export { type AnthropicTool, type OpenAITool, tools } from "./tools";
+export { type AnthropicTool, type OpenAIResponsesTool, type OpenAITool, tools } from "./tools";
 export type * from "./types";
 export { decodeEvent, encodeJob } from "./wire";

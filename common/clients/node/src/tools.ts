@@ -24,6 +24,14 @@ export interface OpenAITool {
   function: { name: string; description: string; parameters: InputSchema };
 }
 
+export interface OpenAIResponsesTool {
+  type: "function";
+  name: string;
+  description: string;
+  parameters: InputSchema;
+  strict: false;
+}
+
 export type AnthropicTool = Pick<Tool, "name" | "description" | "input_schema">;
 
 export const TOOLS = definitions.tools as unknown as readonly Tool[];
@@ -35,6 +43,10 @@ export const tools = {
       type: "function",
       function: { name, description, parameters: input_schema },
     })),
+
+  /** For OpenAI's Responses API. Strict mode allows no optional arguments. */
+  openaiResponses: (): OpenAIResponsesTool[] =>
+    tools.openai().map((tool) => ({ type: "function", ...tool.function, strict: false })),
 
   /** For Anthropic's Messages API. */
   anthropic: (): AnthropicTool[] =>

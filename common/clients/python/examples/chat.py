@@ -9,7 +9,7 @@ pass this to `answer` in place of `scripted_model`:
         )
         return [block.model_dump(exclude_none=True) for block in reply.content]
 
-With OpenAI, offer `sandpool.tools.openai()`; `dispatch` takes its JSON arguments as they come.
+ops/docs/tools.md has the same loop for OpenAI's two APIs.
 """
 
 import base64

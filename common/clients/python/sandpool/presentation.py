@@ -80,7 +80,10 @@ def _run(result: Result) -> Iterator[str]:
 
 
 def _read(result: Result) -> Iterator[str]:
-    cut = "; the text was cut, so read on with offset" if result.truncated else ""
+    # A CR at the very end may be half of a line end.
+    has_whole_line = "\n" in result.text or "\r" in result.text[:-1]
+    how = ", so read on with offset" if has_whole_line else " within a line"
+    cut = f"; the text was cut{how}; see the warning after it" if result.truncated else ""
     yield f"[Lines in the file: {result.total_lines}{cut}]"
     yield result.text
 
