@@ -5,11 +5,13 @@ import base64
 import contextlib
 import io
 import json
+import os
 import random
 import re
 import socket
 import subprocess
 import sys
+import tomllib
 
 import httpx2
 import pytest
@@ -48,9 +50,9 @@ class HttpServer(Daemon):
         ):
             yield mcp
 
-    def greet(self, headers):
+    def greet(self, headers, version="2025-06-18"):
         info = {"name": "test", "version": "1"}
-        params = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": info}
+        params = {"protocolVersion": version, "capabilities": {}, "clientInfo": info}
         message = {"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": params}
         headers = {name: value for name, value in headers.items() if value is not None}
         return httpx2.post(self.url, json=message, headers=headers, trust_env=False)
@@ -185,6 +187,61 @@ async def test_a_link_keeps_its_version_and_text_keeps_its_bytes(server, chat):
 
 
 @pytest.mark.anyio
+async def test_empty_arguments_are_absent_and_warnings_reach_the_model(server, chat):
+    async def ignore(*progress):
+        pass
+
+    async with server.connect(chat.name) as mcp:
+        await call(mcp, "attach_file", path="a.py", text="print(42)", base64="")
+        await call(mcp, "attach_file", path="b", text="", base64="4+7w7uQ=")
+        arguments = {"language": "python", "code": "", "path": "a.py"}
+        for progress in (None, ignore):
+            result = await mcp.call_tool("run_code", arguments, progress_callback=progress)
+            assert "42" in result.content[0].text
+        assert "set encoding to" in (await call(mcp, "read_file", path="b"))[0].text
+        assert "город" in (await call(mcp, "read_file", path="b", encoding="CP1251"))[0].text
+
+
+def test_over_http_a_session_keeps_to_its_protocol(server, chat):
+    headers = BEARER | {"Sandpool-Conversation": chat.name}
+    headers["Mcp-Session-Id"] = server.greet(headers, "2025-03-26").headers["Mcp-Session-Id"]
+    params = {"name": "write_file", "arguments": {"path": "a", "text": "b"}}
+    for message in [
+        {"method": "notifications/initialized"},
+        {"id": 2, "method": "tools/call", "params": params},
+    ]:
+        answer = httpx2.post(
+            server.url,
+            json={"jsonrpc": "2.0", **message},
+            headers=headers,
+            timeout=60,
+            trust_env=False,
+        )
+    link = {"type": "text", "text": "a is the resource sandpool://files/a?revision=1"}
+    assert answer.json()["result"]["content"][1:] == [link]
+
+
+@pytest.mark.slow
+@pytest.mark.anyio
+async def test_the_lowest_versions_that_the_package_allows_work(pool, folder, launch, tmp_path):
+    project = tomllib.loads((ROOT / "common/clients/python/pyproject.toml").read_text())["project"]
+    ranges = project["dependencies"] + project["optional-dependencies"]["mcp"]
+    lowest = dict(re.match(r"(\w+)>=([\d.]+)", each).groups() for each in ranges)
+    pins = [
+        f"{name}=={version}" for name, version in (lowest | {"mcp-types": lowest["mcp"]}).items()
+    ]
+    install = [sys.executable, "-m", "pip", "install", "--quiet", "--no-compile", "--no-deps"]
+    # The oldest msgpack has no wheel for this Python, and compiling it is slow.
+    environment = os.environ | {"MSGPACK_PUREPYTHON": "1"}
+    subprocess.run([*install, "--target", tmp_path, *pins], env=environment, check=True)
+    server = launch(HttpServer(folder, pool, env={"PYTHONPATH": f"{tmp_path}:{ENV['PYTHONPATH']}"}))
+    for mode in MODES:
+        chat = pool.conversation()
+        async with server.connect(chat.name, mode) as mcp:
+            await chart_a_csv(mcp, chat)
+
+
+@pytest.mark.anyio
 async def test_mistakes_are_named(server, chat):
     async with server.connect(chat.name) as mcp:
         assert "ZeroDivisionError" in await failure(mcp, "run_code", language="python", code="1/0")
@@ -264,6 +321,7 @@ def test_the_default_is_loopback_without_a_token_and_the_manuals_client_works(po
         (["--http", "--host", "0.0.0.0"], {"SANDPOOL_MCP_TOKEN": TOKEN}, "already in use"),
         (["--http"], {"SANDPOOL_MCP_TOKEN": ""}, "SANDPOOL_MCP_TOKEN must hold"),
         ([], {}, "stdio needs --conversation"),
+        (["--http", "--max-message-mb", "0"], {}, "must be 1 or more"),
     ],
 )
 def test_a_bad_start_is_refused(pool, folder, options, env, cause):

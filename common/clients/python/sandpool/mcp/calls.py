@@ -1,7 +1,6 @@
 """A tool call, from its arguments to MCP content."""
 
 import asyncio
-import base64
 import contextlib
 import uuid
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
@@ -11,7 +10,8 @@ import anyio
 from mcp import types
 
 from sandpool import AsyncConversation, SandpoolError, ToolResult, Unavailable, tools
-from sandpool.mcp import files
+from sandpool.mcp import content, files
+from sandpool.mcp.host import Host
 from sandpool.presentation import present, present_error
 
 Progress = Callable[[float, None, str], Awaitable[None]]
@@ -22,7 +22,11 @@ _CANCEL_S = 5
 
 
 async def call_tool(
-    chat: AsyncConversation, name: str, arguments: Mapping[str, Any], progress: Progress | None
+    chat: AsyncConversation,
+    name: str,
+    arguments: Mapping[str, Any],
+    progress: Progress | None,
+    host: Host,
 ) -> types.CallToolResult:
     """Every failure becomes a result, because that is what a host shows its model."""
     job_id = uuid.uuid4().hex
@@ -34,11 +38,11 @@ async def call_tool(
         else:
             work = chat.dispatch(name, arguments, id=job_id)
         async with _withdrawn_if_cancelled(chat, job_id):
-            return _content(await work)
+            return content.result(await work, host)
     except Unavailable as error:
         return _failure(f"The sandbox is unavailable ({error}). The call may yet take effect.")
     except SandpoolError as error:
-        return _content(present_error(error))
+        return content.result(present_error(error), host)
 
 
 @contextlib.asynccontextmanager
@@ -78,22 +82,3 @@ async def _run_live(
 
 def _failure(text: str) -> types.CallToolResult:
     return types.CallToolResult(content=[types.TextContent(text=text)], is_error=True)
-
-
-def _content(outcome: ToolResult) -> types.CallToolResult:
-    images = [
-        types.ImageContent(data=base64.b64encode(image.data).decode(), mime_type=image.mime)
-        for image in outcome.images
-    ]
-    links = [
-        types.ResourceLink(
-            name=file.path,
-            uri=files.uri(file.path, file.revision),
-            mime_type=file.mime,
-            size=file.size,
-        )
-        for file in outcome.attachments
-    ]
-    return types.CallToolResult(
-        content=[types.TextContent(text=outcome.text), *images, *links], is_error=outcome.is_error
-    )

@@ -13,7 +13,7 @@ from mcp.server.stdio import stdio_server
 from sandpool import AsyncClient, SandpoolError
 from sandpool.mcp import web
 from sandpool.mcp.scope import Scope, check_name
-from sandpool.mcp.server import build_server
+from sandpool.mcp.server import STDIO_MESSAGE_MB, build_server
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -26,6 +26,12 @@ def _parser() -> argparse.ArgumentParser:
     add("--conversation", metavar="NAME", help="required for stdio; or SANDPOOL_CONVERSATION")
     add("--tenant", metavar="NAME", help="or SANDPOOL_TENANT")
     add("--http", action="store_true", help="serve streamable HTTP rather than stdio")
+    add(
+        "--max-message-mb",
+        type=int,
+        metavar="N",
+        help=f"the most to send at once; {STDIO_MESSAGE_MB}, or {web.MESSAGE_MB} with --http",
+    )
     add = parser.add_argument_group("with --http").add_argument
     add("--host", default="127.0.0.1", help="127.0.0.1 by default; off loopback, needs a token")
     add("--port", type=int, default=8765, help="8765 by default; 0 takes a free one")
@@ -58,6 +64,13 @@ def _endpoint(options: argparse.Namespace) -> web.Endpoint:
     return web.Endpoint(options.host, options.port, token, options.allow_host, options.allow_origin)
 
 
+def _message_mb(options: argparse.Namespace) -> int:
+    given: int | None = options.max_message_mb
+    if given is not None and given < 1:
+        raise ValueError("--max-message-mb must be 1 or more")
+    return given or (web.MESSAGE_MB if options.http else STDIO_MESSAGE_MB)
+
+
 async def _serve(options: argparse.Namespace) -> None:
     urls = options.redis or [os.environ.get("SANDPOOL_REDIS", "")]
     if not all(urls):
@@ -67,7 +80,7 @@ async def _serve(options: argparse.Namespace) -> None:
         raise ValueError("stdio needs --conversation or SANDPOOL_CONVERSATION")
 
     async with AsyncClient(urls, prefix=options.prefix) as client:
-        server = build_server(client, scope)
+        server = build_server(client, scope, _message_mb(options))
         if options.http:
             await web.serve(server, scope, _endpoint(options))
         else:

@@ -10,19 +10,24 @@ from starlette.datastructures import Headers
 
 from sandpool import AsyncClient, AsyncConversation, Rejected, SandpoolError, tools
 from sandpool.mcp import calls, files
+from sandpool.mcp.host import Host
 from sandpool.mcp.scope import Scope
 
 Context = ServerRequestContext[Any]
 
+# The most that the TypeScript SDK reads over stdio, unless its user says otherwise.
+STDIO_MESSAGE_MB = 10
 _READ_ONLY = frozenset({"read_file", "list_files", "view_file", "list_skills"})
 _INSTRUCTIONS = (
     "These tools run code without a network on this conversation's own files, which last from "
-    "call to call. Files that they write come back as resource links for the user."
+    "call to call. Files that they write come back as resources for the user."
 )
 
 
-def build_server(client: AsyncClient, scope: Scope) -> Server[Any]:
-    handlers = _Handlers(client, scope)
+def build_server(
+    client: AsyncClient, scope: Scope, message_mb: int = STDIO_MESSAGE_MB
+) -> Server[Any]:
+    handlers = _Handlers(client, scope, message_mb)
     return Server(
         "sandpool",
         instructions=_INSTRUCTIONS,
@@ -49,9 +54,10 @@ def _as_protocol_error() -> Iterator[None]:
 
 
 class _Handlers:
-    def __init__(self, client: AsyncClient, scope: Scope) -> None:
+    def __init__(self, client: AsyncClient, scope: Scope, message_mb: int) -> None:
         self._client = client
         self._scope = scope
+        self._message_mb = message_mb
         self._tools = [*map(_describe, tools.anthropic()), files.ATTACH_FILE]
 
     async def list_tools(self, context: Context, params: object) -> types.ListToolsResult:
@@ -62,13 +68,15 @@ class _Handlers:
     ) -> types.CallToolResult:
         wants_progress = (context.meta or {}).get("progress_token") is not None
         progress = context.session.report_progress if wants_progress else None
-        chat = self._conversation(context)
-        return await calls.call_tool(chat, params.name, params.arguments or {}, progress)
+        chat, host = self._conversation(context), self._host(context)
+        return await calls.call_tool(chat, params.name, params.arguments or {}, progress, host)
 
-    async def list_resources(self, context: Context, params: object) -> types.ListResourcesResult:
+    async def list_resources(
+        self, context: Context, params: types.PaginatedRequestParams | None
+    ) -> types.ListResourcesResult:
         with _as_protocol_error():
             entries = await self._conversation(context).list()
-        return types.ListResourcesResult(resources=[files.resource(entry) for entry in entries])
+        return files.listing(entries, params.cursor if params else None, self._host(context))
 
     async def list_templates(
         self, context: Context, params: object
@@ -79,8 +87,13 @@ class _Handlers:
         self, context: Context, params: types.ReadResourceRequestParams
     ) -> types.ReadResourceResult:
         with _as_protocol_error():
-            contents = await files.read(self._conversation(context), params.uri)
+            contents = await files.read(
+                self._conversation(context), params.uri, self._host(context)
+            )
         return types.ReadResourceResult(contents=[contents])
+
+    def _host(self, context: Context) -> Host:
+        return Host(context.protocol_version, self._message_mb)
 
     def _conversation(self, context: Context) -> AsyncConversation:
         headers = Headers() if context.request is None else context.request.headers

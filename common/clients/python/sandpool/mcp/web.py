@@ -17,11 +17,12 @@ from starlette.datastructures import Headers
 from starlette.responses import PlainTextResponse, Response
 
 from sandpool.mcp.calls import RUN_TOOLS
+from sandpool.mcp.host import MB
 from sandpool.mcp.scope import Scope
 
 PATH = "/mcp"
 # The default `limits.job_mb` as base64, and the message around it.
-_MAX_BODY = 90 << 20
+MESSAGE_MB = 90
 _DRAIN_S = 5
 
 
@@ -82,7 +83,7 @@ class _App:
                 json_response=as_json,
                 json_cancel_on_disconnect=as_json,
                 security_settings=endpoint.security(),
-                max_request_body_size=_MAX_BODY,
+                max_request_body_size=MESSAGE_MB * MB,
             )
             for as_json in (True, False)
         )
