@@ -187,3 +187,13 @@ def test_a_missing_broken_or_old_report_is_no_figure_of_today(figures, dashboard
     assert "has not reported" in dashboard.snapshot()["problems"][0]["text"]
     figures.redis.zadd("sandpool:leases", {"id-a": 1})
     assert dashboard.snapshot()["store"] is None
+
+
+def test_memory_that_redis_does_not_report_is_no_fault_and_no_figure(redis, figures, dashboard):
+    figures.node("a")
+    figures.redis.hset("sandpool:config", "maxmemory", 2**30)
+    figures.redis.execute_command("ACL", "SETUSER", "default", "-info")
+    snapshot = dashboard.snapshot()
+    assert (snapshot["problems"], snapshot["redis"]["used_bytes"]) == ([], None)
+    assert math.isnan(dashboard.metrics()["redis_used_bytes"])
+    assert "redis      memory not reported\n" in status(redis.url).stdout
