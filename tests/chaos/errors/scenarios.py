@@ -8,6 +8,7 @@ SECRET = "top-secret"
 PATHS = ("log", "private", "docs/a", "docs/b", "big", "new/c")
 # More than a worker copies into a cell, and more than half of the rig's quota.
 BIG = "0123456789abcde\n" * 36000
+SVG = '<svg xmlns="http://www.w3.org/2000/svg" width="2" height="2"><circle r="1"/></svg>'
 RETENTION_HOURS = 720
 
 
@@ -38,9 +39,11 @@ class Scenario:
     cancel: str | None = None
     # The call before which the first attempt is killed, as inject.c takes it.
     crash: str | None = None
+    # A job after the history whose store fails once it has written, so that it leaves its files.
+    mishap: dict | None = None
     # Folders, modes and the files of skills show only in a run, which makes a trial slower.
     looks_inside: bool = False
-    # {conversation: hours since its last use}
+    # (part of a path, hours): what to backdate
     ages: tuple = ()
 
 
@@ -83,6 +86,7 @@ SCENARIOS = {
     "read": Scenario(PLAIN, job("read", path="log")),
     "download": Scenario(PLAIN, job("download", path="private", revision=1)),
     "history": Scenario(PLAIN, job("history")),
+    "view": Scenario((write("log", SVG),), job("view", path="log")),
     "conversations": Scenario(PLAIN + NEIGHBOURS, job("conversations")),
     "all_conversations": Scenario(PLAIN + NEIGHBOURS, job("conversations", all_tenants=True)),
     "other_tenant": Scenario(PLAIN, write("log", "x", tenant="c"), ("rejected", "forbidden")),
@@ -93,6 +97,9 @@ SCENARIOS = {
     ),
     "run_with_skill": Scenario(SKILLED, shell("cat /skills/brand/docs/a >>log")),
     "purge": Scenario(PLAIN, PURGE, erasing=True),
+    "purge_renamed": Scenario(
+        (*PLAIN, shell("mv private docs/b")), PURGE | {"path": "docs/b"}, erasing=True
+    ),
     "delete_after_run": Scenario(UPLOADED, COUNT, erasing=True),
     "delete_after_overlaid_run": Scenario((*UPLOADED, write("big", BIG)), COUNT, erasing=True),
     "end": Scenario(PLAIN, job("end"), erasing=True),
@@ -109,6 +116,8 @@ SCENARIOS = {
     "skill_delete": Scenario((*PLAIN, SKILL), job("skill_delete", name="brand")),
     "skill_mount": Scenario((*PLAIN, SKILL), job("skill_mount", name="brand")),
     "skill_list": Scenario((*PLAIN, SKILL), job("skill_list")),
+    "leftovers_and_a_job": Scenario(PLAIN, write("new/c", "c\n"), mishap=EDIT),
+    "leftovers_and_a_sweep": Scenario(PLAIN, None, mishap=EDIT, ages=(("tmp", 25),)),
     "retention": Scenario(
         (*PLAIN, *NEIGHBOURS, job("end", "c", tenant="c")),
         None,

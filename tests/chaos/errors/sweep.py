@@ -41,6 +41,8 @@ def _play(rig, name, seed, count):
     summary = f"{counts['points tried']} points, {counts['points reached']} reached"
     seconds = time.monotonic() - began
     print(f"  {name:28} {summary}, {len(findings)} findings ({seconds:.0f} s)", flush=True)
+    if findings:
+        print(f"    the first: {findings[0][1]}", flush=True)
     return findings, counts
 
 

@@ -1,6 +1,7 @@
 """Plays a scenario with one failing call, and audits it against a play in which nothing failed."""
 
 import os
+from dataclasses import replace
 from typing import NamedTuple
 
 from chaos.errors.points import points_of
@@ -74,6 +75,8 @@ class Stage:
             self._job and self._job["id"] == j.get("id") for j in scenario.history
         )
         self._audits = {}
+        calm = replace(scenario, crash=None, mishap=None)
+        calm_names = None if calm == scenario else Stage(rig, calm)._names
         self._prepare()
         self._before = self._view()
         self._result, calls = self._play({})
@@ -87,6 +90,7 @@ class Stage:
         self._go_on()
         self._sweep_scratch()
         self._names = rig.disk.random_names()
+        assert not (calm_names and self._names - calm_names), f"there is still {self._names}"
         self._final = self._view()
 
     def _prepare(self):
@@ -96,6 +100,10 @@ class Stage:
         for result in rig.ask(*jobs):
             assert result["status"] == "ok", result
         rig.wait_until_idle()
+        if self._scenario.mishap:
+            with rig.injected(fail="1 write */tmp/*", span="onward"):
+                assert rig.ask(self._scenario.mishap)[0]["status"] == "internal_error"
+                rig.wait_until_idle()
         for name, hours in self._scenario.ages:
             rig.disk.age(name, hours)
         self._snapshot = rig.disk.snapshot()
