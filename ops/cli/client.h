@@ -17,6 +17,8 @@ struct client {
     const char *tenant; /* of new jobs; may be NULL */
     /* How long to bear with a lost Redis, an absent scheduler or node, or a full queue. */
     int64_t patience_ms;
+    bool expects_redis; /* so that one that is not there yet is waited for too */
+    enum { CLIENT_FAILED, CLIENT_NOBODY_THERE, CLIENT_HUNG_UP, CLIENT_REFUSED } last_failure;
 };
 
 #define AUTO_CLIENT __attribute__((cleanup(client_close)))
@@ -45,8 +47,8 @@ int client_check(const struct value *job, struct fault *fault);
 
 /*
  * Returns the job's result, whatever its status, or NULL with a fault. The job is sent again under
- * its id when the connection or the result is lost and when the pool is overloaded. Reasons for
- * waiting are told on stderr. `listener` may be NULL.
+ * its id when it or its result is lost and when the pool is overloaded. Reasons for waiting are
+ * told on stderr. The fault says whether the outcome is unknown. `listener` may be NULL.
  */
 struct value *client_call(struct client *client, struct arena *arena, const struct value *job,
                           const struct listener *listener, struct fault *fault);

@@ -10,8 +10,8 @@ export interface ClientOptions {
   /** The pools' setting of that name; `sandpool` by default. */
   prefix?: string;
   /**
-   * How long a call bears with an absent Redis or scheduler, or a full queue; 60,000 by default.
-   * The time that a job waits or runs does not count.
+   * How long a call bears with an absent Redis, scheduler or node, or a full queue; 60,000 by
+   * default. The time that a job waits or runs does not count.
    */
   patienceMs?: number;
   /** A connection that owes a reply and is silent this long is replaced; 15,000 by default. */

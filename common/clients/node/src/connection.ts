@@ -9,10 +9,14 @@ export type Word = string | number | Buffer;
 /** Silence is expected while an upload is still being sent at this rate. */
 const SLOWEST_BYTES_PER_MS = 500;
 
+/** Redis owed a reply and sent nothing. */
+export class Silence extends Error {}
+
 export class Connection {
   readonly #redis: Redis;
   readonly #silenceMs: number;
   #pending = 0;
+  #retired = false;
   #watchdog?: NodeJS.Timeout;
   #cause?: Error;
 
@@ -58,8 +62,15 @@ export class Connection {
       if (--this.#pending === 0) {
         this.#redis.stream.unref();
         clearTimeout(this.#watchdog);
+        if (this.#retired) this.close();
       }
     }
+  }
+
+  /** Closes as soon as no reply is due. */
+  retire(): void {
+    this.#retired = true;
+    if (this.#pending === 0) this.close();
   }
 
   close(): void {
@@ -74,7 +85,7 @@ export class Connection {
       const sendingMs = stream.writableLength / SLOWEST_BYTES_PER_MS;
       if (stream.bytesRead !== before) this.#watch(this.#silenceMs);
       else if (sendingMs && !extended) this.#watch(sendingMs, true);
-      else stream.destroy(new Error(`no answer within ${this.#silenceMs} ms`));
+      else stream.destroy(new Silence(`no answer within ${this.#silenceMs} ms`));
     }, ms);
   }
 }

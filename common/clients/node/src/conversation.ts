@@ -4,6 +4,7 @@ import { Rejected } from "./errors";
 import { Following, Sending } from "./exchange";
 import { type Uploads, gather, save } from "./files";
 import { Job, checked } from "./job";
+import type { Origin } from "./origin";
 import type { Pool } from "./pool";
 import type * as t from "./types";
 import { checkName, encodeJob, wireNames } from "./wire";
@@ -48,23 +49,23 @@ export class Conversation {
     const sending = await this.#send("run", { ...options, code, language, stream });
     const job = new Job(sending.id, {
       follow: (onEvent) => sending.follow(onEvent),
-      cancel: () => sending.withdraw(() => this.cancel(sending.id)),
+      cancel: () => sending.withdraw(),
     });
     // Followed at once, so that it is resent if need be even while nobody awaits it.
     void job.result();
     return job;
   }
 
-  /** Picks up a job that another process sent, for as long as Redis keeps its events. */
+  /** Picks up a job that another process of this tenant sent, while Redis keeps its events. */
   job(id: string): Job {
     const following = new Following(
-      this.#pool,
+      this.#origin(this.tenant),
       this.#pool.replyStream(this.id),
       checkName("id", id),
     );
     return new Job(id, {
       follow: (onEvent) => following.follow(onEvent),
-      cancel: () => this.cancel(id),
+      cancel: () => following.withdraw(),
     });
   }
 
@@ -197,8 +198,16 @@ export class Conversation {
     const id = checkName("id", fields.id ?? randomUUID());
     const stream = this.#pool.replyStream(checkName("reply_to", fields.reply_to ?? this.id));
     const job = encodeJob({ tenant: this.tenant, ...fields, v: 1, id, conversation: this.id, op });
-    const sending = new Sending(this.#pool, stream, id, job);
+    const origin = this.#origin(fields.tenant ?? this.tenant);
+    const sending = new Sending(origin, stream, id, job, fields.id === undefined);
     await sending.send();
     return sending;
+  }
+
+  /** The events of a malformed tenant's job would not be recognised, so that is refused here. */
+  #origin(given: unknown): Origin {
+    const tenant = checkName("tenant", given ?? "default");
+    const call: Origin["call"] = (op, fields) => this.call(op, { ...fields, tenant });
+    return { pool: this.#pool, conversation: this.id, tenant, call };
   }
 }

@@ -24,16 +24,29 @@ export class InternalError extends SandpoolError {
   override name = "InternalError";
 }
 
-/** No result could be had. The job may still run; sending it again under `jobId` is safe. */
+export type Reason =
+  | "unreachable"
+  | "refused"
+  | "no_scheduler"
+  | "no_node"
+  | "overloaded"
+  | "too_large"
+  | "lost"
+  | "unknown_job"
+  | "closed";
+
+/** No result could be had. The outcome is unknown; sending the job again under `jobId` is safe. */
 export class Unavailable extends SandpoolError {
   override name = "Unavailable";
 
   constructor(
     readonly jobId: string,
-    reason: string,
+    detail: string,
     cause?: unknown,
+    readonly reason: Reason = "unreachable",
   ) {
-    super("unavailable", `no result for job ${jobId}: ${reason}`, undefined, { cause });
+    const message = `no result for job ${jobId}: ${detail}; its outcome is unknown`;
+    super("unavailable", message, undefined, { cause });
   }
 }
 

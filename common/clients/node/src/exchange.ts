@@ -1,10 +1,11 @@
 /** Sees a job through to its result: watching for it, checking on it, and sending it again. */
 import { setTimeout as sleep } from "node:timers/promises";
-import { SandpoolError, Unavailable, errorOf } from "./errors";
-import { isPermanent } from "./link";
-import type { Pool } from "./pool";
+import { type Reason, Rejected, SandpoolError, Unavailable, errorOf } from "./errors";
+import { isPermanent, isRefusal } from "./link";
+import { type Origin, confirmOwner } from "./origin";
+import { type Pool, TooLarge } from "./pool";
 import { type Entry, type Watch, deliver, field } from "./replies";
-import type { Event, Result } from "./types";
+import type { CancelResult, Event, Result } from "./types";
 import { decodeEvent } from "./wire";
 
 const FIRST_CHECK_MS = 1000;
@@ -12,7 +13,8 @@ const LAST_CHECK_MS = 4000;
 const RETRY_MS = 100;
 /** A check fetches the job's payload, so a large job is checked on less often. */
 const CHECK_BYTES_PER_MS = 2000;
-const MOST_LOSSES = 10;
+const MOST_LOSSES = 5;
+const LAST_SEQUENCE = "18446744073709551615";
 
 function isOverloaded(result: Result): boolean {
   return result.error?.code === "overloaded";
@@ -21,28 +23,55 @@ function isOverloaded(result: Result): boolean {
 /** What a job's sender and a mere follower share. */
 abstract class Exchange implements Watch {
   cursor = "0-0";
+  protected readonly pool: Pool;
   protected onEvent: (event: Event) => void = () => undefined;
   protected result?: Result;
+  protected sawOtherTenant = false;
+  /** Whether events that name no tenant, as an older pool's, are known to be this tenant's. */
+  protected isOwner = false;
+  /** Events that wait for that to be known. */
+  readonly #held: Event[] = [];
   #failure?: SandpoolError;
   #troubledSince?: number;
   #wake?: () => void;
 
   constructor(
-    protected readonly pool: Pool,
+    protected readonly origin: Origin,
     readonly stream: string,
     readonly id: string,
-  ) {}
+  ) {
+    this.pool = origin.pool;
+  }
 
   receive(bytes: Buffer, entry: string): void {
-    if (this.result) return;
+    let event;
     try {
-      const event = decodeEvent(bytes);
-      if (event.type !== "result") return this.onEvent(event);
-      this.result = event;
-      this.pool.remember(this.stream, entry);
+      event = decodeEvent(bytes);
     } catch (error) {
       const message = `an event of job ${this.id} is unreadable: ${(error as Error).message}`;
       this.#failure = new SandpoolError("bad_event", message);
+      return this.#wake?.();
+    }
+    if ((event.tenant ?? this.origin.tenant) === this.origin.tenant) this.take(event, entry);
+    else this.sawOtherTenant = true;
+  }
+
+  /** True if the job will change nothing. */
+  async withdraw(): Promise<boolean> {
+    return (await this.origin.call<CancelResult>("cancel", { target: this.id })).cancelled;
+  }
+
+  protected take(event: Event, entry: string): void {
+    if (this.result) return;
+    if (event.type === "result") {
+      this.result = event;
+      this.pool.remember(this.stream, entry);
+    } else {
+      this.#troubledSince = undefined;
+      if (!this.#held.length && (event.type !== "output" || this.#isVouchedFor(event))) {
+        return this.onEvent(event);
+      }
+      this.#held.push(event);
     }
     this.#wake?.();
   }
@@ -52,9 +81,14 @@ abstract class Exchange implements Watch {
     this.pool.replies.add(this);
     try {
       for (let pause = FIRST_CHECK_MS; ; pause = Math.min(2 * pause, LAST_CHECK_MS)) {
-        if (!this.result) await this.#pause(Math.min(pause, this.pool.patienceMs / 2) + extraMs);
+        if (!this.result && !this.#held.length) {
+          await this.#pause(Math.min(pause, this.pool.patienceMs / 2) + extraMs);
+        }
         if (this.#failure) throw this.#failure;
-        if (this.result || !(await this.persist(check))) return this.result;
+        const isOver = this.result ?? !(await this.persist(check));
+        const { result } = this;
+        await this.#vouch(result);
+        if (isOver) return result;
       }
     } finally {
       this.pool.replies.remove(this);
@@ -64,17 +98,24 @@ abstract class Exchange implements Watch {
   /** Repeats a step for as long as Redis fails and patience lasts. */
   protected async persist<T>(step: () => Promise<T>): Promise<T> {
     for (;;) {
-      if (this.pool.closed) throw new Unavailable(this.id, "the client is closed");
+      if (this.pool.closed) throw this.noResult("closed", "the client is closed");
       try {
         return await step();
       } catch (error) {
         if (error instanceof SandpoolError) throw error;
-        if (isPermanent(error as Error) || !this.isPatient()) {
-          throw new Unavailable(this.id, `${this.pool.label}: ${String(error)}`, error);
+        if (error instanceof TooLarge) throw this.noResult("too_large", error.message);
+        const isRefused = isPermanent(error as Error);
+        if (isRefused || !this.isPatient()) {
+          const detail = `${this.pool.label}: ${String(error)}`;
+          throw this.noResult(isRefused ? "refused" : "unreachable", detail, error);
         }
       }
       await sleep(RETRY_MS);
     }
+  }
+
+  protected noResult(reason: Reason, detail: string, cause?: unknown): Unavailable {
+    return new Unavailable(this.id, detail, cause, reason);
   }
 
   /** Notes trouble, and says whether patience will still last in `aheadMs`. */
@@ -83,20 +124,33 @@ abstract class Exchange implements Watch {
     return performance.now() + aheadMs - this.#troubledSince < this.pool.patienceMs;
   }
 
-  /** Patience is not spent on a job that waits or runs in a pool that has a scheduler. */
+  /** Patience is not spent on a job that waits or runs in a pool with a scheduler and a node. */
   protected async confirmService(): Promise<void> {
-    if (await this.pool.hasScheduler()) {
+    const absent = await this.pool.absentee();
+    if (!absent) {
       this.#troubledSince = undefined;
-    } else if (!this.isPatient()) {
-      throw new Unavailable(
-        this.id,
-        `no scheduler serves ${this.pool.label}; the job stays queued`,
-      );
+    } else if (!this.result && !this.isPatient()) {
+      throw this.noResult(`no_${absent}`, `no ${absent} serves ${this.pool.label}`);
     }
   }
 
   protected async catchUp(): Promise<void> {
-    for await (const page of this.pool.pages(this.stream, this.cursor)) deliver(page, [this]);
+    for await (const page of this.pool.pages(this.stream, this.cursor)) {
+      deliver(page, [this]);
+      if (this.result) return;
+    }
+  }
+
+  #isVouchedFor(event: { tenant?: string }): boolean {
+    return this.isOwner || event.tenant !== undefined;
+  }
+
+  async #vouch(result?: Result): Promise<void> {
+    const isInDoubt = result && !isOverloaded(result) && !this.#isVouchedFor(result);
+    if (!isInDoubt && !this.#held.length) return;
+    await confirmOwner(this.origin, this.id, !result);
+    this.isOwner = true;
+    for (const event of this.#held.splice(0)) this.onEvent(event);
   }
 
   #pause(ms: number): Promise<void> {
@@ -115,19 +169,30 @@ abstract class Exchange implements Watch {
 /** A job of this client's own, which it can therefore send again. */
 export class Sending extends Exchange {
   readonly #job: Buffer;
+  readonly #isFresh: boolean;
   #entry = "";
-  #backingOff = false;
-  #cancel?: () => Promise<boolean>;
+  /** The sendings that may have been served, or may yet be. */
+  #unrefused = 0;
+  #isWithdrawn = false;
 
-  constructor(pool: Pool, stream: string, id: string, job: Buffer) {
-    super(pool, stream, id);
+  /** `isFresh` says that the id was never used before. */
+  constructor(origin: Origin, stream: string, id: string, job: Buffer, isFresh: boolean) {
+    super(origin, stream, id);
     this.#job = job;
+    this.#isFresh = this.isOwner = isFresh;
   }
 
   async send(): Promise<void> {
-    const { entry, cursor } = await this.persist(() => this.pool.add(this.#job, this.stream));
+    const add = () => this.pool.add(this.#job, (reply) => this.#count(reply));
+    let tries = 0;
+    // At first both commands go out together, which saves a round trip.
+    const [end, entry] = await this.persist<[string | undefined, string]>(async () =>
+      tries++
+        ? [await this.pool.carefulEnd(this.stream), await add()]
+        : Promise.all([this.pool.end(this.stream), add()]),
+    );
     this.#entry = entry;
-    this.cursor = cursor;
+    this.cursor = end ?? `${parseInt(entry) - 1}-${LAST_SEQUENCE}`;
     this.result = undefined;
   }
 
@@ -138,19 +203,29 @@ export class Sending extends Exchange {
       const result = await this.wait(() => this.#check(), this.#job.length / CHECK_BYTES_PER_MS);
       if (result) {
         if (!isOverloaded(result) || !(await this.#backOff(result))) return result;
-        if (this.#cancel) return this.#withdrawn();
+        if (this.#isWithdrawn && this.#neverGotIn()) return this.#withdrawn();
       } else if (++losses > MOST_LOSSES) {
-        throw new Unavailable(this.id, `it vanished from ${this.pool.label} ${losses} times`);
+        throw this.noResult("lost", `the job or its result was lost ${losses} times`);
       }
       await this.send();
-      await this.#cancel?.();
+      // Only the pool knows whether an earlier sending was served, and the result will say.
+      if (this.#isWithdrawn) await super.withdraw().catch(() => undefined);
     }
   }
 
-  /** `cancel` asks the pool, which cannot withdraw a job that it has turned away or lost. */
-  withdraw(cancel: () => Promise<boolean>): Promise<boolean> {
-    this.#cancel = cancel;
-    return this.#backingOff ? Promise.resolve(true) : cancel();
+  override async withdraw(): Promise<boolean> {
+    this.#isWithdrawn = true;
+    return this.#neverGotIn() || (await super.withdraw()) || this.#neverGotIn();
+  }
+
+  /** Whether every job that ever had this id was turned away. */
+  #neverGotIn(): boolean {
+    return this.#isFresh && this.#unrefused === 0;
+  }
+
+  #count(reply: Promise<unknown>): void {
+    this.#unrefused++;
+    reply.catch((error: Error) => (this.#unrefused -= Number(isRefusal(error))));
   }
 
   async #check(): Promise<boolean> {
@@ -162,11 +237,15 @@ export class Sending extends Exchange {
   }
 
   async #backOff({ retry_after_ms: least = RETRY_MS }: Result): Promise<boolean> {
-    if (!this.isPatient(least)) return false;
-    this.#backingOff = true;
+    this.#unrefused = Math.max(0, this.#unrefused - 1);
+    if (this.#isWithdrawn && this.#neverGotIn()) return true;
+    if (!this.isPatient(least)) {
+      if (this.#unrefused === 0) return false;
+      const detail = "an earlier sending got no answer, and the pool is overloaded";
+      throw this.noResult("overloaded", detail);
+    }
     // The jitter keeps jobs that were turned away together from coming back together.
-    if (!this.#cancel) await sleep(least * (1 + Math.random() / 4));
-    this.#backingOff = false;
+    await sleep(least * (1 + Math.random() / 4));
     return true;
   }
 
@@ -181,10 +260,17 @@ export class Following extends Exchange {
   /** The current sending's first event. While Redis has that, it has not lost the job. */
   #anchor?: string;
   #overloaded?: Result;
+  #wasSeen = false;
+  #replaying = false;
 
-  override receive(bytes: Buffer, entry: string): void {
+  /** In the backlog, a sending that was rejected or broke down gives way to one after it. */
+  protected override take(event: Event, entry: string): void {
+    if (this.#replaying && this.result && errorOf(this.result)) {
+      this.result = this.#anchor = undefined;
+    }
+    this.#wasSeen = true;
     this.#anchor ??= entry;
-    super.receive(bytes, entry);
+    super.take(event, entry);
   }
 
   async follow(onEvent: (event: Event) => void): Promise<Result> {
@@ -208,12 +294,10 @@ export class Following extends Exchange {
     return { own, end };
   }
 
-  /** A sending that was rejected or broke down is passed over if another came after it. */
   #replay({ own, end }: { own: Entry[]; end: string }): void {
-    for (const entry of own) {
-      if (this.result && errorOf(this.result)) this.result = this.#anchor = undefined;
-      deliver([entry], [this]);
-    }
+    this.#replaying = true;
+    deliver(own, [this]);
+    this.#replaying = false;
     this.cursor = end;
   }
 
@@ -225,9 +309,12 @@ export class Following extends Exchange {
       return true;
     }
     this.#anchor = undefined;
+    if (this.sawOtherTenant && !this.#wasSeen) {
+      throw new Rejected("forbidden", `job ${this.id} belongs to another tenant`);
+    }
     if (this.isPatient()) return true;
-    const reason =
+    const detail =
       "it was never sent to this conversation, or its events have expired or been lost";
-    throw (this.#overloaded && errorOf(this.#overloaded)) ?? new Unavailable(this.id, reason);
+    throw (this.#overloaded && errorOf(this.#overloaded)) ?? this.noResult("unknown_job", detail);
   }
 }

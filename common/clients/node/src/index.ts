@@ -1,7 +1,7 @@
 export { Client, type ClientOptions, type ListingOptions, poolIndex } from "./client";
 export { Conversation } from "./conversation";
 export type { Attachment, Image, ToolResult } from "./dispatch";
-export { InternalError, Rejected, SandpoolError, Unavailable } from "./errors";
+export { InternalError, type Reason, Rejected, SandpoolError, Unavailable } from "./errors";
 export type { Uploads } from "./files";
 export { Job } from "./job";
 export { type AnthropicTool, type OpenAIResponsesTool, type OpenAITool, tools } from "./tools";

@@ -1,7 +1,7 @@
 /** A logged-in connection to the master, which opens on demand and again after it is lost. */
 import type { ConnectionOptions } from "node:tls";
 import type { Address, Endpoint } from "./address";
-import { Connection, type Word } from "./connection";
+import { Connection, Silence, type Word } from "./connection";
 
 export interface LinkOptions {
   /** How long Redis may be silent while it owes a reply. */
@@ -12,12 +12,24 @@ export interface LinkOptions {
 
 const SENTINEL_SILENCE_MS = 2000;
 const PASSING_REFUSAL =
-  /^(LOADING|READONLY|MASTERDOWN|NOREPLICAS|TRYAGAIN|BUSY|OOM|MISCONF|UNBLOCKED|ERR max number)\b/;
+  /^(LOADING|READONLY|MASTERDOWN|CLUSTERDOWN|NOREPLICAS|TRYAGAIN|BUSY|OOM|MISCONF|UNBLOCKED|ERR max number)\b/;
+const DEMOTED = /^(READONLY|MASTERDOWN|UNBLOCKED)\b/;
 const BAD_CERTIFICATE = /CERT|UNABLE_TO_VERIFY/;
+
+/** Whether Redis answered with an error, and so did not carry the command out. */
+export function isRefusal(error: Error): boolean {
+  return error.name === "ReplyError";
+}
+
+/** Whether the failure may be Redis's way of saying that a command or its reply is too large. */
+export function isHangUp(error: Error): boolean {
+  if (isRefusal(error)) return error.message.startsWith("ERR Protocol error");
+  return !(error instanceof Silence);
+}
 
 /** Whether trying again is pointless, as after a wrong password. */
 export function isPermanent(error: Error): boolean {
-  if (error.name === "ReplyError") return !PASSING_REFUSAL.test(error.message);
+  if (isRefusal(error)) return !PASSING_REFUSAL.test(error.message) && !isHangUp(error);
   return BAD_CERTIFICATE.test((error as NodeJS.ErrnoException).code ?? "");
 }
 
@@ -73,6 +85,7 @@ export class Link {
   #connection?: Promise<Connection>;
   #closed = false;
 
+  /** `onLoss` is called when the connection breaks, or Redis says that it cannot serve it. */
   constructor(address: Address, options: LinkOptions, onLoss: () => void) {
     this.#open = () => open(address, options);
     this.#onLoss = onLoss;
@@ -81,14 +94,25 @@ export class Link {
   /** Commands reach Redis in the order of the calls. Strings in the reply are Buffers. */
   async call<Reply>(name: string, ...words: Word[]): Promise<Reply> {
     if (this.#closed) throw new Error("the connection is closed");
-    const redis = await (this.#connection ??= this.#connect());
+    const connection = (this.#connection ??= this.#connect());
+    const redis = await connection;
     try {
       return (await redis.send(name, words)) as Reply;
     } catch (error) {
-      // The server has become a replica; the next connection looks for the new master.
-      if ((error as Error).message.startsWith("READONLY")) redis.close();
+      // A server that has become a replica keeps its connections. The next finds the new master.
+      if (DEMOTED.test((error as Error).message)) this.#lose(connection);
       throw error;
     }
+  }
+
+  /** The next call makes a new connection. Those under way finish on the old one. */
+  renew(): void {
+    const old = this.#connection;
+    this.#connection = undefined;
+    old?.then(
+      (redis) => redis.retire(),
+      () => undefined,
+    );
   }
 
   async close(): Promise<void> {
@@ -99,17 +123,20 @@ export class Link {
     );
   }
 
-  async #connect(): Promise<Connection> {
-    try {
-      const redis = await this.#open();
-      redis.onEnd(() => {
-        this.#connection = undefined;
-        this.#onLoss();
-      });
-      return redis;
-    } catch (error) {
-      this.#connection = undefined;
-      throw error;
-    }
+  #connect(): Promise<Connection> {
+    const connection = this.#open();
+    connection.then(
+      (redis) => redis.onEnd(() => this.#lose(connection)),
+      () => {
+        if (this.#connection === connection) this.#connection = undefined;
+      },
+    );
+    return connection;
+  }
+
+  #lose(connection: Promise<Connection>): void {
+    if (this.#connection !== connection) return;
+    this.renew();
+    this.#onLoss();
   }
 }

@@ -1,13 +1,28 @@
 /** One pool's Redis: its keys, and the three connections that all of a client's jobs share. */
 import type { Address } from "./address";
-import { Link, type LinkOptions } from "./link";
+import { Link, type LinkOptions, isHangUp } from "./link";
 import { type Entry, PAGE, Replies } from "./replies";
 
 const REMEMBERED_STREAMS = 1024;
+const RENEWAL_SPACING_MS = 1000;
+const MOST_HANG_UPS = 3;
+/** No setting of Redis can forbid a command of this size. */
+const ALWAYS_CARRIED_BYTES = 1_000_000;
 
 export interface PoolOptions extends LinkOptions {
   prefix: string;
   patienceMs: number;
+}
+
+/** Redis hangs up on one command each time, and answers others. */
+export class TooLarge extends Error {}
+
+/** For a `catch` that has another way to go on. */
+function ifTooLarge<T>(substitute: T): (error: unknown) => T {
+  return (error) => {
+    if (error instanceof TooLarge) return substitute;
+    throw error;
+  };
 }
 
 export class Pool {
@@ -20,6 +35,10 @@ export class Pool {
   readonly #prefix: string;
   readonly #commands: Link;
   readonly #readers: Link[];
+  /** Open only while `#carry` tries a command alone. */
+  readonly #trials: Link;
+  #lastTrial: Promise<unknown> = Promise.resolve();
+  #nextRenewal = 0;
   /** The last entry read from recent streams, so that finding the end does not fetch it again. */
   readonly #seen = new Map<string, string>();
 
@@ -30,6 +49,7 @@ export class Pool {
     this.#prefix = options.prefix;
     this.#commands = link();
     this.#readers = [link(), link()];
+    this.#trials = new Link(address, options, () => undefined);
     this.replies = new Replies(this.#commands, this.#readers);
   }
 
@@ -37,14 +57,32 @@ export class Pool {
     return `${this.#prefix}:reply:${name}`;
   }
 
-  /** Adds a job. Gives its entry, and a cursor that is past all earlier events in `stream`. */
-  async add(job: Buffer, stream: string): Promise<{ entry: string; cursor: string }> {
+  /** A cursor that is past all of a stream's events. It is asked for at once, and once. */
+  async end(stream: string): Promise<string> {
     const seen = this.#seen.get(stream) ?? "0-0";
-    const [[last], entry] = await Promise.all([
-      this.#commands.call<Entry[]>("xrevrange", stream, "+", `(${seen}`, "COUNT", 1),
-      this.#commands.call<Buffer>("xadd", `${this.#prefix}:jobs`, "*", "job", job),
-    ]);
-    return { entry: entry.toString(), cursor: last?.[0].toString() ?? seen };
+    const words = [stream, "+", `(${seen}`, "COUNT", 1];
+    const [last] = await this.#commands.call<Entry[]>("xrevrange", ...words);
+    return last?.[0].toString() ?? seen;
+  }
+
+  /** The same with care. There is none if Redis will not carry the last event. */
+  carefulEnd(stream: string): Promise<string | undefined> {
+    return this.#fetch("xrevrange", stream, "+", "-", "COUNT", 1).then(
+      ([last]) => last?.[0].toString() ?? "0-0",
+      ifTooLarge(undefined),
+    );
+  }
+
+  /** Adds a job, and gives its entry. Each try at it is handed to `onSending`. */
+  async add(job: Buffer, onSending: (reply: Promise<unknown>) => void): Promise<string> {
+    const step = (link: Link) => {
+      const reply = link.call<Buffer>("xadd", `${this.#prefix}:jobs`, "*", "job", job);
+      onSending(reply);
+      return reply;
+    };
+    if (job.length <= ALWAYS_CARRIED_BYTES) return String(await step(this.#commands));
+    const advice = "raise its proto-max-bulk-len and client-query-buffer-limit";
+    return String(await this.#carry(step, `this job of ${job.length} bytes; ${advice}`));
   }
 
   remember(stream: string, entry: string): void {
@@ -57,27 +95,32 @@ export class Pool {
     return this.holds(`${this.#prefix}:jobs`, entry);
   }
 
-  async holds(stream: string, entry: string): Promise<boolean> {
-    return (await this.#commands.call<Entry[]>("xrange", stream, entry, entry)).length > 0;
+  holds(stream: string, entry: string): Promise<boolean> {
+    return this.#fetch("xrange", stream, entry, entry).then(
+      (entries) => entries.length > 0,
+      ifTooLarge(true),
+    );
   }
 
-  async hasScheduler(): Promise<boolean> {
-    return (await this.#commands.call<number>("exists", `${this.#prefix}:scheduler`)) > 0;
+  /** The part without which no job is served, if one is absent. */
+  async absentee(): Promise<"scheduler" | "node" | undefined> {
+    const exists = (key: string) => this.#commands.call<number>("exists", `${this.#prefix}:${key}`);
+    if (await exists("scheduler")) return (await exists("leases")) ? undefined : "node";
+    this.#renew();
+    return "scheduler";
   }
 
   /** All that `stream` holds after `cursor`, a page at a time. */
   async *pages(stream: string, cursor: string): AsyncGenerator<Entry[]> {
-    for (;;) {
-      const page = await this.#commands.call<Entry[]>(
-        "xrange",
-        stream,
-        `(${cursor}`,
-        "+",
-        "COUNT",
-        PAGE,
-      );
+    for (let count = PAGE; ;) {
+      const reading = this.#fetch("xrange", stream, `(${cursor}`, "+", "COUNT", count);
+      const page = await (count > 1 ? reading.catch(ifTooLarge(undefined)) : reading);
+      if (!page) {
+        count = 1;
+        continue;
+      }
       yield page;
-      const last = page[PAGE - 1];
+      const last = page[count - 1];
       if (!last) return;
       cursor = last[0].toString();
     }
@@ -85,13 +128,61 @@ export class Pool {
 
   async close(): Promise<void> {
     this.closed = true;
-    this.#disturb();
-    await Promise.all([this.#commands, ...this.#readers].map((link) => link.close()));
+    const links = [this.#commands, this.#trials, ...this.#readers];
+    const closing = Promise.all(links.map((link) => link.close()));
+    for (const listener of this.listeners) listener();
+    await closing;
+  }
+
+  #fetch(name: string, stream: string, ...words: (string | number)[]): Promise<Entry[]> {
+    const what = `an event in ${stream}; raise its client-output-buffer-limit`;
+    return this.#carry((link) => link.call<Entry[]>(name, stream, ...words), what);
+  }
+
+  /**
+   * Does a step that may move more than Redis allows, which it shows only by hanging up. That
+   * fails every command on the connection, so the step is then tried alone on another.
+   */
+  async #carry<T>(step: (link: Link) => Promise<T>, what: string): Promise<T> {
+    try {
+      return await step(this.#commands);
+    } catch (error) {
+      if (!isHangUp(error as Error)) throw error;
+    }
+    await this.#commands.call("ping");
+    const trial = this.#lastTrial.then(() => this.#tryAlone(step, what));
+    this.#lastTrial = trial.catch(() => undefined);
+    return trial;
+  }
+
+  async #tryAlone<T>(step: (link: Link) => Promise<T>, what: string): Promise<T> {
+    try {
+      for (let hangUps = 0; ; hangUps++) {
+        await this.#trials.call("ping");
+        if (hangUps === MOST_HANG_UPS) throw new TooLarge(`Redis hangs up on ${what}`);
+        try {
+          return await step(this.#trials);
+        } catch (error) {
+          if (!isHangUp(error as Error)) throw error;
+          this.#trials.renew();
+        }
+      }
+    } finally {
+      this.#trials.renew();
+    }
+  }
+
+  /** What makes one connection fail, such as a demotion, has likely befallen all. */
+  #renew(): void {
+    // Another server may take over, with a clock that is behind the ids remembered.
+    this.#seen.clear();
+    if (this.closed || performance.now() < this.#nextRenewal) return;
+    this.#nextRenewal = performance.now() + RENEWAL_SPACING_MS;
+    for (const link of [this.#commands, ...this.#readers]) link.renew();
   }
 
   #disturb(): void {
-    // Another server may take over, with a clock that is behind the ids remembered.
-    this.#seen.clear();
+    this.#renew();
     for (const listener of this.listeners) listener();
   }
 }

@@ -52,6 +52,8 @@ export type FileChange =
 
 export interface Result {
   id: string;
+  /** An older pool leaves it out. */
+  tenant?: string;
   status:
     "ok" | "error" | "timeout" | "out_of_memory" | "cancelled" | "rejected" | "internal_error";
   error: { code: string; message: string } | null;
@@ -167,7 +169,7 @@ export interface ConversationInfo {
   last_use: number;
 }
 
-export type Event = { id: string } & (
+export type Event = { id: string; tenant?: string } & (
   | { type: "accepted" }
   | { type: "started"; worker: string; attempt: number }
   | { type: "output"; channel: "stdout" | "stderr"; text: string; attempt: number }

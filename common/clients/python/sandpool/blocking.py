@@ -95,7 +95,7 @@ class Conversation:
         return Job(_background.wait(self._inner.start(code, language, **options)))
 
     def job(self, id: str) -> Job:
-        """Pick up a job, running or recently finished, that any client sent."""
+        """Pick up a job, running or recently finished, that any client of this tenant sent."""
 
         async def pick_up() -> AsyncJob:
             return self._inner.job(id)

@@ -11,13 +11,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
 from . import tools
-from .delivery import Pickup, Sending
+from .delivery import Origin, Pickup, Sending
 from .errors import InternalError, Rejected
 from .job import AsyncJob
 from .pool import Pool
 from .presentation import ToolResult, present, present_error
 from .results import FileEntry, Result
-from .wire import check_name, encode_job
+from .wire import check_name, encode_job, tenant_name
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -106,9 +106,9 @@ class AsyncConversation:
         return job
 
     def job(self, id: str) -> AsyncJob:
-        """Pick up a job, running or recently finished, that any client sent."""
+        """Pick up a job, running or recently finished, that any client of this tenant sent."""
         check_name("id", id)
-        return AsyncJob(Pickup(self._pool, self.id, id), self.cancel)
+        return AsyncJob(Pickup(self._origin(self.tenant), self.id, id))
 
     async def upload(self, files: Files, **envelope: Unpack[Envelope]) -> Result:
         """Store local files under their base names, or a map of name to bytes, text or Path."""
@@ -256,7 +256,11 @@ class AsyncConversation:
         job = {"v": 1, "tenant": self.tenant, **fields, "conversation": self.id, "op": op}
         payload = encode_job(job | {"id": job_id})
         stream = fields.get("reply_to") or self.id
-        return AsyncJob(Sending(self._pool, stream, job_id, payload, fresh), self.cancel)
+        return AsyncJob(Sending(self._origin(job["tenant"]), stream, job_id, payload, fresh))
+
+    def _origin(self, tenant: str | None) -> Origin:
+        call = AsyncConversation(self._pool, self.id, tenant).call
+        return Origin(self._pool, self.id, tenant_name(tenant), call)
 
     async def _pieces(
         self, path: str, revision: int | None, offset: int, length: int | None, envelope: Envelope

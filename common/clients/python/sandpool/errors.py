@@ -30,6 +30,17 @@ class InternalError(SandpoolError):
 
 
 class Unavailable(SandpoolError):
-    """No result could be had. The job may yet be served, so repeat it only under `job_id`."""
+    """No result could be had. The outcome is unknown, so repeat the job only under `job_id`."""
 
     job_id: str | None = None
+
+    @property
+    def reason(self) -> str:
+        """The same as `code`, under the name that it has in every client."""
+        return self.code
+
+
+def no_result(job_id: str, reason: str, cause: str) -> Unavailable:
+    error = Unavailable(reason, f"{cause}; the outcome of job {job_id} is unknown")
+    error.job_id = job_id
+    return error

@@ -1,10 +1,10 @@
 """A handle on a job in flight."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator
 
 from .delivery import Delivery, Event
-from .errors import Unavailable
+from .errors import no_result
 from .results import Output, Result
 from .wire import checked_result
 
@@ -12,10 +12,9 @@ from .wire import checked_result
 class AsyncJob:
     """Iterate over it for live output, from the beginning, until the job ends."""
 
-    def __init__(self, delivery: Delivery, cancel: Callable[[str], Awaitable[bool]]) -> None:
+    def __init__(self, delivery: Delivery) -> None:
         self.id = delivery.id
         self._delivery = delivery
-        self._cancel = cancel
         self._output: list[Output] = []
         self._started = False
         self._news = asyncio.Event()
@@ -33,18 +32,14 @@ class AsyncJob:
         if not self._task.done():
             await asyncio.wait([self._task], timeout=timeout)
         if not self._task.done():
-            raise TimeoutError(f"job {self.id} has no result after {timeout} s")
+            raise TimeoutError(f"the outcome of job {self.id} is still unknown after {timeout} s")
         if self._task.cancelled():
-            error = Unavailable("closed", "the client was closed before the result came")
-            error.job_id = self.id
-            raise error
+            raise no_result(self.id, "closed", "the client was closed before the result came")
         return checked_result(self._task.result())
 
     async def cancel(self) -> bool:
         """Withdraw the job. False means that it was too late, and the job has its own result."""
-        return self._delivery.withdraw(False) or self._delivery.withdraw(
-            await self._cancel(self.id)
-        )
+        return await self._delivery.withdraw()
 
     async def _placed(self) -> None:
         """Wait until the job is in the queue, or raise why it never got there."""

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from .connections import REDIS_ERRORS, Connections
+from .connections import REDIS_ERRORS, Connections, TooLarge
 from .wire import decode_event
 
 Position = tuple[int, int]
@@ -55,8 +55,10 @@ async def stop(tasks: Iterable[asyncio.Task[Any]]) -> None:
 class Inbox:
     """One job's events after `cursor`, each once. `stirred` is also set when Redis was lost."""
 
-    def __init__(self, key: str, job_id: str) -> None:
+    def __init__(self, key: str, job_id: str, tenant: str) -> None:
         self.key = key
+        self.tenant = tenant
+        self.saw_other_tenant = False
         self.job_id = job_id.encode()
         self.cursor = START
         self.events: list[tuple[Position, dict[str, Any]]] = []
@@ -64,11 +66,19 @@ class Inbox:
 
     def offer(self, entries: Iterable[Entry]) -> None:
         for entry_id, flat in entries:
+            if (place := position(entry_id)) <= self.cursor:
+                continue
+            self.cursor = place
             fields = dict(zip(flat[::2], flat[1::2], strict=True))
-            if fields.get(b"id") == self.job_id and position(entry_id) > self.cursor:
-                self.cursor = position(entry_id)
-                self.events.append((self.cursor, decode_event(fields[b"event"])))
-                self.stirred.set()
+            if fields.get(b"id") == self.job_id:
+                self._take(decode_event(fields[b"event"]))
+
+    def _take(self, event: dict[str, Any]) -> None:
+        if event.get("tenant", self.tenant) == self.tenant:
+            self.events.append((self.cursor, event))
+            self.stirred.set()
+        else:
+            self.saw_other_tenant = True
 
 
 @dataclass
@@ -87,10 +97,11 @@ class Replies:
         self._wake = asyncio.Event()
         self._next_break = 0.0
         self._spacing = _BREAK_SPACING_S
+        self._is_failing = False
 
     def cursor(self, key: str) -> Position | None:
         """Return how far a stream has been delivered, if it is being followed."""
-        return self._streams[key].cursor if key in self._streams else None
+        return self._streams[key].cursor if key in self._streams and not self._is_failing else None
 
     def follow(self, inbox: Inbox) -> None:
         stream = self._streams.get(inbox.key)
@@ -109,14 +120,21 @@ class Replies:
 
     async def catch_up(self, inbox: Inbox) -> None:
         """Deliver all that has been published by now, without waiting for the shared read."""
-        after = max(inbox.cursor, self.cursor(inbox.key) or START)
-        while entries := await self._connections.execute(
-            "XRANGE", inbox.key, f"({spell(after)}", "+", "COUNT", _BATCH
-        ):
+        count = _BATCH
+        while True:
+            after = f"({spell(inbox.cursor)}"
+            try:
+                entries = await self._connections.fetch(
+                    "XRANGE", inbox.key, after, "+", "COUNT", count
+                )
+            except TooLarge:
+                if count == 1:
+                    raise
+                count = 1
+                continue
             inbox.offer(entries)
-            if len(entries) < _BATCH:
+            if len(entries) < count:
                 return
-            after = position(entries[-1][0])
 
     async def close(self) -> None:
         self._streams.clear()
@@ -127,13 +145,21 @@ class Replies:
         while self._drop_idle_streams():
             try:
                 await self._read()
+                self._is_failing = False
                 if (crowd := len(self._streams) - _UNPACED_STREAMS) > 0:
                     await asyncio.sleep(crowd * _PAUSE_PER_STREAM_S)
             except REDIS_ERRORS:
+                self._is_failing = True
                 await asyncio.sleep(_RECONNECT_PAUSE_S)
-                for stream in self._streams.values():
-                    for inbox in stream.inboxes:
-                        inbox.stirred.set()
+                self._start_over()
+
+    def _start_over(self) -> None:
+        """Ask only for what a job still needs, since an event may be what breaks the read."""
+        self._streams = {key: stream for key, stream in self._streams.items() if stream.inboxes}
+        for stream in self._streams.values():
+            stream.cursor = min(inbox.cursor for inbox in stream.inboxes)
+            for inbox in stream.inboxes:
+                inbox.stirred.set()
 
     def _drop_idle_streams(self) -> bool:
         """Return whether any stream remains."""
@@ -144,17 +170,13 @@ class Replies:
         return bool(self._streams)
 
     async def _read(self) -> None:
-        pool = self._connections.pool
-        connection = await pool.get_connection()  # type: ignore[no-untyped-call]
-        try:
+        async with self._connections.borrow() as connection:
             self._wake.clear()
             asked = {key: stream.cursor for key, stream in self._streams.items()}
             options = ("COUNT", _BATCH, "BLOCK", self._block_ms)
             cursors = map(spell, asked.values())
             await connection.send_command("XREAD", *options, "STREAMS", *asked, *cursors)
             answer = await self._answer(connection)
-        finally:
-            await pool.release(connection)
         for name, entries in answer or ():
             stream = self._streams.get(name.decode())
             if stream and stream.cursor == asked[name.decode()]:

@@ -49,6 +49,7 @@ class Result(dict[str, Any]):
     """A `result` event as it was published. A field that it lacks is an empty attribute."""
 
     id = _Field("")
+    tenant = _Field("")
     status = _Field("")
     error = _Field[Problem | None](None)
     revision = _Field[int | None](None)

@@ -21,6 +21,13 @@ def check_name(field: str, value: object) -> None:
         raise Rejected("invalid_job", f"{field} must be {rule}; it is {value!r:.200}")
 
 
+def tenant_name(tenant: str | None) -> str:
+    """Return the tenant as events give it. Those of a malformed one would not be recognised."""
+    name = "default" if tenant is None else tenant
+    check_name("tenant", name)
+    return name
+
+
 def encode_job(job: Mapping[str, Any]) -> bytes:
     check_name("id", job.get("id"))
     check_name("conversation", job.get("conversation"))
