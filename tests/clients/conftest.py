@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from support import ROOT
+from support.scenarios import run
 
 sys.path.insert(0, str(ROOT / "common/clients/python"))
 
@@ -46,4 +47,21 @@ def sdk_project(node_sdks, tmp_path_factory):
         (package / name).symlink_to(NODE_CLIENT / name)
     compiler = NODE_CLIENT / "node_modules/.bin/tsc"
     subprocess.run([compiler, "-p", NODE_CLIENT, "--outDir", package / "dist"], check=True)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def project(tmp_path_factory):
+    """A Node project outside the checkout, with the client as `npm pack` ships it.
+
+    The package is packed from a copy, so that the test writes nothing in the checkout.
+    """
+    source, folder = tmp_path_factory.mktemp("package"), tmp_path_factory.mktemp("project")
+    generated = shutil.ignore_patterns("node_modules", "dist")
+    shutil.copytree(NODE_CLIENT, source, ignore=generated, dirs_exist_ok=True)
+    (source / "node_modules").symlink_to(NODE_CLIENT / "node_modules")
+    tarball = source / run(source, "npm", "pack", "--silent").strip()
+    shutil.copytree(ROOT / "tests/clients/node", folder, dirs_exist_ok=True)
+    (folder / "package.json").write_text("{}")
+    run(folder, "npm", "install", "--prefer-offline", "--no-audit", "--no-fund", tarball)
     return folder

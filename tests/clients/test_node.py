@@ -1,10 +1,8 @@
 """The Node client, as `npm pack` ships it, installed in a project outside the checkout."""
 
-import base64
 import json
 import os
 import re
-import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from itertools import takewhile
@@ -16,35 +14,13 @@ import sandpool
 from sandpool.wire import pool_index
 
 from support import ROOT, Node, Redis, Scheduler, unique
+from support.scenarios import assert_matches, revive_bytes, run
 from support.servers import LOOPBACK, AclRedis, Sentinel, SilentProxy, free_port, login
 
 HERE = Path(__file__).parent
-PACKAGE = ROOT / "common/clients/node"
 PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
 SCENARIOS = json.loads((HERE / "scenarios.json").read_text())["scenarios"]
 PAGES = ["README.md", "ops/docs/clients.md", "common/clients/node/README.md"]
-
-
-def run(folder, *command, **options):
-    done = subprocess.run(
-        command, cwd=folder, capture_output=True, text=True, timeout=100, check=False, **options
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
-
-
-@pytest.fixture(scope="module")
-def project(tmp_path_factory):
-    """The package is packed from a copy, so that the test writes nothing in the checkout."""
-    source, folder = tmp_path_factory.mktemp("package"), tmp_path_factory.mktemp("project")
-    generated = shutil.ignore_patterns("node_modules", "dist")
-    shutil.copytree(PACKAGE, source, ignore=generated, dirs_exist_ok=True)
-    (source / "node_modules").symlink_to(PACKAGE / "node_modules")
-    tarball = source / run(source, "npm", "pack", "--silent").strip()
-    shutil.copytree(HERE / "node", folder, dirs_exist_ok=True)
-    (folder / "package.json").write_text("{}")
-    run(folder, "npm", "install", "--prefer-offline", "--no-audit", "--no-fund", tarball)
-    return folder
 
 
 @pytest.fixture
@@ -58,23 +34,7 @@ def serve(launch, folder, url):
 
 
 def with_bytes(value):
-    def revive(each):
-        return base64.b64decode(each["$bin"]) if "$bin" in each else each
-
-    return json.loads(json.dumps(value), object_hook=revive)
-
-
-def assert_matches(actual, expected):
-    if isinstance(expected, dict) and "$has" in expected:
-        assert expected["$has"] in actual
-    elif isinstance(expected, dict):
-        for key, value in expected.items():
-            assert_matches(actual[key], value)
-    elif isinstance(expected, list):
-        for pair in zip(actual, expected, strict=True):
-            assert_matches(*pair)
-    else:
-        assert actual == expected
+    return json.loads(json.dumps(value), object_hook=revive_bytes)
 
 
 def connections_made(server):
@@ -144,6 +104,19 @@ def test_jobs_encode_as_the_vectors(case):
     assert jobs
     for vector, ours in zip(jobs, encoded, strict=True):
         assert msgpack.unpackb(bytes.fromhex(ours)) == msgpack.unpackb(bytes.fromhex(vector["hex"]))
+
+
+def test_invalid_jobs_are_refused_with_the_code_of_the_vectors(case, pool):
+    jobs = [each for each in vectors("invalid-jobs") if isinstance(each.get("value"), dict)]
+    # The client itself sets `v`, and supplies an absent id.
+    jobs = [each for each in jobs if each["value"].get("v") == 1 and each["value"].get("id")]
+    assert len(jobs) > 20
+    dead_letters = pool.client.dead_letters()
+    errors = case("refusals", pool.url, unique("chat"), json.dumps([v["value"] for v in jobs]))
+    for vector, error in zip(jobs, errors, strict=True):
+        assert error["code"] == vector["code"], vector["name"]
+        assert vector["mentions"] in error["message"], vector["name"]
+    assert pool.client.dead_letters() == dead_letters
 
 
 def test_events_decode_as_the_vectors(case):

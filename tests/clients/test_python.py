@@ -1,7 +1,6 @@
 """What the shared scenarios leave out: the vectors, outages, several pools, and local files."""
 
 import asyncio
-import base64
 import json
 import multiprocessing
 import os
@@ -12,13 +11,14 @@ import sandpool
 from sandpool import wire
 
 from support import MB, ROOT, Node, Redis, Scheduler, unique, wait_until
+from support.scenarios import revive_bytes
 from support.servers import AclRedis, Sentinel, login, password
 
 
 def vectors(name):
     return json.loads(
         (ROOT / f"schemas/vectors/{name}.json").read_text(),
-        object_hook=lambda value: base64.b64decode(value["$bin"]) if "$bin" in value else value,
+        object_hook=revive_bytes,
     )
 
 
@@ -76,12 +76,17 @@ def test_a_download_keeps_to_one_revision(pool):
         async with sandpool.AsyncClient(pool.url) as client:
             chat = client.conversation(unique("chat"))
             await chat.upload({"f": b"a" * 4 * MB})
-            download = asyncio.create_task(chat.download("f"))
-            await asyncio.sleep(0.005)
-            await chat.upload({"f": b"b" * 4 * MB})
-            return await download
+            call = chat.call
 
-    assert len(set(asyncio.run(race()))) == 1
+            async def call_and_replace(op, **fields):
+                piece = await call(op, **fields)
+                await call("write", path="f", text="replaced meanwhile")
+                return piece
+
+            chat.call = call_and_replace
+            return await chat.download("f")
+
+    assert asyncio.run(race()) == b"a" * 4 * MB
 
 
 def test_a_new_conversation_does_not_wait_for_the_blocked_read(pool, monkeypatch):
@@ -147,13 +152,13 @@ def test_a_full_queue_is_outwaited(folder, launch):
     def refusals(name):
         return [e for e in server.client.replies(name) if e.get("status") == "rejected"]
 
-    with sandpool.Client(server.url) as client, sandpool.Client(server.url, patience=0) as hasty:
+    with sandpool.Client(server.url) as client, sandpool.Client(server.url, patience=1) as hasty:
         first, second, third = (client.conversation(name).start("1") for name in "abc")
+        wait_until(lambda: refusals("b") and refusals("c"), "the refusals")
         with pytest.raises(sandpool.Rejected, match="overloaded"):
             hasty.conversation("d").list()
         with pytest.raises(TimeoutError):
             first.result(timeout=0.01)
-        wait_until(lambda: refusals("b") and refusals("c"), "the refusals")
         assert third.cancel()
         launch(Node(folder, server.url))
         assert [job.result().status for job in (first, second, third)] == ["ok", "ok", "cancelled"]

@@ -1,9 +1,7 @@
 """scenarios.json against a real pool, through the blocking client and the asyncio one."""
 
 import asyncio
-import base64
 import contextlib
-import dataclasses
 import inspect
 import json
 from concurrent.futures import ThreadPoolExecutor
@@ -13,27 +11,13 @@ import pytest
 import sandpool
 
 from support import Node, Redis, Scheduler, unique
+from support.scenarios import assert_matches, revive_bytes
 
 KINDS = [sandpool.Client, sandpool.AsyncClient]
 SCENARIOS = json.loads(
     Path(__file__).with_name("scenarios.json").read_text(),
-    object_hook=lambda value: base64.b64decode(value["$bin"]) if "$bin" in value else value,
+    object_hook=revive_bytes,
 )["scenarios"]
-
-
-def assert_matches(actual, expected):
-    if dataclasses.is_dataclass(actual):
-        actual = vars(actual)
-    if isinstance(expected, dict) and "$has" in expected:
-        assert expected["$has"] in actual
-    elif isinstance(expected, dict):
-        for key, value in expected.items():
-            assert_matches(actual[key], value)
-    elif isinstance(expected, list):
-        for pair in zip(actual, expected, strict=True):
-            assert_matches(*pair)
-    else:
-        assert actual == expected
 
 
 async def invoke(method, /, *arguments, **named):

@@ -86,7 +86,7 @@ def test_it_gives_up_on_a_pool_that_goes_away(redis, start):
 
 def test_the_same_job_is_sent_again_after_each_mishap(redis, start):
     pool = StandIn(redis)
-    process = start(redis.url)
+    process = start(redis.url, "--wait", "600")
     job = pool.take()
     error = {"code": "overloaded", "message": "full", "retry_after_ms": 10}
     pool.reply(job, type="result", status="rejected", error=error)

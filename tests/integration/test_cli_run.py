@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import signal
 import subprocess
 
 import pytest
@@ -45,10 +46,12 @@ def test_a_program_gets_attachments_arguments_and_stdin_and_its_files_are_saved(
 
 
 def test_output_arrives_while_the_program_runs(run, folder):
-    command = [*run.command, "--language", "shell", "--code", "echo early; sleep 2; echo late"]
-    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE) as process:
-        assert os.read(process.stdout.fileno(), 100) == b"early\n"
-        assert process.stdout.read() == b"late\n"
+    command = [*run.command, "--language", "shell", "--code", "echo early; sleep 600"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, cwd=folder, **pipes) as process:
+        assert process.stdout.readline() == b"early\n"
+        process.send_signal(signal.SIGINT)
+        assert b"cancelled" in process.stderr.read()
 
 
 def test_output_is_inert_on_a_terminal_and_exact_in_a_pipe(run, folder):

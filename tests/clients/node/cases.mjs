@@ -18,6 +18,19 @@ const CASES = {
   decode: (events) => fromJson(events).map((hex) => sandpool.decodeEvent(Buffer.from(hex, "hex"))),
   tools: () => ({ openai: sandpool.tools.openai(), anthropic: sandpool.tools.anthropic() }),
 
+  async refusals(url, name, jobs) {
+    const client = new Client(url);
+    const errors = [];
+    for (const { op, conversation, ...fields } of fromJson(jobs)) {
+      const send = async () =>
+        client.conversation(conversation === "c1" ? name : conversation).call(op, fields);
+      const error = await send().catch((thrown) => thrown);
+      assert.ok(error instanceof Rejected, inspect(error));
+      errors.push({ code: error.code, message: error.message });
+    }
+    return errors;
+  },
+
   async dispatch(url, tenant, calls) {
     const chat = chatOn(url, { tenant });
     const results = [];
@@ -54,7 +67,7 @@ const CASES = {
     const client = new Client(url, { tenant: randomUUID() });
     const chat = client.conversation(randomUUID());
     const limits = { timeoutMs: 50 };
-    const run = await chat.run("sleep 9", { ...SHELL, limits, maxWaitMs: 60000, trace: "t" });
+    const run = await chat.run("sleep 600", { ...SHELL, limits, maxWaitMs: 60000, trace: "t" });
     assert.deepEqual([run.status, run.warnings, run.trace], ["timeout", [], "t"]);
     assert.deepEqual(
       (await client.conversations()).map((each) => each.conversation),
@@ -90,7 +103,7 @@ const CASES = {
   async closing(url) {
     const client = new Client(url);
     const chat = client.conversation(randomUUID());
-    const job = await chat.start("sleep 20", SHELL);
+    const job = await chat.start("sleep 600", SHELL);
     await client.close();
     await assert.rejects(job.result(), { name: "Unavailable", jobId: job.id });
     await assert.rejects(chat.list(), /closed/);
@@ -129,10 +142,11 @@ const CASES = {
   async overloaded(url) {
     const client = new Client(url);
     const chat = client.conversation("full");
-    const blocker = await chat.start("sleep 20", SHELL);
+    const blocker = await chat.start("echo up; sleep 600", SHELL);
+    await blocker[Symbol.asyncIterator]().next();
     const later = await chat.start("echo later", SHELL);
     const unwanted = await chat.start("touch unwanted", SHELL);
-    const hasty = new Client(url, { patienceMs: 1 }).conversation("full");
+    const hasty = new Client(url, { patienceMs: 1000 }).conversation("full");
     await assert.rejects(hasty.run("true", SHELL), { name: "Rejected", code: "overloaded" });
     assert.ok(await unwanted.cancel());
     assert.ok(await blocker.cancel());
