@@ -1,5 +1,6 @@
 #include "common/fault.h"
 
+#include <bsd/string.h>
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -26,6 +27,11 @@ void fault_format_errno(struct fault *fault, const char *code, const char *forma
     snprintf(fault->message + used, sizeof fault->message - used, ": %s", strerror(error));
     fault->code = code;
     fault->error = error;
+}
+
+void fault_append(struct fault *fault, const char *text)
+{
+    strlcat(fault->message, text, sizeof fault->message);
 }
 
 const char *fault_status(const char *code)

@@ -63,6 +63,14 @@ int io_put(int dir, const char *path, const char *format, ...)
     return fd < 0 ? -1 : io_write_all(fd, text, strlen(text));
 }
 
+int io_exists(int dir, const char *path)
+{
+    struct stat status;
+    if (fstatat(dir, path, &status, AT_SYMLINK_NOFOLLOW) == 0)
+        return 1;
+    return errno == ENOENT ? 0 : -1;
+}
+
 int io_open_dir(int dir, const char *path)
 {
     return openat(dir, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -77,12 +85,17 @@ int io_open_beneath(int dir, const char *path, int flags)
     return (int)syscall(SYS_openat2, dir, path, &how, sizeof how);
 }
 
+int io_make_dir(int dir, const char *path, mode_t mode)
+{
+    return mkdirat(dir, path, mode) < 0 && errno != EEXIST ? -1 : 0;
+}
+
 int io_make_parents(int dir, const char *path, mode_t mode)
 {
     AUTO_FREE char *parent = must_copy(path);
     for (char *slash = parent; *slash && (slash = strchr(slash + 1, '/'));) {
         *slash = '\0';
-        if (mkdirat(dir, parent, mode) < 0 && errno != EEXIST)
+        if (io_make_dir(dir, parent, mode) < 0)
             return -1;
         *slash = '/';
     }
@@ -101,6 +114,8 @@ int io_remove_tree(int dir, const char *path)
     for (struct dirent *item; (item = io_next(listing));)
         if (io_remove_tree(dirfd(listing), item->d_name) < 0)
             return -1;
+    if (errno)
+        return -1;
     return unlinkat(dir, path, AT_REMOVEDIR) == 0 || errno == ENOENT ? 0 : -1;
 }
 

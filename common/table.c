@@ -30,6 +30,14 @@ void table_put(struct table *table, const char *key, void *item)
     HASH_ADD_KEYPTR(hh, table->slots, slot->key, size, slot);
 }
 
+bool table_add(struct table *table, const char *key)
+{
+    if (find(table, key))
+        return false;
+    table_put(table, key, table);
+    return true;
+}
+
 void table_remove(struct table *table, const char *key)
 {
     struct table_slot *slot = find(table, key);
@@ -63,4 +71,9 @@ void table_clear(struct table *table, void (*release)(void *item))
         free(slot);
         slot = next;
     }
+}
+
+void table_free(struct table *table)
+{
+    table_clear(table, NULL);
 }

@@ -74,9 +74,17 @@ size_t text_prefix(const char *text, size_t size, size_t characters)
     return size;
 }
 
+bool text_is_ascii(const char *text)
+{
+    while (*text && (unsigned char)*text < 0x80)
+        text++;
+    return !*text;
+}
+
 char *text_nfc(struct arena *arena, const char *text)
 {
-    AUTO_FREE char *normal = (char *)utf8proc_NFC((const uint8_t *)text);
+    AUTO_FREE char *normal =
+        text_is_ascii(text) ? NULL : (char *)utf8proc_NFC((const uint8_t *)text);
     return arena_text(arena, normal ? normal : text);
 }
 

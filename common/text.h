@@ -9,6 +9,8 @@ void text_repair(struct buffer *out, const char *data, size_t size);
 /* How many bytes at the end of `data` begin a character that more input could complete. */
 size_t text_unfinished(const char *data, size_t size);
 
+bool text_is_ascii(const char *text);
+
 /* These take valid text. */
 size_t text_count(const char *text, size_t size);
 /* The bytes that the first `characters` take up, or `size` if there are fewer. */

@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <msgpack.h>
+#include <string.h>
 
 enum { SALVAGE_TEXT = 2048, SALVAGE_FIELDS = 64 };
 
@@ -9,10 +10,6 @@ enum { SALVAGE_TEXT = 2048, SALVAGE_FIELDS = 64 };
  * msgpack-c allocates on a declared count and gives one error for every kind of excess, so a
  * message is first walked here, header by header, without allocating.
  */
-struct cursor {
-    const unsigned char *at, *end;
-};
-
 struct header {
     enum { SCALAR, TEXT, LIST, MAP } shape;
     uint64_t children;
@@ -37,7 +34,7 @@ static const struct {
 };
 
 /* Reads one header and steps over its body, but not over its children. */
-static bool read_header(struct cursor *cursor, struct header *header)
+static bool read_header(struct wire_reader *cursor, struct header *header)
 {
     if (cursor->at == cursor->end || *cursor->at == 0xc1)
         return false;
@@ -69,7 +66,7 @@ static bool read_header(struct cursor *cursor, struct header *header)
 
 static int check_shape(const void *data, size_t size, size_t max_items, struct fault *fault)
 {
-    struct cursor cursor = {data, (const unsigned char *)data + size};
+    struct wire_reader cursor = {data, (const unsigned char *)data + size};
     uint64_t awaited[WIRE_MAX_DEPTH + 1] = {1};
     size_t items = 0;
     for (int depth = 0; depth >= 0;) {
@@ -171,15 +168,57 @@ struct value *wire_decode_own(struct arena *arena, const void *data, size_t size
     return wire_decode(arena, data, size, size, &ignored);
 }
 
-static bool skip_value(struct cursor *cursor, struct header *header)
+static bool skip_values(struct wire_reader *cursor, uint64_t count)
 {
-    if (!read_header(cursor, header))
-        return false;
-    struct header child;
-    for (uint64_t awaited = header->children; awaited; awaited += child.children - 1)
-        if (!read_header(cursor, &child))
+    for (struct header header; count; count += header.children - 1)
+        if (!read_header(cursor, &header))
             return false;
     return true;
+}
+
+static bool skip_value(struct wire_reader *cursor, struct header *header)
+{
+    return read_header(cursor, header) && skip_values(cursor, header->children);
+}
+
+static int64_t read_integer(unsigned first, const struct header *header)
+{
+    bool is_signed = first >= 0xd0;
+    uint64_t bits = is_signed && *header->body & 0x80 ? UINT64_MAX : 0;
+    for (size_t i = 0; i < header->body_size; i++)
+        bits = bits << 8 | (unsigned char)header->body[i];
+    return !is_signed && bits > INT64_MAX ? INT64_MAX : (int64_t)bits;
+}
+
+bool wire_read(struct wire_reader *reader, struct value *value)
+{
+    const unsigned char *start = reader->at;
+    struct header header;
+    if (!read_header(reader, &header))
+        return false;
+    unsigned first = *start;
+    if (header.shape == TEXT)
+        *value = (struct value){VALUE_STR, header.body_size, .bytes = header.body};
+    else if (header.shape == LIST)
+        *value = (struct value){VALUE_LIST, header.children};
+    else if (header.shape == MAP)
+        *value = (struct value){VALUE_MAP, header.children / 2};
+    else if (first < 0x80 || first >= 0xe0)
+        *value = (struct value){VALUE_INT, .number = (int64_t)first - (first < 0x80 ? 0 : 0x100)};
+    else if (first >= 0xcc && first <= 0xd3)
+        *value = (struct value){VALUE_INT, .number = read_integer(first, &header)};
+    else if (first == 0xc2 || first == 0xc3)
+        *value = (struct value){VALUE_BOOL, .flag = first == 0xc3};
+    else
+        *value = (struct value){VALUE_NIL};
+    return true;
+}
+
+bool wire_skip_items(struct wire_reader *reader, const struct value *value)
+{
+    return skip_values(reader, value->type == VALUE_MAP    ? value->size * 2
+                               : value->type == VALUE_LIST ? value->size
+                                                           : 0);
 }
 
 static bool is_short_text(const struct header *header)
@@ -190,7 +229,7 @@ static bool is_short_text(const struct header *header)
 struct value *wire_salvage(struct arena *arena, const void *data, size_t size)
 {
     struct value *map = value_new(arena, VALUE_MAP);
-    struct cursor cursor = {data, (const unsigned char *)data + size};
+    struct wire_reader cursor = {data, (const unsigned char *)data + size};
     struct header top, key, item;
     if (!read_header(&cursor, &top) || top.shape != MAP)
         return map;
@@ -245,9 +284,34 @@ static void pack(msgpack_packer *packer, const struct value *value)
         pack(packer, value->items[i]);
 }
 
+#define PACKER(out) (&(msgpack_packer){out, append})
+
 void wire_encode(struct buffer *out, const struct value *value)
 {
-    msgpack_packer packer;
-    msgpack_packer_init(&packer, out, append);
-    pack(&packer, value);
+    pack(PACKER(out), value);
+}
+
+void wire_write_list(struct buffer *out, size_t size)
+{
+    msgpack_pack_array(PACKER(out), size);
+}
+
+void wire_write_map(struct buffer *out, size_t size)
+{
+    msgpack_pack_map(PACKER(out), size);
+}
+
+void wire_write_str(struct buffer *out, const char *text)
+{
+    msgpack_pack_str_with_body(PACKER(out), text, strlen(text));
+}
+
+void wire_write_int(struct buffer *out, int64_t number)
+{
+    msgpack_pack_int64(PACKER(out), number);
+}
+
+void wire_write_bool(struct buffer *out, bool flag)
+{
+    (flag ? msgpack_pack_true : msgpack_pack_false)(PACKER(out));
 }

@@ -28,3 +28,23 @@ struct value *wire_salvage(struct arena *arena, const void *data, size_t size);
 
 /* Appends to `out`. */
 void wire_encode(struct buffer *out, const struct value *value);
+
+/*
+ * For long messages of a known shape, one value at a time and with no tree. A list or map is
+ * followed by its `size` items or pairs.
+ */
+struct wire_reader {
+    const unsigned char *at, *end;
+};
+
+/* A str points into the message and, unlike others, has no NUL after it. False if it is cut short.
+ */
+bool wire_read(struct wire_reader *reader, struct value *value);
+/* Steps over the items of a list or map that has just been read. */
+bool wire_skip_items(struct wire_reader *reader, const struct value *value);
+
+void wire_write_list(struct buffer *out, size_t size);
+void wire_write_map(struct buffer *out, size_t size);
+void wire_write_str(struct buffer *out, const char *text);
+void wire_write_int(struct buffer *out, int64_t number);
+void wire_write_bool(struct buffer *out, bool flag);

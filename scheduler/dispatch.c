@@ -65,6 +65,8 @@ static void describe(const struct scheduler *scheduler, const struct queued *que
     value_set_int(map, "bytes", queued->ticket.bytes);
     value_set_int(map, "timeout_ms", queued->timeout_ms);
     value_set_bool(map, "give_up", is_exhausted(scheduler, queued));
+    if (queued->expired)
+        value_set_bool(map, "expired", true);
     wire_encode(out, map);
 }
 
@@ -83,28 +85,52 @@ static void assign(struct scheduler *scheduler, struct queued *queued, const cha
     value_push(items, value_new_strn(items->arena, description.data, description.size));
 }
 
+/* A sending must not be answered before an earlier one of the same job, which may yet commit. */
+static bool follows_a_sending(const struct scheduler *scheduler, const struct queued *queued)
+{
+    return policy_find(&scheduler->policy, queued->job.conversation, queued->job.id) !=
+           &queued->ticket;
+}
+
+static void fail_unasked(struct scheduler *scheduler, struct queued *queued)
+{
+    AUTO_ARENA struct arena arena = {0};
+    if (queued->job.op->journalled)
+        fail(scheduler, queued, "storage",
+             "no node could ask the store about this job, which was not run; " JOB_UNKNOWN_ADVICE);
+    else if (queued->cancelled)
+        fail(scheduler, queued, "cancelled", "the job was cancelled");
+    else if (queued->expired)
+        fail(scheduler, queued, "expired",
+             arena_printf(&arena, JOB_EXPIRED_FORMAT, queued->job.max_wait_ms));
+    else
+        fail(scheduler, queued, "worker_lost",
+             arena_printf(&arena,
+                          "the job's worker was lost on each of %" PRId64
+                          " attempts; nothing changed",
+                          queued->attempts));
+}
+
 /*
- * Decides about a job that no node holds any more. Only the store can tell whether a marked attempt
- * committed, so such a job is never failed from here: a clerk settles it first. A clerk also
- * journals a cancellation, so that a resend does not run the job after all.
+ * Decides about a job that no node holds. `cancelled`, `expired` and `worker_lost` say that nothing
+ * changed, and only the store knows whether a lost attempt or an earlier sending has committed. So
+ * a journalled job gets those from a clerk, which also journals a cancellation, so that a resend
+ * does not run the job after all.
  */
 static void reconsider(struct scheduler *scheduler, struct queued *queued)
 {
-    bool exhausted = is_exhausted(scheduler, queued);
-    bool helpless = table_count(&scheduler->fleet.members) == 0 ||
-                    queued->attempts > scheduler->settings->max_attempts;
-    if (!queued->committing && queued->cancelled && helpless) {
-        fail(scheduler, queued, "cancelled", "the job was cancelled");
-    } else if (!queued->committing && !queued->cancelled && exhausted) {
-        AUTO_FREE char *message = must_format("the job's worker was lost on each of %" PRId64
-                                              " attempts; nothing changed",
-                                              queued->attempts);
-        fail(scheduler, queued, "worker_lost", message);
-    } else {
-        enum lane lane = exhausted || queued->cancelled ? LANE_CLERK : queued->job.op->lane;
-        policy_requeue(&scheduler->policy, &queued->ticket, lane,
-                       queued->committing || !queued->cancelled, monotonic_us());
+    bool may_run = !queued->cancelled && !queued->expired && !is_exhausted(scheduler, queued);
+    bool needs_clerk =
+        queued->committing ||
+        (queued->job.op->journalled && queued->attempts <= scheduler->settings->max_attempts * 2);
+    if (!may_run && !needs_clerk) {
+        fail_unasked(scheduler, queued);
+        return;
     }
+    bool keeps_turn = queued->committing || (!queued->cancelled && !queued->expired) ||
+                      follows_a_sending(scheduler, queued);
+    policy_requeue(&scheduler->policy, &queued->ticket, may_run ? queued->job.op->lane : LANE_CLERK,
+                   keeps_turn, monotonic_us());
 }
 
 static void expire_overdue(struct scheduler *scheduler, int64_t now_us)
@@ -112,9 +138,8 @@ static void expire_overdue(struct scheduler *scheduler, int64_t now_us)
     for (struct ticket *ticket;
          (ticket = policy_first_expiry(&scheduler->policy)) && ticket->expires_us <= now_us;) {
         struct queued *queued = (struct queued *)ticket;
-        AUTO_FREE char *message = must_format(
-            "the job did not start within %" PRId64 " ms (max_wait_ms)", queued->job.max_wait_ms);
-        fail(scheduler, queued, "expired", message);
+        queued->expired = true;
+        reconsider(scheduler, queued);
     }
 }
 
@@ -209,6 +234,7 @@ void dispatch_restore(struct scheduler *scheduler, struct queued *queued,
     queued->attempts = value_get_int(record, "attempt", 0);
     queued->committing = value_get(record, "committing");
     queued->cancelled = value_get(record, "cancel");
+    queued->expired = value_get_bool(value_get(record, "job"), "expired", false);
     const char *node = value_get_str(record, "node");
     if (!node) {
         reconsider(scheduler, queued);

@@ -26,20 +26,21 @@ static void tell_node(const char *kind, const char *text)
 }
 
 /* Returns once the node has sent something. */
-static void sweep_while_idle(const struct desk *desk)
+static void sweep_while_idle(const struct desk *desk, struct sweep *sweep)
 {
-    static struct sweep sweep;
     static int64_t due_ms;
     const struct settings *settings = &desk->post->settings;
     struct pollfd link = {desk->link, POLLIN};
     do {
-        if (monotonic_ms() >= due_ms && !sweep_step(&sweep, desk->store, settings))
+        if (monotonic_ms() >= due_ms && !sweep_step(sweep))
             due_ms = monotonic_ms() + settings->sweep_interval_s * 1000;
     } while (poll(&link, 1, (int)min_of(max_of(due_ms - monotonic_ms(), 0), INT32_MAX)) <= 0);
 }
 
 static int serve(const struct desk *desk, struct fault *fault)
 {
+    static struct sweep sweep;
+    sweep = (struct sweep){desk->store, &desk->post->settings};
     tell_node("ready", NULL);
     for (;;) {
         AUTO_ARENA struct arena arena = {0};
@@ -47,7 +48,7 @@ static int serve(const struct desk *desk, struct fault *fault)
         if (desk->stock && stock_tend(desk->stock, desk->link, fault) < 0)
             return -1;
         if (!desk->stock && desk->post->index == 0)
-            sweep_while_idle(desk);
+            sweep_while_idle(desk, &sweep);
         if (link_receive(desk->link, &arena, &message) < 0)
             return 0;
         /* Anything else is a cancel that came after its job had ended. */

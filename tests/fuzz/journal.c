@@ -9,6 +9,7 @@
 #include "common/path.h"
 #include "tests/fuzz/fuzz.h"
 #include "worker/store/history.h"
+#include "worker/store/manifest_format.h"
 
 #define LIFE "conversations/chat/life/"
 
@@ -69,12 +70,16 @@ static void check_manifest(const struct manifest *manifest)
         REQUIRE(file->folder || (!strchr(file->blob, '/') && file->size >= 0));
         bytes += file->size;
     }
-    REQUIRE(bytes == manifest->file_bytes && history_released_bytes(manifest) >= 0);
+    REQUIRE(bytes == manifest->file_bytes && manifest_released_bytes(manifest) >= 0);
     struct manifest again;
     manifest_init(&again, manifest->arena);
-    const struct value *content = fuzz_round_trip(manifest->arena, manifest_encode(manifest));
-    REQUIRE(manifest_decode(&again, content) == 0 && manifest_equal(manifest, &again));
-    REQUIRE(fuzz_equal_values(content, manifest_encode(&again)));
+    AUTO_BUFFER struct buffer first = {0};
+    AUTO_BUFFER struct buffer second = {0};
+    manifest_format_write(&first, manifest);
+    REQUIRE(manifest_format_read(&again, first.data, first.size) == 0);
+    manifest_format_write(&second, &again);
+    REQUIRE(manifest_equal(manifest, &again) && first.size == second.size);
+    REQUIRE(memcmp(first.data, second.data, first.size) == 0);
 }
 
 static void check_state(const struct conversation *conversation)

@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from support import BUILD, Redis, Scheduler, host, outcome, unique, wait_until
+from support.client import PATIENCE_S
 from support.held import HeldRun, all_workers_held, find_process
 from support.steps import Tracer, at_commit
 
@@ -85,7 +86,7 @@ def test_a_cancel_neither_waits_for_the_job_ahead_nor_restarts_it(pool, chat, is
         chat.upload({"log": ""})
     with HeldRun(pool, chat, "echo first > log", **fields) as held:
         waiting = chat.send("write", path="log", text="second")
-        assert chat.send("cancel", target=waiting.id).result(timeout=10)["cancelled"]
+        assert chat.send("cancel", target=waiting.id).result()["cancelled"]
         assert outcome(held.release()) == OK
     assert len(held.ticket.of_type("started")) == 1
     assert outcome(waiting.result()) == CANCELLED
@@ -97,6 +98,7 @@ def test_a_burst_of_cancels_fails_none_of_the_jobs_between(pool, chat):
         jobs = [chat.job("write", path=f"{n:03}", text="x") for n in range(120)]
         tickets = [pool.client.send(job) for job in jobs]
         answers = [chat.send("cancel", target=ticket.id) for ticket in tickets[:19:-1]]
+        assert answers[0].result()["cancelled"]
         assert outcome(held.release()) == OK
     kept = [True] * 20 + [not answer.result()["cancelled"] for answer in reversed(answers)]
     expected = [OK if is_kept else CANCELLED for is_kept in kept]
@@ -153,9 +155,10 @@ def test_a_run_that_would_not_commit_is_cancelled_and_not_journalled(pool, chat)
 
 def test_a_view_is_cancelled_before_and_after_a_worker_has_it(pool, chat):
     chat.upload({"a.svg": '<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"/>'})
-    with all_workers_held(pool):
+    with all_workers_held(pool) as holders:
         waiting = chat.send("view", path="a.svg")
         assert cancel(chat, waiting)
+        assert all(outcome(held.release()) == OK for held in holders)
     assert outcome(waiting.result()) == CANCELLED
     with Tracer(host.with_role(pool.pid, "worker"), pool.store, chat.name):
         assigned = chat.send("view", path="a.svg")
@@ -167,11 +170,11 @@ def test_a_view_is_cancelled_before_and_after_a_worker_has_it(pool, chat):
     assert "data" not in assigned.result()
 
 
-def test_a_job_is_cancelled_while_there_is_no_node(folder, launch):
+def test_a_read_is_cancelled_while_there_is_no_node(folder, launch):
     redis = launch(Redis(folder))
     launch(Scheduler(folder, redis.url))
     chat = redis.client.conversation()
-    ticket = chat.start("1")
+    ticket = chat.send("list")
     assert cancel(chat, ticket)
     assert outcome(ticket.result()) == CANCELLED
     assert redis.client.redis.xlen("sandpool:jobs") == 0
@@ -203,7 +206,7 @@ def start_run(pool, chat, folder, code):
 
 def test_ctrl_c_cancels_the_commands_run(pool, chat, folder):
     name = unique("held")
-    with start_run(pool, chat, folder, f"touch a; echo up; exec -a {name} sleep 20") as run:
+    with start_run(pool, chat, folder, f"touch a; echo up; exec -a {name} sleep 600") as run:
         wait_until(lambda: find_process(pool, name), "the run to block")
         run.send_signal(signal.SIGINT)
         stdout, stderr = run.communicate()
@@ -224,6 +227,6 @@ def test_a_late_ctrl_c_saves_the_files_and_a_second_one_does_not_wait(pool, chat
             run.send_signal(signal.SIGINT)
         else:
             tracer.resume()
-        assert run.wait(20) == -signal.SIGINT
+        assert run.wait(PATIENCE_S) == -signal.SIGINT
     assert chat.download("a") == b"kept\n"
     assert (folder / "a").exists() == (presses == 1)

@@ -56,10 +56,11 @@ def test_questions_about_the_pool_neither_wait_nor_belong_to_a_tenant(pool, chat
 
 def test_a_row_describes_its_conversation(pool, chat):
     chat.upload({"a": bytes(100_000), "dir/b": "x"})
+    before = time.time()
     chat.upload({"a": bytes(200_000)})
     (row,) = stored(chat)
     assert row["size"] == pytest.approx(stored_bytes(pool, chat), rel=0.02)
-    assert row["last_use"] == pytest.approx(time.time() * 1000, abs=20_000)
+    assert before - 1 <= row["last_use"] / 1000 <= time.time()
     assert (row["conversation"], row["tenant"]) == (chat.name, chat.defaults["tenant"])
     assert (row["files"], row["revision"]) == (2, 2)
 

@@ -16,10 +16,14 @@ def test_a_resent_run_is_answered_from_the_journal(chat):
     assert chat.download("log").decode() == first["stdout"]
 
 
-@pytest.mark.parametrize("ending", ["true", "exit 3", "sleep 60"])
-def test_a_run_that_changed_nothing_is_not_repeated_either(chat, ending):
-    fields = {"code": f"echo $RANDOM$RANDOM; {ending}", "id": "once", "limits": {"timeout_ms": 500}}
+@pytest.mark.parametrize(
+    ("ending", "limits", "status"),
+    [("true", {}, "ok"), ("exit 3", {}, "error"), ("sleep 60", {"timeout_ms": 500}, "timeout")],
+)
+def test_a_run_that_changed_nothing_is_not_repeated_either(chat, ending, limits, status):
+    fields = {"code": f"echo $RANDOM$RANDOM; {ending}", "id": "once", "limits": limits}
     first = chat.shell(**fields)
+    assert first["status"] == status
     assert chat.shell(**fields) == first | {"duplicate": True}
 
 

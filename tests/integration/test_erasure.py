@@ -7,6 +7,7 @@ import pytest
 from fixtures.stored import NOT_FOUND, contents, contents_at, history, holders, life, ok, write
 
 from support import MB, changes, outcome, unique, wait_until
+from support.client import PATIENCE_S
 from support.held import HeldRun
 
 PATH = "private/secret.sh"
@@ -124,26 +125,29 @@ def test_end_leaves_no_trace(pool, chat, marker, origin):
 def test_the_sweep_erases_idle_conversations_only(strict_pool, marker):
     recent = strict_pool.conversation()
     write(recent, "a", "kept")
-    leave_idle(strict_pool, recent, 58)
     chats = [strict_pool.conversation() for _ in ORIGINS]
     for origin, chat in zip(ORIGINS, chats, strict=True):
         write(chat, "note", marker)
         origin(chat, marker)
         leave_idle(strict_pool, chat, 61)
-    wait_until(lambda: not holders(strict_pool.store, marker), "the sweep")
+    leave_idle(strict_pool, recent, 50)
+    wait_until(lambda: not holders(strict_pool.store, marker), "the sweep", PATIENCE_S)
     assert all((chat.list(), history(chat)) == ({}, []) for chat in chats)
     assert contents(recent) == {"a": b"kept"}
     assert write(chats[0], "a", "anew")["revision"] == 1
 
 
 def test_a_run_rescues_a_conversation_from_the_sweep(strict_pool, strict, marker):
-    witness = strict_pool.conversation()
-    write(witness, "a", marker)
     write(strict, "a", "old\n")
-    leave_idle(strict_pool, strict, 59.99)
+    leave_idle(strict_pool, strict, 50)
     with HeldRun(strict_pool, strict, after="echo new >>a") as held:
-        leave_idle(strict_pool, witness, 59.98)
-        wait_until(lambda: not holders(strict_pool.store, marker), "the sweep")
+        later = life(strict_pool, strict).stat().st_mtime - 11 * 60
+        os.utime(life(strict_pool, strict), (later, later))
+        # The second witness shows that a whole round has passed.
+        for witness in (strict_pool.conversation() for _ in range(2)):
+            write(witness, "a", marker)
+            leave_idle(strict_pool, witness, 61)
+            wait_until(lambda: not holders(strict_pool.store, marker), "the sweep", PATIENCE_S)
         assert held.release()["status"] == "ok"
     assert contents(strict) == {"a": b"old\nnew\n"}
 

@@ -2,14 +2,19 @@
 
 import contextlib
 import errno
+import json
 import os
+import shutil
 import subprocess
 import tempfile
+import time
 
 import pytest
-from fixtures.stored import contents, history, holders, ok, stored_bytes, write
+from fixtures.stored import contents, history, holders, life, ok, stored_bytes, write
 
-from support import MB, Pool, outcome, unique
+from support import BUILD, MB, Pool, outcome, unique, wait_until
+from support.client import PATIENCE_S
+from support.idle import wait_until_idle
 
 STORAGE = ("internal_error", "storage")
 PAGE = 4096
@@ -18,11 +23,13 @@ PAGE = 4096
 @pytest.fixture(scope="module")
 def pool():
     with contextlib.ExitStack() as stack:
-        pool = Pool(stack.enter_context(tempfile.TemporaryDirectory(prefix="sp-", dir="/tmp")))
+        folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="sp-", dir="/tmp"))
+        pool = Pool(folder, {"sweep_interval_s": 1, "retention_hours": 1})
         pool.store.mkdir(parents=True)
         pool.dir.chmod(0o700)
         subprocess.run(
-            ["mount", "-t", "tmpfs", "-o", "size=8m,mode=700", "full", pool.store], check=True
+            ["mount", "-t", "tmpfs", "-o", "size=8m,nr_inodes=2000,mode=700", "full", pool.store],
+            check=True,
         )
         stack.callback(subprocess.run, ["umount", pool.store], check=True)
         yield stack.enter_context(pool)
@@ -31,7 +38,8 @@ def pool():
 @contextlib.contextmanager
 def full(pool, spare=0):
     """Take all of the store's room but `spare` bytes."""
-    ballast = pool.store / "ballast"
+    wait_until_idle(pool)
+    ballast = pool.store / unique("ballast")
     try:
         with ballast.open("wb", buffering=0) as file:
             with pytest.raises(OSError, check=lambda error: error.errno == errno.ENOSPC):
@@ -51,7 +59,6 @@ def full(pool, spare=0):
         ("edit", {"path": "a", "old": "second", "new": "new"}),
         ("run", {"language": "shell", "code": "echo more >>a; echo b >b"}),
         ("delete", {"path": "a"}),
-        ("delete", {"path": "a", "purge": True}),
         ("restore", {"revision": 1}),
         ("configure", {"enabled": False}),
         ("skill_create", {"name": "s", "description": "d", "text": "t", "paths": ["a"]}),
@@ -84,23 +91,79 @@ def test_a_new_conversation_starts_once_there_is_room(pool, chat):
     assert chat.upload({"a": "x"})["revision"] == 1
 
 
-def test_a_purge_succeeds_only_once_it_has_erased(pool, chat):
+@contextlib.contextmanager
+def without_inodes(pool):
+    wait_until_idle(pool)
+    ballast = pool.store / unique("ballast")
+    try:
+        with pytest.raises(OSError, check=lambda error: error.errno == errno.ENOSPC):
+            ballast.mkdir()
+            while True:
+                (ballast / unique("file")).touch()
+        yield
+    finally:
+        shutil.rmtree(ballast, ignore_errors=True)
+
+
+def by_end(pool, chat):
+    ok(chat, "end")
+
+
+def by_purge(pool, chat):
+    ok(chat, "delete", path="secret", purge=True)
+    assert chat.download("kept", revision=1) == b"x"
+
+
+def by_sweep(pool, chat):
+    then = time.time() - 2 * 3600
+    os.utime(life(pool, chat), (then, then))
+    wait_until(
+        lambda: not (pool.store / "conversations" / chat.name).exists(), "the sweep", PATIENCE_S
+    )
+    wait_until_idle(pool)
+
+
+@pytest.mark.parametrize("exhaust", [full, without_inodes])
+@pytest.mark.parametrize("erase", [by_end, by_purge, by_sweep])
+def test_a_full_store_can_be_freed_again_and_again(pool, erase, exhaust):
     marker = unique("marker")
-    chat.upload({"secret": marker, "kept": "x"})
-    for pages in range(16):
-        with full(pool, spare=pages * PAGE):
-            result = chat.call("delete", path="secret", purge=True, id="purge")
-            assert chat.download("kept") == b"x"
-        if result["status"] == "ok":
-            break
-    assert (set(chat.list()), holders(pool.store, marker)) == ({"kept"}, [])
+    chats = [pool.conversation() for _ in range(3)]
+    for chat in chats:
+        chat.upload({"kept": "x"} | {f"secret/{n}": f"{marker} {n}" * 300 for n in range(30)})
+    with contextlib.ExitStack() as stack:
+        for chat in chats:
+            stack.enter_context(exhaust(pool))
+            assert outcome(chat.try_upload({"more": bytes(MB)})) == STORAGE
+            erase(pool, chat)
+        assert holders(pool.store, marker) == []
+        write(pool.conversation(), "a", "there is room again")
 
 
-def test_end_needs_a_little_room_and_then_makes_more(pool, chat):
-    chat.upload({"large": bytes(2 * MB)})
-    with full(pool):
-        assert outcome(chat.call("end")) == STORAGE
-        assert set(chat.list()) == {"large"}
-    with full(pool, spare=4 * PAGE):
+def test_a_store_that_jobs_have_filled_can_be_freed(pool):
+    chats = []
+    for size in (MB, 50_000, 1):
+        while True:
+            chats.append(pool.conversation())
+            if outcome(chats[-1].try_upload({"a": os.urandom(size)})) == STORAGE:
+                break
+    # Neither these nor other jobs may use up the room that a real `end` needs.
+    assert STORAGE in [outcome(pool.conversation().call("end")) for _ in range(150)]
+    assert outcome(chats[0].call("write", path="b", text="x")) == STORAGE
+    for chat in chats:
         ok(chat, "end")
-        chat.upload({"next": bytes(MB)})
+    chats[0].upload({"a": bytes(2 * MB)})
+    ok(chats[0], "end")
+
+
+def test_the_pool_says_beforehand_that_its_store_is_filling(pool):
+    def status():
+        command = [BUILD / "sandpool", "status", "--redis", pool.url, "--json"]
+        return json.loads(subprocess.run(command, capture_output=True, check=False).stdout)
+
+    def complains():
+        return "store" in json.dumps(status()["health"])
+
+    with full(pool, spare=MB // 2):
+        wait_until(complains, "a warning about the store", PATIENCE_S)
+        write(pool.conversation(), "a", "there is still room")
+    wait_until(lambda: not complains(), "the warning to end", PATIENCE_S)

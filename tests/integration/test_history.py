@@ -4,6 +4,7 @@ import random
 import time
 
 import pytest
+from fixtures.purging import after_purge
 from fixtures.stored import (
     NOT_FOUND,
     contents,
@@ -257,7 +258,9 @@ def test_kept_revisions_stay_whole_and_the_store_near_the_quota(small_pool, smal
             result = ok(small, "restore", revision=dice.choice(list(revisions)))
         elif action == "purge":
             result = small.call("delete", path=source, purge=True)
-            revisions = after_purge(revisions, source)
+            stays = contents(small)
+            trees = after_purge(list(revisions.values()), source, stays)
+            revisions = dict(zip(revisions, trees, strict=True))
         else:
             result = small.shell(f"{action} {source} {target}")
         assert outcome(result) in {("ok", None), ("error", "nonzero_exit"), NOT_FOUND}
@@ -269,15 +272,6 @@ def test_kept_revisions_stay_whole_and_the_store_near_the_quota(small_pool, smal
             for number, files in revisions.items():
                 assert contents_at(small, number, names) == files, (action, number)
     assert oldest > 1
-
-
-def after_purge(revisions, path):
-    doomed = {files[path] for files in revisions.values() if path in files}
-    doomed -= {data for name, data in revisions[max(revisions)].items() if name != path}
-    return {
-        number: {name: data for name, data in files.items() if name != path and data not in doomed}
-        for number, files in revisions.items()
-    }
 
 
 def test_a_purge_gives_its_room_back_to_history(small):

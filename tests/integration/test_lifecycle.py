@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from support import Node, Pool, Redis, Scheduler, host, wait_until
+from support.client import PATIENCE_S
 from support.held import HeldRun
 
 
@@ -34,15 +35,16 @@ def test_up_resumes_files_replies_and_the_journal(make_pool):
 def test_up_drains_on_sigterm_and_leaves_nothing_behind(make_pool):
     pool = make_pool()
     chat = pool.conversation()
-    running = chat.start("sleep 1; echo running >>log", "shell")
-    waiting = chat.start("echo waiting >>log", "shell")
-    running.wait_for("started")
-    waiting.wait_for("accepted")
-    processes = host.descendants(pool.pid)
-
+    with HeldRun(pool, chat, after="echo running >>log") as held:
+        running = held.ticket
+        chat.start("echo waiting >>log", "shell").wait_for("accepted")
+        processes = host.descendants(pool.pid)
+        pool.process.terminate()
+        wait_until(lambda: "node.draining" in pool.logs(), "the node to drain")
+    pool.process.wait(PATIENCE_S)
     pool.stop()
 
-    wait_until(lambda: not any(map(host.command_line, processes)), "the pool's processes to end")
+    wait_until(lambda: all(map(host.has_ended, processes)), "the pool's processes to end")
     assert str(pool.dir) not in Path("/proc/self/mountinfo").read_text()
     pool.start()
     assert [event["type"] for event in running.events()] == ["accepted", "started", "result"]
@@ -154,7 +156,7 @@ def test_a_successor_clears_up_after_a_killed_node(launch, folder, redis):
     node.kill()
     node.start()
 
-    wait_until(lambda: not any(map(host.command_line, orphans)), "the old processes to end")
+    wait_until(lambda: all(map(host.has_ended, orphans)), "the old processes to end")
     assert chat.output("cat a.txt", "shell") == "kept\n"
     node.stop()
     assert host.node_cgroups(node.name) == []

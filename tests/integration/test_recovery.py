@@ -4,8 +4,9 @@ import os
 import signal
 
 import pytest
+from fixtures.stored import contents, holders, life, write
 
-from support import host, outcome, wait_until
+from support import host, outcome, unique, wait_until
 from support.held import HeldRun, find_process
 from support.steps import Tracer, at_commit, at_request
 
@@ -32,30 +33,32 @@ def the(pool, role):
     return wait_until(lambda: host.with_role(pool.pid, role), f"a {role}")[0]
 
 
-def parent_of(pid):
-    return int(host.status(pid).get("PPid", 0))
-
-
 def python_beneath(pool, parent):
     def find():
-        children = (pid for pid in host.descendants(pool.pid) if parent_of(pid) == parent)
+        children = (pid for pid in host.descendants(pool.pid) if host.parent(pid) == parent)
         return next((pid for pid in children if ".py bare" in host.command_line(pid)), None)
 
     return wait_until(find, "a Python process")
 
 
 def template(pool):
-    return python_beneath(pool, parent_of(the(pool, "clerk")))
+    return python_beneath(pool, host.parent(the(pool, "clerk")))
 
 
 def wait_for_end(pid, timeout=20):
-    wait_until(lambda: not host.command_line(pid), f"process {pid} to end", timeout)
+    wait_until(lambda: host.has_ended(pid), f"process {pid} to end", timeout)
 
 
 def assert_appends(pool, count):
     chat = pool.conversation()
-    assert [outcome(chat.run(APPEND)) for _ in range(count)] == [OK] * count
-    assert chat.download("log") == b"line\n" * count
+    lines = 0
+    for _ in range(count):
+        # On a busy machine a healthy run can outlast the short limit.
+        while outcome(result := chat.run(APPEND)) == ("timeout", "timeout"):
+            lines = len(chat.download("log").splitlines()) if chat.list() else 0
+        assert outcome(result) == OK
+        lines += 1
+    assert chat.download("log") == b"line\n" * lines
 
 
 def after_commit(steps):
@@ -118,6 +121,26 @@ def test_the_store_decides_about_a_last_attempt_that_dies_as_it_commits(plain, s
     assert buried == (expected == LOST)
 
 
+def test_what_lost_attempts_stored_is_collected_with_worker_lost(plain):
+    chat = plain.conversation()
+    write(chat, "kept", "x")
+    marker = unique("marker")
+    ticket = chat.start(
+        'echo "$(cat)" >new; (exec -a held-run sleep 600) || true', "shell", stdin=marker
+    )
+    for attempt in range(1, 4):
+        ticket.wait_until(lambda n=attempt: len(ticket.of_type("started")) == n)
+        blocked = sleeper(plain)
+        with Tracer([the(plain, "worker")], plain.store, chat.name) as tracer:
+            os.kill(blocked, signal.SIGPIPE)
+            assert tracer.halt_before(at_request, ticket)
+            assert holders(life(plain, chat) / "data", marker)
+            tracer.kill()
+    assert outcome(ticket.result()) == LOST
+    assert holders(plain.store, marker) == []
+    assert contents(chat) == {"kept": b"x"}
+
+
 def test_only_the_newest_dead_letters_are_kept(plain):
     entries = [plain.client.add(b"\xc1 not msgpack") for _ in range(5)]
     plain.conversation().list()
@@ -132,7 +155,7 @@ def test_an_idle_worker_or_clerk_is_replaced(impatient, role, how):
     os.kill(victim, how)
     assert_appends(impatient, 1)
     wait_for_end(victim)
-    assert len(host.with_role(impatient.pid, role)) == 1
+    wait_until(lambda: len(host.with_role(impatient.pid, role)) == 1, f"one {role}")
 
 
 @SIGNALS

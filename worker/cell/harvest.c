@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "common/io.h"
 #include "common/path.h"
@@ -30,6 +31,7 @@ struct scan {
     struct find *finds;
     size_t count, room;
     int64_t names_left;
+    struct fault *fault;
 };
 
 static void omit(struct scan *scan, const char *path, const char *reason)
@@ -90,41 +92,57 @@ static void note(struct scan *scan, const char *path, const struct stat *status)
         add_find(scan, path, status);
 }
 
-static void walk(struct scan *scan, const char *folder)
+static int unreadable(const struct scan *scan, const char *path)
 {
-    int fd = io_open_beneath(scan->workspace->dir, *folder ? folder : ".", O_RDONLY | O_DIRECTORY);
+    return FAULT_ERRNO(scan->fault, "sandbox", "cannot read \"%s\" from the cell", path);
+}
+
+static int walk(struct scan *scan, const char *folder)
+{
+    const char *here = *folder ? folder : ".";
+    AUTO_CLOSE int fd = io_open_beneath(scan->workspace->dir, here, O_RDONLY | O_DIRECTORY);
     AUTO_DIR DIR *listing = fd < 0 ? NULL : fdopendir(fd);
-    for (const struct dirent *item; listing && (item = io_next(listing));) {
+    if (!listing)
+        return unreadable(scan, here);
+    take_fd(&fd);
+    for (const struct dirent *item; (item = io_next(listing));) {
         if (scan->names_left-- <= 0) {
-            omit(scan, *folder ? folder : ".", "quota_exceeded");
-            return;
+            omit(scan, here, "quota_exceeded");
+            return 0;
         }
         const char *path =
             arena_printf(scan->arena, "%s%s%s", folder, *folder ? "/" : "", item->d_name);
         struct stat status;
         if (!path_is_clean(path)) {
             omit(scan, path, "bad_name");
-        } else if (fstatat(fd, item->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0) {
-            note(scan, path, &status);
-            if (S_ISDIR(status.st_mode))
-                walk(scan, path);
+            continue;
         }
+        if (fstatat(dirfd(listing), item->d_name, &status, AT_SYMLINK_NOFOLLOW) < 0)
+            return unreadable(scan, path);
+        note(scan, path, &status);
+        if (S_ISDIR(status.st_mode) && walk(scan, path) < 0)
+            return -1;
     }
+    return errno ? unreadable(scan, here) : 0;
 }
 
-/* Returns whether the path is certainly absent. A link in its way leaves that open. */
-static bool look_up(const struct scan *scan, const char *path, struct stat *status)
+/*
+ * Returns 1 if the path is certainly absent, and otherwise 0, or -1. A link in its way leaves that
+ * open, and then the mode is 0.
+ */
+static int look_up(const struct scan *scan, const char *path, struct stat *status)
 {
     AUTO_CLOSE int fd = io_open_beneath(scan->workspace->dir, path, O_PATH);
-    if (fd < 0 || fstat(fd, status) < 0) {
-        status->st_mode = 0;
-        return errno == ENOENT || errno == ENOTDIR;
-    }
-    return false;
+    if (fd >= 0)
+        return fstat(fd, status) < 0 ? unreadable(scan, path) : 0;
+    status->st_mode = 0;
+    if (errno == ENOENT || errno == ENOTDIR)
+        return 1;
+    return errno == ELOOP ? 0 : unreadable(scan, path);
 }
 
 /* The walk is bounded, so only asking for a file by name shows that it has gone. Children first. */
-static void account_for_unseen(struct scan *scan)
+static int account_for_unseen(struct scan *scan)
 {
     struct manifest *manifest = &scan->draft->manifest;
     struct stat status;
@@ -132,16 +150,22 @@ static void account_for_unseen(struct scan *scan)
         const struct file *file = scan->workspace->shown[i].file;
         if (scan->seen[i])
             continue;
-        bool absent = look_up(scan, file->path, &status);
+        int absent = look_up(scan, file->path, &status);
+        if (absent < 0)
+            return -1;
         bool retyped = file->folder ? S_ISREG(status.st_mode) : S_ISDIR(status.st_mode);
         if ((absent || retyped) && !manifest_has_children(manifest, file->path))
             manifest_remove(manifest, file->path);
         else if (status.st_mode && !retyped)
             note(scan, file->path, &status);
     }
-    if (scan->program && !scan->saw_program && !look_up(scan, scan->program, &status) &&
-        status.st_mode)
+    if (!scan->program || scan->saw_program)
+        return 0;
+    if (look_up(scan, scan->program, &status) < 0)
+        return -1;
+    if (status.st_mode)
         note(scan, scan->program, &status);
+    return 0;
 }
 
 static int by_rank(const void *left, const void *right)
@@ -165,7 +189,7 @@ static int keep(struct scan *scan, const struct file *file, struct fault *fault)
     AUTO_CLOSE int fd = io_open_beneath(scan->workspace->dir, file->path, O_RDONLY);
     struct stat status;
     if (fd < 0 || fstat(fd, &status) < 0)
-        return FAULT_ERRNO(fault, "sandbox", "cannot read \"%s\" from the cell", file->path);
+        return unreadable(scan, file->path);
     if (!S_ISREG(status.st_mode)) {
         omit(scan, file->path, "not_a_regular_file");
         return 0;
@@ -185,9 +209,10 @@ int harvest(struct draft *draft, const struct workspace *workspace, const char *
         .omitted = omitted,
         .seen = arena_alloc(arena, workspace->count * sizeof(bool)),
         .names_left = draft->limits->workspace_files * 2 + SPARE_NAMES,
+        .fault = fault,
     };
-    walk(&scan, "");
-    account_for_unseen(&scan);
+    if (walk(&scan, "") < 0 || account_for_unseen(&scan) < 0)
+        return -1;
     if (scan.count)
         qsort(scan.finds, scan.count, sizeof *scan.finds, by_rank);
     for (size_t i = 0; i < scan.count; i++)

@@ -6,7 +6,7 @@
 
 /*
  * `program`, which may be NULL, is the path that gets room first. What cannot be kept is added to
- * `omitted` as {path, reason}. This fails only if the store does.
+ * `omitted` as {path, reason}. A call that fails, in the cell or the store, fails all of it.
  */
 int harvest(struct draft *draft, const struct workspace *workspace, const char *program,
             struct value *omitted, struct fault *fault);

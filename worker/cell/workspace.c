@@ -122,10 +122,10 @@ static int overlay_in(struct workspace *workspace, struct cell *cell,
                       const struct conversation *conversation, struct fault *fault)
 {
     AUTO_CLOSE int lower = link_lower(workspace, conversation);
-    if (lower < 0)
-        return FAULT_ERRNO(fault, "storage", "cannot link the workspace's files");
     struct statfs system;
-    if (fstatfs(lower, &system) == 0 && system.f_type == NFS_SUPER_MAGIC)
+    if (lower < 0 || fstatfs(lower, &system) < 0)
+        return FAULT_ERRNO(fault, "storage", "cannot link the workspace's files");
+    if (system.f_type == NFS_SUPER_MAGIC)
         workspace->nfs_user = cell;
     AUTO_CLOSE int tree = mount_overlay(workspace, &cell->site->post->settings.limits, lower);
     if (tree < 0 || (workspace->dir = io_open_dir(tree, ".")) < 0 || attach(cell, tree) < 0)

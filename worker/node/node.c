@@ -2,19 +2,24 @@
 
 #include <bsd/string.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/io.h"
 #include "common/log.h"
 #include "worker/node/attempts.h"
 #include "worker/node/claims.h"
 #include "worker/node/membership.h"
+#include "worker/node/space.h"
 #include "worker/node/staff.h"
 #include "worker/runtimes/image.h"
+#include "worker/store/reserve.h"
 #include "worker/store/store.h"
+#include "worker/store/tenants.h"
 
 void node_stop(struct node *node, const char *failure)
 {
@@ -36,6 +41,17 @@ static int make_absolute(char *out, size_t room, const char *path, struct fault 
     return FAULT_ERRNO(fault, NULL, "cannot resolve %s", path);
 }
 
+static int prepare_store(const char *path, struct fault *fault)
+{
+    if (store_prepare(path, fault) < 0)
+        return -1;
+    AUTO_CLOSE int store = io_open_dir(AT_FDCWD, path);
+    if (store < 0 || tenants_distrust(store) < 0)
+        return FAULT_ERRNO(fault, "storage", "cannot write to the store %s", path);
+    reserve_refill(store);
+    return 0;
+}
+
 static int prepare(struct node *node, struct fault *fault)
 {
     const struct node_plan *plan = node->plan;
@@ -50,7 +66,7 @@ static int prepare(struct node *node, struct fault *fault)
     if (!image_describe(&arena, plan->settings, fault) ||
         make_absolute(post->settings.image, SETTING_TEXT, plan->settings->image, fault) < 0 ||
         (node->claims = claims_open(plan->name, fault)) < 0 ||
-        store_prepare(plan->store, fault) < 0 ||
+        prepare_store(plan->store, fault) < 0 ||
         make_absolute(post->store, sizeof post->store, plan->store, fault) < 0 ||
         cgroup_tree_create(&post->cgroups, plan->name, fault) < 0)
         return -1;
@@ -90,6 +106,7 @@ int node_run(const struct node_plan *plan)
     } else {
         attempts_init(&node);
         membership_open(&node);
+        space_watch(&node);
         ev_run(node.loop, 0);
         carrier_close(&node.carrier);
         membership_close(&node);

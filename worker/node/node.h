@@ -11,6 +11,7 @@
  *   attempts.c    each job that it holds
  *   fetch.c       asking for a payload
  *   carrier.c     the connection for large payloads and results
+ *   space.c       reporting how full the store is
  */
 #pragma once
 
@@ -45,7 +46,7 @@ struct node {
 
     struct redis *commands, *feed;
     struct carrier carrier;
-    ev_timer lease;
+    ev_timer lease, space;
     char id[TOKEN_SIZE]; /* new each time it joins */
     bool joined, renewing, reading;
     char cursor[48];

@@ -1,5 +1,21 @@
 #include "worker/operations/handlers.h"
 
+static enum reserve_right right_of_delete(const struct task *task)
+{
+    return value_get_bool(task->job.fields, "purge", false) ? RESERVE_PURGE : RESERVE_NONE;
+}
+
+static enum reserve_right right_of_skill_delete(const struct task *task)
+{
+    return RESERVE_PURGE;
+}
+
+/* Ending a name that holds nothing only takes room. */
+static enum reserve_right right_of_end(const struct task *task)
+{
+    return task->conversation.state.tenant ? RESERVE_END : RESERVE_PURGE;
+}
+
 static const struct handler handlers[] = {
     {"run", handle_run},
     {"upload", handle_upload},
@@ -9,15 +25,15 @@ static const struct handler handlers[] = {
     {"edit", handle_edit},
     {"view", handle_view},
     {"write", handle_write},
-    {"delete", handle_delete, .frees_space = true},
+    {"delete", handle_delete, .frees_space = true, .right = right_of_delete},
     {"history", handle_history},
     {"restore", handle_restore},
     {"skill_list", handle_skill_list},
     {"skill_mount", handle_skill_mount},
     {"skill_create", handle_skill_create},
-    {"skill_delete", handle_skill_delete},
+    {"skill_delete", handle_skill_delete, .right = right_of_skill_delete},
     {"configure", handle_configure},
-    {"end", handle_end, .frees_space = true},
+    {"end", handle_end, .frees_space = true, .right = right_of_end},
     {"capabilities", handle_capabilities, .pool_wide = true},
     {"conversations", handle_conversations, .pool_wide = true},
 };
@@ -34,4 +50,9 @@ const struct handler *handlers_find(const char *name)
         if (same(handlers[i].name, name))
             return &handlers[i];
     return &unknown;
+}
+
+enum reserve_right handlers_right(const struct handler *handler, const struct task *task)
+{
+    return handler->right ? handler->right(task) : RESERVE_NONE;
 }

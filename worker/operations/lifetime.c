@@ -1,10 +1,12 @@
 /* The operations on a conversation as a whole, and those that describe the pool. */
 #include <string.h>
 
-#include "common/io.h"
 #include "common/log.h"
 #include "worker/operations/handlers.h"
 #include "worker/store/ending.h"
+#include "worker/store/tenants.h"
+
+enum { READ_TRIES = 3 };
 
 int handle_configure(struct task *task)
 {
@@ -33,50 +35,74 @@ int handle_capabilities(struct task *task)
     return 0;
 }
 
-/* Returns NULL for one that the job may not see, or that has gone meanwhile. */
-static struct value *describe_conversation(struct task *task, const char *name)
+/* Adds a row, unless the job may not see the conversation or it has gone. */
+static int describe_conversation(struct task *task, const char *name, const char *tenant,
+                                 struct value *page)
 {
     AUTO_ARENA struct arena arena = {0};
     AUTO_CONVERSATION struct conversation stored = CONVERSATION_CLOSED;
     const struct state *state = &stored.state;
-    struct fault fault;
-    bool is_any = value_get_bool(task->job.fields, "all_tenants", false);
-    int verdict = conversation_peek(&stored, &arena, task->desk->store, name, &fault);
-    if (verdict == 0 && (!state->tenant || ending_is_due(&stored) ||
-                         !(is_any || same(state->tenant, task->job.tenant))))
-        return NULL;
-    if (verdict < 0 || (state->manifest && conversation_read_manifest(&stored, state->manifest,
-                                                                      &stored.manifest, &fault))) {
-        LOG_ERROR("store.unreadable", "conversation", name, "message", fault.message);
-        return NULL;
-    }
-    struct value *entry = value_new(task->arena, VALUE_MAP);
-    value_set_str(entry, "conversation", name);
-    value_set_str(entry, "tenant", state->tenant);
-    value_set_int(entry, "size",
+    struct fault *fault = &task->fault;
+    if (conversation_peek(&stored, &arena, task->desk->store, name, fault) < 0)
+        return -1;
+    if (!state->tenant || ending_is_due(&stored) || (tenant && !same(state->tenant, tenant)))
+        return 0;
+    int64_t last_use_ms = conversation_last_use_ms(&stored, fault);
+    if (last_use_ms < 0 || (state->manifest && conversation_read_manifest(&stored, state->manifest,
+                                                                          &stored.manifest, fault)))
+        return -1;
+    struct value *row = value_push(page, value_new(task->arena, VALUE_MAP));
+    value_set_str(row, "conversation", name);
+    value_set_str(row, "tenant", state->tenant);
+    value_set_int(row, "size",
                   stored.manifest.file_bytes + state->history_bytes + state->journal_bytes);
-    value_set_int(entry, "files", stored.manifest.file_count);
-    value_set_int(entry, "revision", state->revision);
-    value_set_int(entry, "last_use", conversation_last_use_ms(&stored));
-    return entry;
+    value_set_int(row, "files", stored.manifest.file_count);
+    value_set_int(row, "revision", state->revision);
+    value_set_int(row, "last_use", last_use_ms);
+    return 0;
+}
+
+/*
+ * A conversation that is being ended or pruned looks damaged for a moment. One that stays so must
+ * not make all the others impossible to list. Returns 1 for such a one.
+ */
+static int list_conversation(struct task *task, const char *name, const char *tenant,
+                             struct value *page)
+{
+    for (int tries = 0; tries < READ_TRIES; tries++) {
+        if (describe_conversation(task, name, tenant, page) == 0)
+            return 0;
+        if (!conversation_is_damaged(&task->fault))
+            return -1;
+    }
+    LOG_ERROR("store.unreadable", "conversation", name, "message", task->fault.message);
+    return 1;
 }
 
 int handle_conversations(struct task *task)
 {
-    const struct value *names = io_names(task->arena, task->desk->store, "conversations");
+    const struct value *fields = task->job.fields;
+    const char *tenant = value_get_bool(fields, "all_tenants", false) ? NULL : task->job.tenant;
+    const struct value *names =
+        tenants_candidates(task->arena, task->desk->store, tenant, &task->fault);
     if (!names)
-        return FAULT_ERRNO(&task->fault, "storage", "cannot list the conversations");
-    const char *after = value_get_str(task->job.fields, "after");
+        return -1;
+    const char *after = value_get_str(fields, "after");
     struct value *page = value_set_new(task->result, "conversations", VALUE_LIST);
-    bool more = false;
-    for (size_t i = 0; i < names->size && !more; i++) {
+    size_t most = task_page_size(task);
+    int damaged = 0;
+    for (size_t i = 0; i < names->size && page->size <= most; i++) {
         const char *name = value_str(value_at(names, i));
-        struct value *entry =
-            after && strcmp(name, after) <= 0 ? NULL : describe_conversation(task, name);
-        more = entry && page->size == task_page_size(task);
-        if (entry && !more)
-            value_push(page, entry);
+        int verdict =
+            after && strcmp(name, after) <= 0 ? 0 : list_conversation(task, name, tenant, page);
+        if (verdict < 0)
+            return -1;
+        damaged += verdict;
     }
-    value_set_bool(task->result, "more", more);
+    if (damaged)
+        task_warn(task, "%d damaged conversations are left out; the nodes' logs name them",
+                  damaged);
+    value_set_bool(task->result, "more", page->size > most);
+    page->size = (size_t)min_of((int64_t)page->size, (int64_t)most);
     return 0;
 }

@@ -6,7 +6,7 @@
 #include "worker/operations/skills.h"
 #include "worker/store/purge.h"
 
-enum { PAGE_BYTES = 4 * 1024 * 1024 };
+enum { PAGE_BYTES = 4 * 1024 * 1024, NAMED_SURVIVORS = 20 };
 
 static struct value *describe_entry(struct arena *arena, const struct value *entry)
 {
@@ -50,20 +50,44 @@ int handle_restore(struct task *task)
     return 0;
 }
 
+static void warn_of_each(struct task *task, const struct value *paths, const char *why)
+{
+    for (size_t i = 0; i < paths->size && i < NAMED_SURVIVORS; i++)
+        task_warn(task, "\"%s\" %s", value_str(value_at(paths, i)), why);
+    if (paths->size > NAMED_SURVIVORS)
+        task_warn(task, "the same holds for %zu more files", paths->size - NAMED_SURVIVORS);
+}
+
+static int64_t purge(struct task *task, const char *path)
+{
+    struct value *paths = value_new(task->arena, VALUE_LIST);
+    struct purge_survivors survivors;
+    value_push_str(paths, path);
+    int64_t versions =
+        purge_plan(&task->draft, &(struct purge_request){paths}, &survivors, &task->fault);
+    if (versions > 0) {
+        warn_of_each(task, survivors.copies,
+                     "has the same content and stays in the workspace; purge it too to erase that");
+        warn_of_each(task, survivors.suspects,
+                     "has versions in the history that may be the purged file under an earlier "
+                     "name; they stay unless you purge that path too");
+    }
+    return versions;
+}
+
+static bool is_within(const struct file *file, void *folder)
+{
+    return path_within(file->path, folder);
+}
+
 int handle_delete(struct task *task)
 {
     struct manifest *manifest = &task->draft.manifest;
     const char *path = manifest_spell(manifest, value_get_str(task->job.fields, "path"));
     int64_t found = manifest_get(manifest, path) != NULL;
-    for (size_t i = manifest->count; i-- > 0;)
-        if (path_within(manifest->files[i]->path, path))
-            manifest_remove(manifest, manifest->files[i]->path);
-    if (value_get_bool(task->job.fields, "purge", false)) {
-        struct value *paths = value_new(task->arena, VALUE_LIST);
-        value_push_str(paths, path);
-        if ((found = purge_plan(&task->draft, paths, false, &task->fault)) < 0)
-            return -1;
-    }
+    manifest_drop(manifest, is_within, (void *)path);
+    if (value_get_bool(task->job.fields, "purge", false) && (found = purge(task, path)) < 0)
+        return -1;
     if (!found)
         return FAULT(&task->fault, "not_found", "there is no \"%s\" in the workspace", path);
     files_report(task);

@@ -126,7 +126,9 @@ static int purge_uploads(struct task *task, const struct plan *plan)
         if (now && now->uploaded)
             manifest_remove(&task->draft.manifest, path);
     }
-    return paths->size && purge_plan(&task->draft, paths, true, &task->fault) < 0 ? -1 : 0;
+    struct purge_request request = {paths, .uploads_only = true};
+    struct purge_survivors survivors;
+    return paths->size && purge_plan(&task->draft, &request, &survivors, &task->fault) < 0 ? -1 : 0;
 }
 
 /* Files beyond the number that may be announced are kept all the same. */

@@ -5,6 +5,7 @@
 
 #include "common/io.h"
 #include "common/path.h"
+#include "common/table.h"
 #include "common/text.h"
 #include "worker/cell/confine.h"
 #include "worker/operations/front_matter.h"
@@ -129,6 +130,7 @@ static int choose_files(struct task *task, struct manifest *chosen)
 {
     const struct manifest *all = &task->conversation.manifest;
     const struct value *paths = value_get(task->job.fields, "paths");
+    AUTO_TABLE struct table seen = {0};
     for (size_t i = 0; i < value_count(paths); i++) {
         const char *path = manifest_spell(all, value_str(value_at(paths, i)));
         if (!manifest_get(all, path))
@@ -136,9 +138,9 @@ static int choose_files(struct task *task, struct manifest *chosen)
         if (path_within(path, SKILL_TEXT))
             return FAULT(&task->fault, "invalid_path",
                          SKILL_TEXT " is made from text, so paths cannot name it");
-        for (size_t k = 0; k < all->count; k++)
-            if (path_within(all->files[k]->path, path))
-                manifest_put(chosen, all->files[k]);
+        size_t first, count = table_add(&seen, path) ? manifest_span(all, path, &first) : 0;
+        for (size_t k = 0; k < count; k++)
+            manifest_put(chosen, all->files[first + k]);
     }
     return 0;
 }

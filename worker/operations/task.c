@@ -12,6 +12,7 @@
 #include "worker/operations/record.h"
 #include "worker/store/aftermath.h"
 #include "worker/store/ending.h"
+#include "worker/store/garbage.h"
 #include "worker/store/history.h"
 
 enum { UNSETTLED_PAUSE_S = 1, USUAL_PAGE = 100, LARGEST_PAGE = 1000 };
@@ -35,7 +36,7 @@ void task_announce(const struct task *task, struct value *event)
 
 void task_warn(struct task *task, const char *format, ...)
 {
-    char text[512];
+    char text[2048];
     va_list args;
     va_start(args, format);
     vsnprintf(text, sizeof text, format, args);
@@ -82,6 +83,26 @@ bool task_pass_cancellations(struct task *task)
     return true;
 }
 
+/* The scheduler asks only whether the store has the job: it may not run any more. */
+static bool is_marked(const struct task *task, const char *reason)
+{
+    return value_get_bool(value_get(task->assignment, "job"), reason, false);
+}
+
+/* Such a job may be served out of turn, beside the conversation's job that is under way. */
+static bool is_withdrawn(const struct task *task)
+{
+    return value_get_bool(task->assignment, "cancelled", false) || is_marked(task, "expired");
+}
+
+/* Returns whether lost attempts have left files that this job may remove, or -1. */
+static int has_garbage(struct task *task, struct fault *fault)
+{
+    if (is_withdrawn(task) || !job_is_journalled(&task->job))
+        return 0;
+    return garbage_is_flagged(&task->conversation, task->draft.flag, 0, fault);
+}
+
 static bool is_cancelled(const struct task *task)
 {
     return same(value_get_str(task->result, "status"), "cancelled");
@@ -118,6 +139,7 @@ static enum journal_outcome add_entry(struct task *task, const char *answer)
         if (draft_restage(&task->draft, &task->fault) < 0)
             return JOURNAL_REFUSED;
     }
+    task->is_revoked = answer;
     if (answer)
         fault_format(&task->fault, "worker_lost", "the attempt was revoked");
     return JOURNAL_REFUSED;
@@ -128,9 +150,10 @@ static enum outcome commit(struct task *task)
 {
     struct draft *draft = &task->draft;
     draft->state.tenant = task->job.tenant;
-    /* A cancellation may be out of turn, and would collect the blobs of the job under way. */
-    if (value_get_int(task->assignment, "attempt", 1) > 1 &&
-        !value_get_bool(task->assignment, "cancelled", false))
+    int garbage = has_garbage(task, &task->fault);
+    if (garbage < 0)
+        return FAILED;
+    if (garbage)
         value_set_bool(draft->chores, "collect", true);
     task->erases_replies = value_get(draft->chores, "end");
     value_set_int(task->result, "revision", task->erases_replies ? 0 : draft_revision(draft));
@@ -145,7 +168,7 @@ static enum outcome commit(struct task *task)
     if (outcome != JOURNAL_ADDED)
         return outcome == JOURNAL_REFUSED ? FAILED : UNSETTLED;
     bool promised = aftermath_is_promised(&task->conversation);
-    if (aftermath_finish(&task->conversation, &task->fault) == 0)
+    if (aftermath_follow(&task->conversation, &task->fault) == 0)
         return ANSWERED;
     if (promised)
         return UNSETTLED;
@@ -154,30 +177,72 @@ static enum outcome commit(struct task *task)
     return ANSWERED;
 }
 
+static bool owns_last_entry(const struct task *task)
+{
+    return same(value_get_str(task->conversation.last, "id"), task->job.id);
+}
+
+/* Whether the journal's answer for the job holds, although the last entry's chores are not done. */
+static bool is_answered_regardless(struct task *task)
+{
+    const struct conversation *conversation = &task->conversation;
+    struct value *entry = NULL;
+    struct fault fault;
+    return job_is_journalled(&task->job) && !ending_is_due(conversation) &&
+           !(owns_last_entry(task) && aftermath_is_promised(conversation)) &&
+           journal_find(conversation, task->job.id, &entry, &fault) == 0 && entry &&
+           journal_make_durable(conversation, &fault) == 0;
+}
+
 /* Finishes what the last commit left undone. A read is served even if that cannot be done now. */
 static int catch_up(struct task *task)
 {
-    bool needed = job_is_journalled(&task->job) || ending_is_due(&task->conversation);
-    if (!needed && !job_takes_turn(&task->job))
+    bool only_looks = is_marked(task, "expired") && !owns_last_entry(task) &&
+                      !value_get_bool(task->assignment, "cancelled", false);
+    bool needed =
+        (job_is_journalled(&task->job) && !only_looks) || ending_is_due(&task->conversation);
+    if (!needed && (only_looks || !job_takes_turn(&task->job)))
         return 0;
-    return aftermath_finish(&task->conversation, &task->fault) < 0 && needed ? -1 : 0;
+    if (aftermath_finish(&task->conversation, &task->fault) == 0 || !needed)
+        return 0;
+    return is_answered_regardless(task) ? 0 : -1;
 }
 
-static enum outcome open_conversation(struct task *task)
+/* A job that must be settled holds up its conversation's `end`, and so may spend as much. */
+static enum reserve_right right_of(const struct task *task, const struct handler *handler)
+{
+    if (value_get(task->assignment, "settle") || ending_is_due(&task->conversation))
+        return RESERVE_END;
+    return handlers_right(handler, task);
+}
+
+static enum outcome open_conversation(struct task *task, const struct handler *handler)
 {
     struct conversation *conversation = &task->conversation;
     const char *mark = value_get_str(task->assignment, "settle");
     if (conversation_open(conversation, task->arena, task->desk->store, task->job.conversation,
-                          &task->fault) < 0 ||
-        catch_up(task) < 0 || (mark && aftermath_settle(conversation, mark, &task->fault) < 0))
+                          &task->fault) < 0)
         return mark ? UNSETTLED : FAILED;
+    task->right = right_of(task, handler);
+    reserve_spend(conversation->store, task->right, false);
+    bool has_committed = job_is_journalled(&task->job) && owns_last_entry(task);
+    if (catch_up(task) < 0 || (mark && aftermath_settle(conversation, mark, &task->fault) < 0))
+        return mark || has_committed ? UNSETTLED : FAILED;
     const char *owner = conversation->state.tenant;
     if (owner && !same(owner, task->job.tenant)) {
         fault_format(&task->fault, "forbidden", "the conversation belongs to another tenant");
         return FAILED;
     }
-    value_set_int(task->result, "revision", conversation->state.revision);
+    task->revision_before = conversation->state.revision;
+    value_set_int(task->result, "revision", task->revision_before);
     return ANSWERED;
+}
+
+static int check_room(struct task *task, const struct handler *handler)
+{
+    if (!handler->frees_space && draft_check_journal(&task->draft, &task->fault) < 0)
+        return -1;
+    return reserve_check(task->desk->store, handlers_right(handler, task), &task->fault);
 }
 
 static int operate(struct task *task, const struct handler *handler)
@@ -190,33 +255,55 @@ static int operate(struct task *task, const struct handler *handler)
         task_cancel(task);
         return 0;
     }
-    if (value_get_bool(value_get(task->assignment, "job"), "give_up", false))
+    if (is_marked(task, "expired")) {
+        value_set_new(task->result, "revision", VALUE_NIL);
+        return FAULT(&task->fault, "expired", JOB_EXPIRED_FORMAT, job->max_wait_ms);
+    }
+    if (is_marked(task, "give_up"))
         return FAULT(&task->fault, "worker_lost",
                      "the job's worker was lost on each attempt; nothing changed");
-    if (journalled && !handler->frees_space && draft_check_journal(&task->draft, &task->fault) < 0)
+    if (journalled && check_room(task, handler) < 0)
         return -1;
-    if (journalled || (!job->batch && job_takes_turn(job)))
-        conversation_touch(&task->conversation);
+    /* A store that cannot be written can still be read. */
+    if ((journalled || (!job->batch && job_takes_turn(job))) &&
+        conversation_touch(&task->conversation, &task->fault) < 0 && journalled)
+        return -1;
     int verdict = handler->perform(task);
     workspace_let_go(&task->workspace);
     return verdict;
 }
 
+/* A commit would have done this. It cannot change the answer, and the sweep tries again. */
+static void collect_after_failure(struct task *task)
+{
+    struct fault fault;
+    draft_discard(&task->draft);
+    int garbage = has_garbage(task, &fault);
+    if (garbage > 0) {
+        task->right = task->right > RESERVE_PURGE ? task->right : RESERVE_PURGE;
+        reserve_spend(task->desk->store, task->right, false);
+    }
+    if (garbage < 0 || (garbage && aftermath_collect(&task->conversation, &fault) < 0))
+        LOG_ERROR("store.untidy", JOB_LOG_FIELDS(&task->job), "message", fault.message);
+}
+
 static enum outcome attempt(struct task *task)
 {
     const struct handler *handler = handlers_find(task->job.op->name);
-    enum outcome opened = handler->pool_wide ? ANSWERED : open_conversation(task);
-    if (opened != ANSWERED)
-        return opened;
+    enum outcome outcome = handler->pool_wide ? ANSWERED : open_conversation(task, handler);
     bool journalled = job_is_journalled(&task->job);
-    int recalled = journalled ? record_recall(task) : 0;
-    if (recalled < 0 && task->fault.error && value_get(task->assignment, "settle"))
-        return UNSETTLED;
-    if (recalled)
-        return recalled < 0 ? FAILED : ANSWERED;
-    if (operate(task, handler) < 0)
-        return FAILED;
-    return journalled ? commit(task) : ANSWERED;
+    int recalled = outcome == ANSWERED && journalled ? record_recall(task) : 0;
+    if (recalled < 0)
+        outcome = task->fault.error && value_get(task->assignment, "settle") ? UNSETTLED : FAILED;
+    if (outcome == FAILED && journalled && same(task->fault.code, "storage"))
+        fault_append(&task->fault, "; " JOB_UNKNOWN_ADVICE);
+    if (outcome != ANSWERED || recalled)
+        return outcome;
+    outcome = operate(task, handler) < 0 ? FAILED : journalled ? commit(task) : ANSWERED;
+    /* An attempt that was revoked has lost its turn. */
+    if (outcome == FAILED && !task->is_revoked)
+        collect_after_failure(task);
+    return outcome;
 }
 
 static void release(const struct task *task)
@@ -246,14 +333,14 @@ static void fail(struct task *task)
         LOG_ERROR("job.failed", JOB_LOG_FIELDS(&task->job), "message", fault->message);
     bool has_attempts_left =
         value_get_int(task->assignment, "attempt", 1) < task->desk->post->settings.max_attempts &&
-        !value_get_bool(value_get(task->assignment, "job"), "give_up", false);
+        !is_marked(task, "give_up");
     if (own_fault && has_attempts_left) {
         release(task);
         return;
     }
     struct value *result = event_new_result(task->arena, &task->job);
     if (value_get(task->result, "revision"))
-        value_set_int(result, "revision", task->conversation.state.revision);
+        value_set_int(result, "revision", task->revision_before);
     event_set_error(result, fault->code, fault->message);
     task->result = result;
     task->erases_replies = false;
@@ -282,6 +369,10 @@ void task_perform(const struct desk *desk, struct arena *arena, const struct mes
     };
     enum outcome outcome = decode(&task, message) < 0 ? FAILED : attempt(&task);
     draft_discard(&task.draft);
+    if (outcome != ANSWERED && reserve_would_help(&task.fault))
+        reserve_spend(desk->store, task.right, true);
+    else if (task.right)
+        reserve_refill(desk->store);
     if (outcome == ANSWERED) {
         answer(&task);
     } else if (outcome == FAILED) {

@@ -5,6 +5,7 @@
 #include "worker/cell/workspace.h"
 #include "worker/link.h"
 #include "worker/store/draft.h"
+#include "worker/store/reserve.h"
 
 /* What a worker or clerk keeps from one job to the next. */
 struct desk {
@@ -28,7 +29,9 @@ struct task {
     struct value *result;
     struct value *replay; /* what running it again would need, or NULL */
     struct fault fault;
-    bool erases_replies;
+    bool erases_replies, is_revoked;
+    int64_t revision_before;
+    enum reserve_right right; /* to the room that the store keeps back */
 };
 
 /* Carries out a `job` message, and always ends by sending `result` or `release`. */

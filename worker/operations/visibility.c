@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "common/path.h"
+#include "common/table.h"
 #include "worker/runtimes/languages.h"
 
 struct budget {
@@ -23,7 +23,8 @@ static bool show(struct visibility *visibility, struct budget *left, const struc
 }
 
 static int show_input(struct visibility *visibility, struct budget *left,
-                      const struct manifest *all, const char *given, struct fault *fault)
+                      const struct manifest *all, const char *given, struct table *seen,
+                      struct fault *fault)
 {
     const char *path = manifest_spell(all, given);
     if (same(path, visibility->program))
@@ -31,9 +32,10 @@ static int show_input(struct visibility *visibility, struct budget *left,
     if (!manifest_get(all, path))
         return FAULT(fault, "not_found", "inputs names \"%s\", which is not in the workspace",
                      path);
-    for (size_t i = 0; i < all->count; i++) {
-        const struct file *file = all->files[i];
-        if (!file->folder && path_within(file->path, path) && !show(visibility, left, file))
+    size_t first, count = table_add(seen, path) ? manifest_span(all, path, &first) : 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct file *file = all->files[first + i];
+        if (!file->folder && !show(visibility, left, file))
             return FAULT(fault, "too_large",
                          "with \"%s\", inputs is more than a run may see: %" PRId64
                          " files (limits.visible_files) and %" PRId64 " MB (limits.visible_mb)",
@@ -71,6 +73,7 @@ int visibility_choose(struct visibility *visibility, const struct manifest *all,
                       struct fault *fault)
 {
     struct budget left = {visibility->limits->visible_files, visibility->limits->visible_mb * MB};
+    AUTO_TABLE struct table seen = {0};
     manifest_init(&visibility->shown, all->arena);
     if (visibility->program) {
         const struct file *stored = manifest_get(all, visibility->program);
@@ -80,7 +83,8 @@ int visibility_choose(struct visibility *visibility, const struct manifest *all,
         left.bytes = max_of(left.bytes - visibility->program_bytes, 0);
     }
     for (size_t i = 0; i < value_count(visibility->inputs); i++)
-        if (show_input(visibility, &left, all, value_str(value_at(visibility->inputs, i)), fault))
+        if (show_input(visibility, &left, all, value_str(value_at(visibility->inputs, i)), &seen,
+                       fault))
             return -1;
     show_the_rest(visibility, &left, all);
     visibility->hidden = value_new(all->arena, VALUE_LIST);

@@ -5,25 +5,33 @@
 
 #include "common/log.h"
 #include "worker/store/ending.h"
+#include "worker/store/garbage.h"
 #include "worker/store/history.h"
 #include "worker/store/purge.h"
 #include "worker/store/skills.h"
 
-int aftermath_finish(struct conversation *conversation, struct fault *fault)
+int aftermath_follow(struct conversation *conversation, struct fault *fault)
 {
     if (ending_is_due(conversation))
         return ending_finish(conversation, fault);
-    if (journal_is_indexed(conversation))
-        return 0;
     const struct value *chores = value_get(conversation->last, "chores");
     const struct value *skill = value_get(chores, "skill"), *purge = value_get(chores, "purge");
     if (journal_index_revision(conversation, fault) < 0 ||
         history_prune(conversation, value_get_int(chores, "prune_from", INT64_MAX), fault) < 0 ||
         (skill && skills_finish(conversation, skill, fault) < 0) ||
         (purge && purge_finish(conversation, purge, fault) < 0) ||
-        (value_get_bool(chores, "collect", false) && history_collect(conversation, fault) < 0))
+        (value_get_bool(chores, "collect", false) && garbage_collect(conversation, fault) < 0))
         return -1;
     return journal_index_job(conversation, fault);
+}
+
+int aftermath_finish(struct conversation *conversation, struct fault *fault)
+{
+    int done = ending_is_due(conversation) ? 0 : journal_is_indexed(conversation, fault);
+    if (done)
+        return done < 0 ? -1 : 0;
+    return journal_make_durable(conversation, fault) < 0 ? -1
+                                                         : aftermath_follow(conversation, fault);
 }
 
 bool aftermath_is_promised(const struct conversation *conversation)
@@ -36,10 +44,16 @@ int aftermath_add_entry(struct conversation *conversation, struct value *entry, 
 {
     if (aftermath_finish(conversation, fault) < 0)
         return -1;
+    if (!*conversation->life)
+        return 0;
     value_set(entry, "state", state_encode(conversation->arena, &conversation->state));
     const char *staged = journal_stage(conversation, entry, fault);
-    if (!staged || journal_sync(conversation, staged, fault) < 0)
+    if (!staged)
         return -1;
+    if (journal_sync(conversation, staged, fault) < 0) {
+        unlinkat(conversation->dir, staged, 0);
+        return -1;
+    }
     enum journal_outcome outcome = journal_add(conversation, staged, fault);
     if (outcome != JOURNAL_ADDED && outcome != JOURNAL_TAKEN)
         return -1;
@@ -48,7 +62,15 @@ int aftermath_add_entry(struct conversation *conversation, struct value *entry, 
         return -1;
     if (*conversation->life && conversation->head < number)
         return FAULT(fault, "storage", "journal entry %" PRId64 " is not visible yet", number);
-    return 0;
+    return aftermath_finish(conversation, fault);
+}
+
+int aftermath_collect(struct conversation *conversation, struct fault *fault)
+{
+    struct value *entry = value_new(conversation->arena, VALUE_MAP);
+    value_set_str(entry, "op", "abort");
+    value_set_bool(value_set_new(entry, "chores", VALUE_MAP), "collect", true);
+    return aftermath_add_entry(conversation, entry, fault);
 }
 
 int aftermath_settle(struct conversation *conversation, const char *mark, struct fault *fault)
@@ -58,9 +80,7 @@ int aftermath_settle(struct conversation *conversation, const char *mark, struct
         return 0;
     struct value *entry = value_new(arena, VALUE_MAP);
     value_set_str(entry, "op", "abort");
-    if (aftermath_add_entry(conversation, entry, fault) < 0)
-        return -1;
-    return aftermath_finish(conversation, fault);
+    return aftermath_add_entry(conversation, entry, fault);
 }
 
 /* A chore might remove what the job under way has written or is reading. */

@@ -4,14 +4,16 @@
  * left.
  *
  *   prune_from   remove the revisions from this one up to the state's oldest
- *   collect      remove what lost attempts left
+ *   collect      remove what lost attempts left; see garbage.h
  *   purge, skill, end   see purge.h, skills.h and ending.h
  */
 #pragma once
 
 #include "worker/store/conversation.h"
 
-/* Does nothing if the last entry is already indexed. After an `end` the conversation is empty. */
+/* For whoever has just added the last entry. After an `end` the conversation is empty. */
+int aftermath_follow(struct conversation *conversation, struct fault *fault);
+/* The same for anyone else. It does nothing if the last entry is indexed. */
 int aftermath_finish(struct conversation *conversation, struct fault *fault);
 /* Whether the last entry's job has not had its effect until its chores are done. */
 bool aftermath_is_promised(const struct conversation *conversation);
@@ -22,9 +24,11 @@ bool aftermath_is_promised(const struct conversation *conversation);
  */
 int aftermath_settle(struct conversation *conversation, const char *mark, struct fault *fault);
 
-/* Adds an entry that belongs to no job, unless another takes its number; then reopens. */
+/* Adds an entry that belongs to no job, unless another takes its number, and finishes that. */
 int aftermath_add_entry(struct conversation *conversation, struct value *entry,
                         struct fault *fault);
+/* Removes what lost attempts wrote, behind an abort that keeps them from committing it. */
+int aftermath_collect(struct conversation *conversation, struct fault *fault);
 
 /*
  * A waiting job's cancellation is journalled out of turn. If all that was added since

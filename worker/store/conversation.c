@@ -12,6 +12,7 @@
 #include "common/io.h"
 #include "common/job.h"
 #include "worker/store/journal.h"
+#include "worker/store/manifest_format.h"
 #include "worker/store/store.h"
 
 struct value *state_encode(struct arena *arena, const struct state *state)
@@ -69,12 +70,12 @@ static int find_life(struct conversation *conversation)
         return errno == ENOENT ? 0 : -1;
     const struct dirent *life = io_next(lives);
     if (!life)
-        return errno && errno != ENOENT ? -1 : 0;
+        return errno ? -1 : 0;
     return open_life(conversation, dirfd(lives), life->d_name);
 }
 
-int conversation_peek(struct conversation *conversation, struct arena *arena, int store,
-                      const char *name, struct fault *fault)
+int conversation_locate(struct conversation *conversation, struct arena *arena, int store,
+                        const char *name, struct fault *fault)
 {
     *conversation = CONVERSATION_CLOSED;
     conversation->arena = arena;
@@ -82,9 +83,18 @@ int conversation_peek(struct conversation *conversation, struct arena *arena, in
     conversation->name = name;
     conversation->state.oldest = 1;
     manifest_init(&conversation->manifest, arena);
-    if (find_life(conversation) < 0 ||
-        (*conversation->life && (conversation->head = journal_count(conversation->journal)) < 0))
+    if (find_life(conversation) < 0)
         return FAULT_ERRNO(fault, "storage", "cannot open the stored conversation");
+    return 0;
+}
+
+int conversation_peek(struct conversation *conversation, struct arena *arena, int store,
+                      const char *name, struct fault *fault)
+{
+    if (conversation_locate(conversation, arena, store, name, fault) < 0)
+        return -1;
+    if (*conversation->life && (conversation->head = journal_count(conversation->journal)) < 0)
+        return FAULT_ERRNO(fault, "storage", "cannot search the journal");
     if (conversation->head == 0)
         return 0;
     conversation->last = journal_read(conversation, conversation->head, fault);
@@ -111,6 +121,12 @@ int conversation_reopen(struct conversation *conversation, struct fault *fault)
     conversation_close(conversation);
     return conversation_open(conversation, conversation->arena, conversation->store,
                              conversation->name, fault);
+}
+
+bool conversation_is_damaged(const struct fault *fault)
+{
+    return !fault->error || fault->error == EBADMSG || fault->error == ENOENT ||
+           fault->error == ENOTDIR;
 }
 
 void conversation_close(struct conversation *conversation)
@@ -146,8 +162,7 @@ int conversation_begin(struct conversation *conversation, struct fault *fault)
     int store = conversation->store;
     const char *shell = arena_printf(conversation->arena, "tmp/%s", life);
     const char *place = arena_printf(conversation->arena, "conversations/%s", conversation->name);
-    if (build_life(conversation, shell, life) == 0 && renameat(store, shell, store, place) == 0 &&
-        store_sync(store, "conversations") == 0)
+    if (build_life(conversation, shell, life) == 0 && renameat(store, shell, store, place) == 0)
         return 0;
     fault_format_errno(fault, "storage", "cannot create the conversation in the store");
     conversation_close(conversation);
@@ -156,18 +171,19 @@ int conversation_begin(struct conversation *conversation, struct fault *fault)
     return -1;
 }
 
-void conversation_touch(const struct conversation *conversation)
+int conversation_touch(const struct conversation *conversation, struct fault *fault)
 {
-    if (conversation->dir >= 0)
-        futimens(conversation->dir, NULL);
+    if (conversation->dir >= 0 && futimens(conversation->dir, NULL) < 0)
+        return FAULT_ERRNO(fault, "storage", "cannot note the conversation's use");
+    return 0;
 }
 
-int64_t conversation_last_use_ms(const struct conversation *conversation)
+int64_t conversation_last_use_ms(const struct conversation *conversation, struct fault *fault)
 {
     struct stat status;
     if (fstat(conversation->dir, &status) < 0)
-        return wall_ms();
-    return status.st_mtim.tv_sec * 1000 + status.st_mtim.tv_nsec / 1000000;
+        return FAULT_ERRNO(fault, "storage", "cannot tell when the conversation was last used");
+    return max_of(status.st_mtim.tv_sec * 1000 + status.st_mtim.tv_nsec / 1000000, 0);
 }
 
 int conversation_read_manifest(const struct conversation *conversation, const char *name,
@@ -175,10 +191,10 @@ int conversation_read_manifest(const struct conversation *conversation, const ch
 {
     if (strchr(name, '/'))
         return FAULT(fault, "storage", "the journal's name for a manifest is damaged");
-    const struct value *content = store_read(manifest->arena, conversation->data, name);
-    if (!content)
+    AUTO_BUFFER struct buffer bytes = {0};
+    if (io_read_file(conversation->data, name, &bytes, SIZE_MAX - 1) < 0)
         return FAULT_ERRNO(fault, "storage", "cannot read the manifest %s", name);
-    if (manifest_decode(manifest, content) < 0)
+    if (manifest_format_read(manifest, buffer_text(&bytes), bytes.size) < 0)
         return FAULT(fault, "storage", "the manifest %s is damaged", name);
     return 0;
 }
@@ -200,4 +216,12 @@ const char *conversation_read_file(const struct conversation *conversation, cons
         return data;
     fault_format_errno(fault, "storage", "cannot read the stored file \"%s\"", file->path);
     return NULL;
+}
+
+int conversation_remove_data(const struct conversation *conversation, const char *name,
+                             struct fault *fault)
+{
+    if (!strchr(name, '/') && unlinkat(conversation->data, name, 0) < 0 && errno != ENOENT)
+        return FAULT_ERRNO(fault, "storage", "cannot remove %s from the store", name);
+    return 0;
 }

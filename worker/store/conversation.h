@@ -40,20 +40,28 @@ int conversation_open(struct conversation *conversation, struct arena *arena, in
 /* As conversation_open, but leaves the manifest empty. */
 int conversation_peek(struct conversation *conversation, struct arena *arena, int store,
                       const char *name, struct fault *fault);
+/* Opens its folders, and reads nothing. */
+int conversation_locate(struct conversation *conversation, struct arena *arena, int store,
+                        const char *name, struct fault *fault);
+/* Whether one of these failed for what the store holds, rather than because a call failed. */
+bool conversation_is_damaged(const struct fault *fault);
 int conversation_reopen(struct conversation *conversation, struct fault *fault);
 void conversation_close(struct conversation *conversation);
 
-/* Gives it a life if it has none. */
+/* Gives it a life if it has none. That becomes durable with its first entry. */
 int conversation_begin(struct conversation *conversation, struct fault *fault);
 /* Notes a use, from which retention counts. */
-void conversation_touch(const struct conversation *conversation);
-int64_t conversation_last_use_ms(const struct conversation *conversation);
+int conversation_touch(const struct conversation *conversation, struct fault *fault);
+int64_t conversation_last_use_ms(const struct conversation *conversation, struct fault *fault);
 
 int conversation_read_manifest(const struct conversation *conversation, const char *name,
                                struct manifest *manifest, struct fault *fault);
 /* Reads a range of a file into the arena, with a NUL after it. */
 const char *conversation_read_file(const struct conversation *conversation, const struct file *file,
                                    int64_t offset, int64_t length, struct fault *fault);
+/* Removes a blob or manifest. One that has gone already is no error. */
+int conversation_remove_data(const struct conversation *conversation, const char *name,
+                             struct fault *fault);
 
 struct value *state_encode(struct arena *arena, const struct state *state);
 /* Returns -1 if it is damaged. */

@@ -3,15 +3,19 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "common/io.h"
 #include "common/table.h"
 #include "common/wire.h"
+#include "worker/store/garbage.h"
 #include "worker/store/history.h"
+#include "worker/store/manifest_format.h"
 #include "worker/store/mime.h"
 #include "worker/store/store.h"
+#include "worker/store/tenants.h"
 
 enum { CHUNK_BYTES = 128 * 1024, STATE_BYTES = 256 };
 
@@ -33,8 +37,13 @@ void draft_discard(struct draft *draft)
     struct conversation *conversation = draft->conversation;
     if (!conversation)
         return;
+    struct fault fault;
+    bool clean = true;
     for (size_t i = 0; i < value_count(draft->written); i++)
-        unlinkat(conversation->data, value_str(value_at(draft->written, i)), 0);
+        clean &=
+            !conversation_remove_data(conversation, value_str(value_at(draft->written, i)), &fault);
+    if (draft->flag && clean)
+        unlinkat(conversation->dir, draft->flag, 0);
     if (draft->staged)
         unlinkat(conversation->dir, draft->staged, 0);
     draft_start(draft, conversation, draft->limits);
@@ -98,8 +107,11 @@ int draft_check_journal(const struct draft *draft, struct fault *fault)
     return 0;
 }
 
-const char *draft_new_name(struct draft *draft, const char *suffix)
+const char *draft_new_name(struct draft *draft, const char *suffix, struct fault *fault)
 {
+    if (!draft->flag && (conversation_begin(draft->conversation, fault) < 0 ||
+                         !(draft->flag = garbage_flag(draft->conversation, fault))))
+        return NULL;
     char token[TOKEN_SIZE];
     digest_token(token);
     struct arena *arena = draft->conversation->arena;
@@ -137,25 +149,44 @@ static int take_in(struct arena *arena, struct file *file, const struct source *
     return got < 0 ? -1 : 0;
 }
 
-/* A stored file of that size and, unless it is NULL, that hash. */
-static const struct file *find_twin(const struct manifest *manifest, int64_t size,
-                                    const char *sha256)
+/* Folders sort first. A NULL hash is equal to any. */
+static int compare_content(const struct file *a, const struct file *b)
 {
-    for (size_t i = 0; i < manifest->count; i++) {
-        const struct file *file = manifest->files[i];
-        if (!file->folder && file->size == size && (!sha256 || same(file->sha256, sha256)))
-            return file;
+    if (a->folder || b->folder)
+        return b->folder - a->folder;
+    if (a->size != b->size)
+        return a->size < b->size ? -1 : 1;
+    return a->sha256 ? strcmp(a->sha256, b->sha256) : 0;
+}
+
+static int by_content(const void *a, const void *b)
+{
+    return compare_content(*(const struct file *const *)a, *(const struct file *const *)b);
+}
+
+/* A stored file of that size and, unless it is NULL, that hash. */
+static const struct file *find_twin(struct draft *draft, int64_t size, const char *sha256)
+{
+    const struct manifest *stored = &draft->conversation->manifest;
+    if (!draft->by_content) {
+        struct manifest sorted;
+        manifest_copy(&sorted, stored);
+        qsort(sorted.files, sorted.count, sizeof *sorted.files, by_content);
+        draft->by_content = sorted.files;
     }
-    return NULL;
+    const struct file *wanted = &(struct file){.size = size, .sha256 = sha256};
+    const struct file **found = stored->count ? bsearch(&wanted, draft->by_content, stored->count,
+                                                        sizeof wanted, by_content)
+                                              : NULL;
+    return found ? *found : NULL;
 }
 
 static int write_blob(struct draft *draft, struct file *file, const struct source *source,
                       struct fault *fault)
 {
     struct conversation *conversation = draft->conversation;
-    if (conversation_begin(conversation, fault) < 0)
+    if (!(file->blob = draft_new_name(draft, "", fault)))
         return -1;
-    file->blob = draft_new_name(draft, "");
     /* To execute a file, NFS wants that right on the blob, whatever mode an overlay gives it. */
     AUTO_CLOSE int out =
         openat(conversation->data, file->blob, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0744);
@@ -175,13 +206,13 @@ int draft_put(struct draft *draft, const struct file *file, const struct source 
               struct fault *fault)
 {
     const struct conversation *conversation = draft->conversation;
-    const struct file *twin = find_twin(&conversation->manifest, source->size, NULL);
+    const struct file *twin = find_twin(draft, source->size, NULL);
     struct file added = *file;
     added.revision = conversation->state.revision + 1;
     if (twin || draft->dry) {
         if (take_in(conversation->arena, &added, source, -1) < 0)
             return FAULT_ERRNO(fault, "storage", "cannot read \"%s\"", file->path);
-        twin = find_twin(&conversation->manifest, added.size, added.sha256);
+        twin = find_twin(draft, added.size, added.sha256);
         added.blob = twin ? twin->blob : added.sha256;
     }
     if (!twin && !draft->dry && write_blob(draft, &added, source, fault) < 0)
@@ -201,9 +232,10 @@ static int revive(struct draft *draft, struct file *file, struct fault *fault)
     const struct conversation *conversation = draft->conversation;
     const struct file *now = manifest_get(&conversation->manifest, file->path);
     bool unchanged = now && same(now->sha256, file->sha256);
-    const struct file *twin =
-        unchanged ? now : find_twin(&conversation->manifest, file->size, file->sha256);
-    const char *blob = twin ? twin->blob : draft_new_name(draft, "");
+    const struct file *twin = unchanged ? now : find_twin(draft, file->size, file->sha256);
+    const char *blob = twin ? twin->blob : draft_new_name(draft, "", fault);
+    if (!blob)
+        return -1;
     if (!twin && linkat(conversation->data, file->blob, conversation->data, blob, 0) < 0)
         return FAULT_ERRNO(fault, "storage", "cannot restore \"%s\"", file->path);
     file->blob = blob;
@@ -234,23 +266,17 @@ int64_t draft_revision(const struct draft *draft)
 static void list_released(struct manifest *manifest, const struct manifest *before,
                           const struct value *purged)
 {
-    struct table seen = {0};
+    AUTO_TABLE struct table seen = {0};
     for (size_t i = 0; i < value_count(purged); i++)
-        table_put(&seen, value_str(value_at(purged, i)), &seen);
-    for (size_t i = 0; i < manifest->count + before->count; i++) {
-        bool is_old = i >= manifest->count;
-        const struct file *file = is_old ? before->files[i - manifest->count] : manifest->files[i];
-        if (file->folder || table_get(&seen, file->blob))
-            continue;
-        table_put(&seen, file->blob, &seen);
-        if (!is_old || table_get(&seen, file->sha256))
-            continue;
-        struct value *record = value_push(manifest->released, value_new(before->arena, VALUE_MAP));
-        value_set_str(record, "blob", file->blob);
-        value_set_int(record, "size", file->size);
-        value_set_str(record, "sha256", file->sha256);
+        table_add(&seen, value_str(value_at(purged, i)));
+    for (size_t i = 0; i < manifest->count; i++)
+        if (!manifest->files[i]->folder)
+            table_add(&seen, manifest->files[i]->blob);
+    for (size_t i = 0; i < before->count; i++) {
+        const struct file *file = before->files[i];
+        if (!file->folder && table_add(&seen, file->blob) && !table_get(&seen, file->sha256))
+            manifest_release(manifest, &(struct release){file->blob, file->sha256, file->size});
     }
-    table_clear(&seen, NULL);
 }
 
 static int stage_revision(struct draft *draft, struct fault *fault)
@@ -260,9 +286,12 @@ static int stage_revision(struct draft *draft, struct fault *fault)
                   value_get(value_get(draft->chores, "purge"), "hashes"));
     draft->state.revision++;
     draft->state.history_bytes +=
-        conversation->manifest.own_bytes + history_released_bytes(&draft->manifest);
-    draft->state.manifest = draft_new_name(draft, ".manifest");
-    if (store_create(conversation->data, draft->state.manifest, manifest_encode(&draft->manifest)))
+        conversation->manifest.own_bytes + manifest_released_bytes(&draft->manifest);
+    if (!(draft->state.manifest = draft_new_name(draft, ".manifest", fault)))
+        return -1;
+    AUTO_BUFFER struct buffer bytes = {0};
+    manifest_format_write(&bytes, &draft->manifest);
+    if (store_create_bytes(conversation->data, draft->state.manifest, bytes.data, bytes.size) < 0)
         return FAULT_ERRNO(fault, "storage", "cannot store the manifest");
     return 0;
 }
@@ -282,7 +311,8 @@ int draft_stage(struct draft *draft, struct value *entry, struct fault *fault)
 {
     struct conversation *conversation = draft->conversation;
     struct state *state = &draft->state;
-    if (conversation_begin(conversation, fault) < 0)
+    if (conversation_begin(conversation, fault) < 0 ||
+        (!conversation->state.tenant && tenants_add(conversation, state->tenant, fault) < 0))
         return -1;
     if (draft_revision(draft) == state->revision)
         draft->manifest = conversation->manifest;
@@ -308,6 +338,8 @@ enum journal_outcome draft_commit(struct draft *draft, struct fault *fault)
     struct conversation *conversation = draft->conversation;
     enum journal_outcome outcome = journal_add(conversation, draft->staged, fault);
     if (outcome == JOURNAL_ADDED) {
+        if (draft->flag)
+            unlinkat(conversation->dir, draft->flag, 0);
         conversation->head++;
         conversation->last = draft->entry;
         conversation->state = draft->state;

@@ -13,8 +13,10 @@ struct draft {
     bool dry; /* files are described but not stored */
     struct state state;
     struct manifest manifest;
-    struct value *chores;  /* for the entry; see aftermath.h */
-    struct value *written; /* names in data/ */
+    struct value *chores;           /* for the entry; see aftermath.h */
+    struct value *written;          /* names in data/ */
+    const char *flag;               /* raised while there are any; see garbage.h */
+    const struct file **by_content; /* the conversation's files, sorted when first needed */
     struct value *entry;
     const char *staged;
 };
@@ -42,8 +44,8 @@ int draft_put(struct draft *draft, const struct file *file, const struct source 
 
 /* Makes the workspace that of an earlier revision. */
 int draft_restore(struct draft *draft, const struct manifest *then, struct fault *fault);
-/* A name for a new file in data/, which is removed if the draft is discarded. */
-const char *draft_new_name(struct draft *draft, const char *suffix);
+/* A name for a new file in data/, which is removed if the draft is discarded; or NULL. */
+const char *draft_new_name(struct draft *draft, const char *suffix, struct fault *fault);
 
 /* The revision that the conversation has once this is committed. */
 int64_t draft_revision(const struct draft *draft);

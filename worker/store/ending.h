@@ -8,7 +8,9 @@
 
 /* Whether the last entry ends the life, so that nothing in it may be shown any more. */
 bool ending_is_due(const struct conversation *conversation);
-/* Carries that out, and reopens the conversation. It can be repeated after a crash. */
+/* Whether someone began to carry that out, which looks like a use. Returns 1, 0 or -1. */
+int ending_has_begun(const struct conversation *conversation, struct fault *fault);
+/* Carries it out, and reopens the conversation. It can be repeated after a crash. */
 int ending_finish(struct conversation *conversation, struct fault *fault);
 
 /* Sets *end to the entry that ended a life in which the job was journalled, or to NULL. */
@@ -16,4 +18,4 @@ int ending_recall(const struct conversation *conversation, const char *id, struc
                   struct fault *fault);
 
 /* Finishes emptying the ended lives of a name, and forgets those that are a day old. */
-int ending_tidy(int store, const char *name);
+int ending_tidy(int store, const char *name, struct fault *fault);

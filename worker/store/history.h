@@ -7,8 +7,11 @@
 int history_load(const struct conversation *conversation, int64_t revision,
                  struct manifest *manifest, struct fault *fault);
 
-/* The bytes of the blobs that a manifest released. */
-int64_t history_released_bytes(const struct manifest *manifest);
+/* Shows each kept revision, oldest first, with its manifest's name. The manifest lasts one call. */
+typedef int history_visitor(void *context, int64_t revision, const char *name,
+                            struct manifest *manifest, struct fault *fault);
+int history_each(const struct conversation *conversation, history_visitor *visit, void *context,
+                 struct fault *fault);
 
 /*
  * Advances next->oldest until the history is within `room` bytes. `newest` is the manifest of the
@@ -18,6 +21,3 @@ int history_plan(const struct conversation *conversation, struct state *next,
                  const struct manifest *newest, int64_t room, struct fault *fault);
 /* Removes the revisions from `from` up to before the oldest. It can be repeated after a crash. */
 int history_prune(const struct conversation *conversation, int64_t from, struct fault *fault);
-
-/* Removes what no kept revision uses, such as blobs that a lost attempt wrote. */
-int history_collect(const struct conversation *conversation, struct fault *fault);

@@ -7,23 +7,16 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/io.h"
 #include "common/log.h"
 #include "worker/store/store.h"
-
-static int has_entry(int journal, int64_t number)
-{
-    struct stat status;
-    if (fstatat(journal, DECIMAL(number), &status, AT_SYMLINK_NOFOLLOW) == 0)
-        return 1;
-    return errno == ENOENT ? 0 : -1;
-}
 
 int64_t journal_count(int journal)
 {
     int64_t present = 0, absent = 0;
     while (!absent || absent - present > 1) {
         int64_t probe = absent ? present + (absent - present) / 2 : present * 4 + 1;
-        int found = has_entry(journal, probe);
+        int found = io_exists(journal, DECIMAL(probe));
         if (found < 0)
             return -1;
         *(found ? &present : &absent) = probe;
@@ -102,18 +95,23 @@ const char *journal_stage(const struct conversation *conversation, struct value 
 
 int journal_sync(const struct conversation *conversation, const char *staged, struct fault *fault)
 {
-    if (store_sync(conversation->dir, staged) < 0)
+    if (store_sync(conversation->dir, staged) < 0 ||
+        (conversation->head == 0 && store_sync(conversation->store, "conversations") < 0))
         return FAULT_ERRNO(fault, "storage", "cannot write to the journal");
     return 0;
 }
 
-/* Over NFS a link() that worked can still report an error, when its reply was lost. */
-static bool was_linked(const struct conversation *conversation, const char *staged,
-                       const char *name)
+/*
+ * Over NFS a link() that worked can still report an error, when its reply was lost. Returns 1, 0,
+ * or -1 if that cannot be told.
+ */
+static int was_linked(const struct conversation *conversation, const char *staged, const char *name)
 {
     struct stat ours, there;
-    return fstatat(conversation->dir, staged, &ours, 0) == 0 &&
-           fstatat(conversation->journal, name, &there, 0) == 0 && ours.st_ino == there.st_ino;
+    if (fstatat(conversation->dir, staged, &ours, 0) < 0 ||
+        fstatat(conversation->journal, name, &there, 0) < 0)
+        return errno == ENOENT ? 0 : -1;
+    return ours.st_ino == there.st_ino;
 }
 
 enum journal_outcome journal_add(const struct conversation *conversation, const char *staged,
@@ -121,17 +119,23 @@ enum journal_outcome journal_add(const struct conversation *conversation, const 
 {
     const char *name = DECIMAL(conversation->head + 1);
     int error = linkat(conversation->dir, staged, conversation->journal, name, 0) < 0 ? errno : 0;
-    if (error && was_linked(conversation, staged, name))
-        error = 0;
+    int linked = error ? was_linked(conversation, staged, name) : 1;
     unlinkat(conversation->dir, staged, 0);
-    if (!error && fsync(conversation->journal) == 0)
-        return JOURNAL_ADDED;
-    errno = error ? error : errno;
+    if (linked > 0)
+        return journal_make_durable(conversation, fault) < 0 ? JOURNAL_UNSURE : JOURNAL_ADDED;
+    errno = error;
     fault_format_errno(fault, "storage", "cannot add journal entry %s", name);
-    if (error == EEXIST)
+    if (linked == 0 && error == EEXIST)
         return JOURNAL_TAKEN;
     bool certain = error == ENOSPC || error == EDQUOT || error == EROFS || error == EACCES;
-    return certain ? JOURNAL_REFUSED : JOURNAL_UNSURE;
+    return linked == 0 && certain ? JOURNAL_REFUSED : JOURNAL_UNSURE;
+}
+
+int journal_make_durable(const struct conversation *conversation, struct fault *fault)
+{
+    if (fsync(conversation->journal) < 0)
+        return FAULT_ERRNO(fault, "storage", "cannot make the journal durable");
+    return 0;
 }
 
 /* An entry that no job made has an index too, under a name that no job's id can have. */
@@ -142,12 +146,15 @@ static const char *last_index(const struct conversation *conversation)
                      id ? id : arena_printf(conversation->arena, ".%" PRId64, conversation->head));
 }
 
-bool journal_is_indexed(const struct conversation *conversation)
+int journal_is_indexed(const struct conversation *conversation, struct fault *fault)
 {
     int64_t revision = conversation->state.revision;
-    return !conversation->last ||
-           (read_index(conversation, last_index(conversation)) &&
-            (!revision || read_index(conversation, revision_index(conversation, revision))));
+    if (!conversation->last)
+        return 1;
+    int indexed = io_exists(conversation->journal, last_index(conversation));
+    if (indexed > 0 && revision)
+        indexed = io_exists(conversation->journal, revision_index(conversation, revision));
+    return indexed < 0 ? FAULT_ERRNO(fault, "storage", "cannot search the journal") : indexed;
 }
 
 static int add_index(const struct conversation *conversation, const char *name, const char *target,

@@ -35,7 +35,13 @@ enum journal_outcome {
 enum journal_outcome journal_add(const struct conversation *conversation, const char *staged,
                                  struct fault *fault);
 
-/* Indexing is the last thing done about an entry, so an index shows that all else has been. */
-bool journal_is_indexed(const struct conversation *conversation);
+/* Whoever added an entry that is not indexed may have failed to do this. */
+int journal_make_durable(const struct conversation *conversation, struct fault *fault);
+
+/*
+ * Indexing is the last thing done about an entry, so an index shows that all else has been.
+ * Returns 1, 0 or -1.
+ */
+int journal_is_indexed(const struct conversation *conversation, struct fault *fault);
 int journal_index_revision(const struct conversation *conversation, struct fault *fault);
 int journal_index_job(const struct conversation *conversation, struct fault *fault);

@@ -7,19 +7,33 @@
 
 enum { RECORD_BYTES = 200 };
 
+/* The stored paths that are not in NFC, sorted by their NFC. Some may have been removed since. */
+struct spellings {
+    bool made;
+    struct spelling {
+        const char *composed, *stored;
+    } * list;
+    size_t count, room;
+};
+
 void manifest_init(struct manifest *manifest, struct arena *arena)
 {
-    *manifest = (struct manifest){.arena = arena, .released = value_new(arena, VALUE_LIST)};
+    *manifest = (struct manifest){
+        .arena = arena,
+        .spellings = arena_alloc(arena, sizeof *manifest->spellings),
+    };
 }
 
 void manifest_copy(struct manifest *copy, const struct manifest *manifest)
 {
-    *copy = *manifest;
-    copy->room = copy->count;
-    copy->files = arena_alloc(copy->arena, copy->count * sizeof *copy->files);
-    for (size_t i = 0; i < copy->count; i++)
+    manifest_init(copy, manifest->arena);
+    copy->files = arena_alloc(copy->arena, manifest->count * sizeof *copy->files);
+    for (size_t i = 0; i < manifest->count; i++)
         copy->files[i] = manifest->files[i];
-    copy->released = value_new(copy->arena, VALUE_LIST);
+    copy->count = copy->room = manifest->count;
+    copy->file_count = manifest->file_count;
+    copy->file_bytes = manifest->file_bytes;
+    copy->own_bytes = manifest->own_bytes;
 }
 
 bool manifest_equal(const struct manifest *a, const struct manifest *b)
@@ -54,11 +68,25 @@ const struct file *manifest_get(const struct manifest *manifest, const char *pat
                                                                          : NULL;
 }
 
+static size_t beneath(const struct manifest *manifest, const char *folder, size_t *first)
+{
+    AUTO_FREE char *bound = must_format("%s/", folder);
+    *first = position(manifest, bound);
+    bound[strlen(folder)]++;
+    return position(manifest, bound) - *first;
+}
+
+size_t manifest_span(const struct manifest *manifest, const char *path, size_t *first)
+{
+    const struct file *file = manifest_get(manifest, path);
+    *first = position(manifest, path);
+    return file && !file->folder ? 1 : beneath(manifest, path, first);
+}
+
 bool manifest_has_children(const struct manifest *manifest, const char *folder)
 {
-    AUTO_FREE char *prefix = must_format("%s/", folder);
-    size_t at = position(manifest, prefix);
-    return at < manifest->count && starts_with(manifest->files[at]->path, prefix);
+    size_t first;
+    return beneath(manifest, folder, &first);
 }
 
 static const char *parent_of(struct arena *arena, const char *path)
@@ -67,26 +95,57 @@ static const char *parent_of(struct arena *arena, const char *path)
     return slash ? arena_copy(arena, path, (size_t)(slash - path)) : NULL;
 }
 
-static bool is_ascii(const char *text)
+/* The index of the first spelling that does not sort before `composed`. */
+static size_t spelling_position(const struct spellings *spellings, const char *composed)
 {
-    while (*text && (unsigned char)*text < 0x80)
-        text++;
-    return !*text;
+    size_t low = 0, high = spellings->count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (strcmp(spellings->list[middle].composed, composed) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static void note_spelling(const struct manifest *manifest, const char *stored)
+{
+    struct spellings *spellings = manifest->spellings;
+    const char *composed = text_is_ascii(stored) ? stored : text_nfc(manifest->arena, stored);
+    if (same(composed, stored))
+        return;
+    size_t at = spelling_position(spellings, composed);
+    spellings->list = arena_extend(manifest->arena, spellings->list, spellings->count,
+                                   &spellings->room, sizeof *spellings->list);
+    memmove(spellings->list + at + 1, spellings->list + at,
+            (spellings->count++ - at) * sizeof *spellings->list);
+    spellings->list[at] = (struct spelling){composed, stored};
+}
+
+static const char *find_spelling(const struct manifest *manifest, const char *composed)
+{
+    struct spellings *spellings = manifest->spellings;
+    /* Backwards, so that of two spellings of one name the one that sorts first is found. */
+    for (size_t i = spellings->made ? 0 : manifest->count; i-- > 0;)
+        note_spelling(manifest, manifest->files[i]->path);
+    spellings->made = true;
+    for (size_t at = spelling_position(spellings, composed);
+         at < spellings->count && same(spellings->list[at].composed, composed); at++)
+        if (manifest_get(manifest, spellings->list[at].stored))
+            return spellings->list[at].stored;
+    return NULL;
 }
 
 const char *manifest_spell(const struct manifest *manifest, const char *path)
 {
-    if (is_ascii(path) || manifest_get(manifest, path))
+    if (text_is_ascii(path) || manifest_get(manifest, path))
         return path;
     const char *composed = text_nfc(manifest->arena, path);
-    if (manifest_get(manifest, composed))
-        return composed;
-    for (size_t i = 0; i < manifest->count; i++) {
-        AUTO_ARENA struct arena scratch = {0};
-        const char *stored = manifest->files[i]->path;
-        if (!is_ascii(stored) && same(text_nfc(&scratch, stored), composed))
-            return stored;
-    }
+    const char *stored =
+        manifest_get(manifest, composed) ? composed : find_spelling(manifest, composed);
+    if (stored)
+        return stored;
     const char *parent = parent_of(manifest->arena, path);
     if (!parent)
         return composed;
@@ -119,11 +178,16 @@ int manifest_check_place(const struct manifest *manifest, const char *path, bool
     return parent ? manifest_check_place(manifest, parent, true, fault) : 0;
 }
 
+int64_t manifest_entry_bytes(const char *path)
+{
+    return RECORD_BYTES + (int64_t)strlen(path);
+}
+
 static void tally(struct manifest *manifest, const struct file *file, int64_t sign)
 {
     manifest->file_count += file->folder ? 0 : sign;
     manifest->file_bytes += sign * file->size;
-    manifest->own_bytes += sign * (RECORD_BYTES + (int64_t)strlen(file->path));
+    manifest->own_bytes += sign * manifest_entry_bytes(file->path);
 }
 
 void manifest_remove(struct manifest *manifest, const char *path)
@@ -136,6 +200,19 @@ void manifest_remove(struct manifest *manifest, const char *path)
             (--manifest->count - at) * sizeof *manifest->files);
 }
 
+void manifest_drop(struct manifest *manifest,
+                   bool (*is_unwanted)(const struct file *file, void *context), void *context)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < manifest->count; i++) {
+        if (is_unwanted(manifest->files[i], context))
+            tally(manifest, manifest->files[i], -1);
+        else
+            manifest->files[kept++] = manifest->files[i];
+    }
+    manifest->count = kept;
+}
+
 static void insert(struct manifest *manifest, size_t at, const struct file *file)
 {
     manifest->files = arena_extend(manifest->arena, manifest->files, manifest->count,
@@ -146,6 +223,13 @@ static void insert(struct manifest *manifest, size_t at, const struct file *file
     *copy = *file;
     manifest->files[at] = copy;
     tally(manifest, copy, 1);
+    if (manifest->spellings->made)
+        note_spelling(manifest, copy->path);
+}
+
+void manifest_append(struct manifest *manifest, const struct file *file)
+{
+    insert(manifest, manifest->count, file);
 }
 
 void manifest_put(struct manifest *manifest, const struct file *file)
@@ -157,6 +241,21 @@ void manifest_put(struct manifest *manifest, const struct file *file)
     insert(manifest, position(manifest, file->path), file);
 }
 
+void manifest_release(struct manifest *manifest, const struct release *release)
+{
+    manifest->released = arena_extend(manifest->arena, manifest->released, manifest->released_count,
+                                      &manifest->released_room, sizeof *release);
+    manifest->released[manifest->released_count++] = *release;
+}
+
+int64_t manifest_released_bytes(const struct manifest *manifest)
+{
+    int64_t bytes = 0;
+    for (size_t i = 0; i < manifest->released_count; i++)
+        bytes += manifest->released[i].size;
+    return bytes;
+}
+
 int manifest_newest_first(const struct file *a, const struct file *b)
 {
     if (a->revision != b->revision)
@@ -164,77 +263,4 @@ int manifest_newest_first(const struct file *a, const struct file *b)
     if (a->modified_ns != b->modified_ns)
         return a->modified_ns > b->modified_ns ? -1 : 1;
     return strcmp(a->path, b->path);
-}
-
-struct value *manifest_encode(const struct manifest *manifest)
-{
-    struct value *content = value_new(manifest->arena, VALUE_MAP);
-    struct value *records = value_set_new(content, "files", VALUE_LIST);
-    value_set(content, "released", manifest->released);
-    for (size_t i = 0; i < manifest->count; i++) {
-        const struct file *file = manifest->files[i];
-        struct value *record = value_push(records, value_new(manifest->arena, VALUE_MAP));
-        value_set_str(record, "path", file->path);
-        if (file->folder)
-            continue;
-        value_set_str(record, "blob", file->blob);
-        value_set_int(record, "size", file->size);
-        value_set_str(record, "sha256", file->sha256);
-        value_set_str(record, "mime", file->mime);
-        value_set_int(record, "revision", file->revision);
-        value_set_int(record, "modified_ns", file->modified_ns);
-        value_set_bool(record, "executable", file->executable);
-        value_set_bool(record, "uploaded", file->uploaded);
-    }
-    return content;
-}
-
-static bool is_sound(const struct manifest *manifest, const struct file *file)
-{
-    if (!file->path || !path_is_clean(file->path) ||
-        (manifest->count && strcmp(manifest->files[manifest->count - 1]->path, file->path) >= 0))
-        return false;
-    return file->folder || (file->sha256 && file->mime && !strchr(file->blob, '/') &&
-                            manifest_is_amount(file->size) &&
-                            manifest_is_amount(file->size + manifest->file_bytes));
-}
-
-static bool is_sound_release(const struct value *released)
-{
-    int64_t total = 0;
-    for (size_t i = 0; i < value_count(released); i++) {
-        int64_t size = value_get_int(value_at(released, i), "size", -1);
-        if (!manifest_is_amount(size) || !manifest_is_amount(total + size))
-            return false;
-        total += size;
-    }
-    return value_is(released, VALUE_LIST);
-}
-
-int manifest_decode(struct manifest *manifest, const struct value *content)
-{
-    const struct value *records = value_get(content, "files");
-    manifest->released = value_get(content, "released");
-    if (!value_is(records, VALUE_LIST) || !is_sound_release(manifest->released))
-        return -1;
-    for (size_t i = 0; i < records->size; i++) {
-        const struct value *record = value_at(records, i);
-        struct file file = {.path = value_get_str(record, "path"), .folder = true};
-        if (value_get_str(record, "blob"))
-            file = (struct file){
-                .path = file.path,
-                .blob = value_get_str(record, "blob"),
-                .size = value_get_int(record, "size", -1),
-                .sha256 = value_get_str(record, "sha256"),
-                .mime = value_get_str(record, "mime"),
-                .revision = value_get_int(record, "revision", 0),
-                .modified_ns = value_get_int(record, "modified_ns", 0),
-                .executable = value_get_bool(record, "executable", false),
-                .uploaded = value_get_bool(record, "uploaded", false),
-            };
-        if (!is_sound(manifest, &file))
-            return -1;
-        insert(manifest, manifest->count, &file);
-    }
-    return 0;
 }

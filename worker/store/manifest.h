@@ -16,13 +16,21 @@ struct file {
     const char *sha256, *mime, *blob;
 };
 
+/* A blob that the revision before was the last to use. */
+struct release {
+    const char *blob, *sha256;
+    int64_t size;
+};
+
 struct manifest {
     struct arena *arena;
     const struct file **files;
     size_t count, room;
     int64_t file_count, file_bytes;
-    int64_t own_bytes;      /* about what the manifest itself takes in the store */
-    struct value *released; /* {blob, size, sha256} that the revision before was the last to use */
+    int64_t own_bytes; /* about what the manifest itself takes in the store */
+    struct release *released;
+    size_t released_count, released_room;
+    struct spellings *spellings; /* an index that manifest_spell makes when it first needs it */
 };
 
 void manifest_init(struct manifest *manifest, struct arena *arena);
@@ -32,6 +40,8 @@ bool manifest_equal(const struct manifest *a, const struct manifest *b);
 
 /* By its exact path; a file or a folder. */
 const struct file *manifest_get(const struct manifest *manifest, const char *path);
+/* The range of `files` that a path stands for: a regular file, or all beneath a folder. */
+size_t manifest_span(const struct manifest *manifest, const char *path, size_t *first);
 bool manifest_has_children(const struct manifest *manifest, const char *folder);
 /* The stored spelling of a path that a job gave: as given, or the same in NFC, or else its NFC. */
 const char *manifest_spell(const struct manifest *manifest, const char *path);
@@ -46,6 +56,16 @@ int manifest_check_place(const struct manifest *manifest, const char *path, bool
 void manifest_put(struct manifest *manifest, const struct file *file);
 /* One entry, not its children. */
 void manifest_remove(struct manifest *manifest, const char *path);
+/* Removes each entry for which `is_unwanted` holds, in one pass. */
+void manifest_drop(struct manifest *manifest,
+                   bool (*is_unwanted)(const struct file *file, void *context), void *context);
+/* Adds an entry that sorts after all others. */
+void manifest_append(struct manifest *manifest, const struct file *file);
+
+void manifest_release(struct manifest *manifest, const struct release *release);
+int64_t manifest_released_bytes(const struct manifest *manifest);
+/* What an entry adds to own_bytes. */
+int64_t manifest_entry_bytes(const char *path);
 
 /* Orders the most recently written first. */
 int manifest_newest_first(const struct file *a, const struct file *b);
@@ -55,7 +75,3 @@ static inline bool manifest_is_amount(int64_t amount)
 {
     return amount >= 0 && amount < (int64_t)1 << 60;
 }
-
-struct value *manifest_encode(const struct manifest *manifest);
-/* Fills an empty manifest. Returns -1 if the content is damaged. */
-int manifest_decode(struct manifest *manifest, const struct value *content);

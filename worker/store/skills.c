@@ -120,10 +120,10 @@ static struct value *add_chore(struct draft *draft, const struct value *skill)
 int skills_plan_save(struct draft *draft, struct value *skill, struct fault *fault)
 {
     struct conversation *conversation = draft->conversation;
-    if (conversation_begin(conversation, fault) < 0)
+    const char *name = draft_new_name(draft, ".skill", fault);
+    if (!name)
         return -1;
     set_hash(skill);
-    const char *name = draft_new_name(draft, ".skill");
     if (store_create(conversation->data, name, skill) < 0)
         return FAULT_ERRNO(fault, "storage", "cannot store the skill");
     value_set_str(add_chore(draft, skill), "staged", name);
@@ -155,9 +155,9 @@ int skills_finish(const struct conversation *conversation, const struct value *c
 {
     int store = conversation->store;
     const char *tenant = conversation->state.tenant;
-    if (mkdirat(store, arena_printf(conversation->arena, "skills/%s", tenant), 0700) == 0)
-        store_sync(store, "skills");
-    AUTO_CLOSE int shelf = open_shelf(store, tenant);
+    const char *path = arena_printf(conversation->arena, "skills/%s", tenant);
+    bool made = io_make_dir(store, path, 0700) == 0 && store_sync(store, "skills") == 0;
+    AUTO_CLOSE int shelf = made ? open_shelf(store, tenant) : -1;
     if (shelf < 0 || (change_shelf(conversation, shelf, chore) < 0 && errno != ENOENT) ||
         fsync(shelf) < 0)
         return FAULT_ERRNO(fault, "storage", "cannot change the tenant's skills");

@@ -13,7 +13,9 @@
 
 #define FORMAT "sandpool-store 1\n"
 
-static int create_file(int dir, const char *path, const void *data, size_t size)
+enum { ABANDONED_S = 24 * 3600 };
+
+int store_create_bytes(int dir, const char *path, const void *data, size_t size)
 {
     AUTO_CLOSE int fd = openat(dir, path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
     if (fd < 0 || io_write_all(fd, data, size) < 0)
@@ -26,7 +28,7 @@ int store_create(int dir, const char *path, const struct value *content)
 {
     AUTO_BUFFER struct buffer bytes = {0};
     wire_encode(&bytes, content);
-    return create_file(dir, path, bytes.data, bytes.size);
+    return store_create_bytes(dir, path, bytes.data, bytes.size);
 }
 
 int store_sync(int dir, const char *path)
@@ -42,29 +44,33 @@ static char *temporary_name(void)
     return must_format("tmp/%s", token);
 }
 
-int store_replace(int scratch, int folder, const char *name, const struct value *content)
+int store_replace(int scratch, int folder, const char *name, const struct buffer *bytes)
 {
-    AUTO_FREE char *temporary = temporary_name();
-    if (store_create(scratch, temporary, content) == 0 && store_sync(scratch, temporary) == 0 &&
-        renameat(scratch, temporary, folder, name) == 0)
-        return fsync(folder);
-    int error = errno;
-    unlinkat(scratch, temporary, 0);
-    errno = error;
-    return -1;
+    if (store_create_bytes(scratch, name, bytes->data, bytes->size) < 0 ||
+        store_sync(scratch, name) < 0)
+        return -1;
+    return renameat(scratch, name, folder, name);
 }
 
-int store_clear_scratch(int dir, int64_t age_s)
+int store_is_older(int dir, const char *path, int64_t age_s)
 {
-    AUTO_DIR DIR *scratch = io_open_listing(dir, "tmp");
-    for (const struct dirent *item; scratch && (item = io_next(scratch));) {
-        struct stat status;
-        if (fstatat(dirfd(scratch), item->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-            (!age_s || wall_ms() / 1000 - status.st_mtime > age_s) &&
-            io_remove_tree(dirfd(scratch), item->d_name) < 0)
+    struct stat status;
+    if (fstatat(dir, path, &status, AT_SYMLINK_NOFOLLOW) < 0)
+        return errno == ENOENT ? 0 : -1;
+    return wall_ms() / 1000 - status.st_mtime > age_s;
+}
+
+int store_clear_scratch(int dir)
+{
+    AUTO_ARENA struct arena arena = {0};
+    const struct value *names = io_names(&arena, dir, "tmp");
+    for (size_t i = 0; i < value_count(names); i++) {
+        const char *path = arena_printf(&arena, "tmp/%s", value_str(value_at(names, i)));
+        int abandoned = store_is_older(dir, path, ABANDONED_S);
+        if (abandoned < 0 || (abandoned && io_remove_tree(dir, path) < 0))
             return -1;
     }
-    return scratch ? 0 : -1;
+    return names ? 0 : -1;
 }
 
 struct value *store_read(struct arena *arena, int dir, const char *path)
@@ -82,7 +88,7 @@ static int make_folders(int root)
 {
     static const char *const folders[] = {"tmp", "conversations", "ended", "skills"};
     for (size_t i = 0; i < COUNT_OF(folders); i++)
-        if (mkdirat(root, folders[i], 0700) < 0 && errno != EEXIST)
+        if (io_make_dir(root, folders[i], 0700) < 0)
             return -1;
     return 0;
 }
@@ -91,7 +97,7 @@ static int make_folders(int root)
 static int write_format(int root)
 {
     AUTO_FREE char *temporary = temporary_name();
-    if (make_folders(root) < 0 || create_file(root, temporary, FORMAT, strlen(FORMAT)) < 0 ||
+    if (make_folders(root) < 0 || store_create_bytes(root, temporary, FORMAT, strlen(FORMAT)) < 0 ||
         store_sync(root, temporary) < 0 ||
         (linkat(root, temporary, root, "format", 0) < 0 && errno != EEXIST))
         return -1;
@@ -101,10 +107,11 @@ static int write_format(int root)
 
 int store_prepare(const char *path, struct fault *fault)
 {
-    if (io_make_parents(AT_FDCWD, path, 0755) < 0 || (mkdir(path, 0700) < 0 && errno != EEXIST))
+    if (io_make_parents(AT_FDCWD, path, 0755) < 0 || io_make_dir(AT_FDCWD, path, 0700) < 0)
         return FAULT_ERRNO(fault, "storage", "cannot create the store %s", path);
     AUTO_CLOSE int root = io_open_dir(AT_FDCWD, path);
-    if (root < 0 || (faccessat(root, "format", F_OK, 0) < 0 && write_format(root) < 0))
+    int formatted = root < 0 ? -1 : io_exists(root, "format");
+    if (formatted < 0 || (!formatted && write_format(root) < 0))
         return FAULT_ERRNO(fault, "storage", "cannot set up the store %s", path);
     AUTO_BUFFER struct buffer format = {0};
     if (io_read_file(root, "format", &format, KB) < 0)

@@ -10,13 +10,15 @@ int store_prepare(const char *path, struct fault *fault);
 /* Like system calls, these return -1 and set errno. */
 /* Creates a file and starts writing it out. It is durable only after store_sync. */
 int store_create(int dir, const char *path, const struct value *content);
+int store_create_bytes(int dir, const char *path, const void *data, size_t size);
 int store_sync(int dir, const char *path);
-/* Atomically and durably puts `content` at `folder`/`name`, by way of `scratch`/tmp. */
-int store_replace(int scratch, int folder, const char *name, const struct value *content);
+/* Atomically puts bytes at `folder`/`name`, by way of `scratch`. Sync `folder` afterwards. */
+int store_replace(int scratch, int folder, const char *name, const struct buffer *bytes);
 
-enum { STORE_ABANDONED_S = 24 * 3600 };
-/* Removes what has been in `dir`/tmp for that long, or everything for 0. */
-int store_clear_scratch(int dir, int64_t age_s);
+/* Whether a file or folder has not changed for that long: 1, 0 also if it is absent, or -1. */
+int store_is_older(int dir, const char *path, int64_t age_s);
+/* Removes what has been in `dir`/tmp for a day. */
+int store_clear_scratch(int dir);
 
 /* Returns NULL and sets errno, to EBADMSG if the file is not a msgpack map. */
 struct value *store_read(struct arena *arena, int dir, const char *path);

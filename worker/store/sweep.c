@@ -1,89 +1,176 @@
 #include "worker/store/sweep.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
-#include <sys/stat.h>
+#include <unistd.h>
 
 #include "common/io.h"
 #include "common/log.h"
 #include "worker/store/aftermath.h"
 #include "worker/store/ending.h"
+#include "worker/store/garbage.h"
+#include "worker/store/reserve.h"
 #include "worker/store/store.h"
+#include "worker/store/tenants.h"
 
 enum { HOUR_S = 3600 };
 
-static int expire(struct conversation *conversation, struct fault *fault)
+static int is_idle(const struct sweep *sweep, const struct conversation *conversation,
+                   struct fault *fault)
 {
-    if (!ending_is_due(conversation)) {
-        struct value *entry = value_new(conversation->arena, VALUE_MAP);
-        value_set_str(entry, "op", "end");
-        value_set_bool(value_set_new(entry, "chores", VALUE_MAP), "end", true);
-        /* If a job takes the entry first, the conversation is in use again. */
-        if (aftermath_add_entry(conversation, entry, fault) < 0)
-            return -1;
+    int idle = store_is_older(conversation->dir, ".", sweep->settings->retention_hours * HOUR_S);
+    return idle < 0 ? FAULT_ERRNO(fault, "storage", "cannot tell the time of the last use") : idle;
+}
+
+static int expire(const struct sweep *sweep, struct conversation *conversation, struct fault *fault)
+{
+    if (conversation_reopen(conversation, fault) < 0)
+        return -1;
+    /* A use after this point makes an entry or was a read; one before it shows in the time. */
+    int idle = *conversation->life ? is_idle(sweep, conversation, fault) : 0;
+    if (idle <= 0)
+        return idle;
+    struct value *entry = value_new(conversation->arena, VALUE_MAP);
+    value_set_str(entry, "op", "end");
+    value_set_bool(value_set_new(entry, "chores", VALUE_MAP), "end", true);
+    /* If a job takes the entry first, the conversation is in use again. */
+    if (aftermath_add_entry(conversation, entry, fault) < 0)
+        return -1;
+    if (!*conversation->life)
+        LOG_INFO("conversation.expired", "conversation", conversation->name);
+    return 0;
+}
+
+static int finish(const struct sweep *sweep, struct conversation *conversation, struct fault *fault)
+{
+    return conversation_reopen(conversation, fault) < 0 ? -1
+                                                        : aftermath_finish(conversation, fault);
+}
+
+static int collect(const struct sweep *sweep, struct conversation *conversation,
+                   struct fault *fault)
+{
+    return conversation_reopen(conversation, fault) < 0 ? -1
+                                                        : aftermath_collect(conversation, fault);
+}
+
+static int with_reserve(const struct sweep *sweep, struct conversation *conversation,
+                        int (*erase)(const struct sweep *, struct conversation *, struct fault *),
+                        struct fault *fault)
+{
+    reserve_spend(sweep->store, RESERVE_END, false);
+    int verdict = erase(sweep, conversation, fault);
+    if (verdict < 0 && reserve_would_help(fault)) {
+        reserve_spend(sweep->store, RESERVE_END, true);
+        verdict = erase(sweep, conversation, fault);
     }
-    return aftermath_finish(conversation, fault);
+    reserve_refill(sweep->store);
+    return verdict;
 }
 
-static bool is_idle(int conversations, const char *name, int64_t retention_hours)
+/* One that is damaged has no owner to be listed under. */
+static int check_index(const struct sweep *sweep, const char *name, struct fault *fault)
 {
-    AUTO_DIR DIR *lives = io_open_listing(conversations, name);
-    const struct dirent *life = lives ? io_next(lives) : NULL;
-    struct stat status;
-    return life && fstatat(dirfd(lives), life->d_name, &status, 0) == 0 &&
-           wall_ms() / 1000 - status.st_mtime > retention_hours * HOUR_S;
-}
-
-/* A killed worker leaves its overlay's links, which keep pruned blobs on the disk. */
-static void clear_scratch(int conversations, const char *name)
-{
-    AUTO_DIR DIR *lives = io_open_listing(conversations, name);
-    const struct dirent *life = lives ? io_next(lives) : NULL;
-    AUTO_CLOSE int dir = life ? io_open_dir(dirfd(lives), life->d_name) : -1;
-    if (dir >= 0)
-        store_clear_scratch(dir, STORE_ABANDONED_S);
-}
-
-static void visit_living(int store, int folder, const char *name, const struct settings *settings)
-{
-    clear_scratch(folder, name);
-    if (!is_idle(folder, name, settings->retention_hours))
-        return;
     AUTO_ARENA struct arena arena = {0};
     AUTO_CONVERSATION struct conversation conversation = CONVERSATION_CLOSED;
-    struct fault fault;
-    int verdict = conversation_open(&conversation, &arena, store, name, &fault);
-    /* A use after this point makes an entry or was a read; one before it shows in the time. */
-    if (verdict == 0 && (!*conversation.life || !is_idle(folder, name, settings->retention_hours)))
-        return;
-    if (verdict < 0 || expire(&conversation, &fault) < 0)
-        LOG_ERROR("sweep.failed", "conversation", name, "message", fault.message);
-    else if (!*conversation.life)
-        LOG_INFO("conversation.expired", "conversation", name);
+    if (conversation_peek(&conversation, &arena, sweep->store, name, fault) < 0)
+        return conversation_is_damaged(fault) ? 0 : -1;
+    const char *tenant = conversation.state.tenant;
+    return tenant ? tenants_add(&conversation, tenant, fault) : 0;
 }
 
-static void visit_ended(int store, int folder, const char *name, const struct settings *settings)
+static int visit_living(struct sweep *sweep, const char *name, struct fault *fault)
 {
-    if (ending_tidy(store, name) < 0)
-        LOG_ERROR("sweep.failed", "conversation", name, "message", strerror(errno));
-}
-
-bool sweep_step(struct sweep *sweep, int store, const struct settings *settings)
-{
-    static const struct {
-        const char *folder;
-        void (*visit)(int store, int folder, const char *name, const struct settings *settings);
-    } stages[] = {{"conversations", visit_living}, {"ended", visit_ended}};
-    if (!sweep->listing)
-        sweep->listing = io_open_listing(store, stages[sweep->stage].folder);
-    const struct dirent *item = sweep->listing ? io_next(sweep->listing) : NULL;
-    if (item) {
-        stages[sweep->stage].visit(store, dirfd(sweep->listing), item->d_name, settings);
-        return true;
+    if (sweep->checking && check_index(sweep, name, fault) < 0) {
+        LOG_ERROR("sweep.failed", "conversation", name, "message", fault->message);
+        sweep->checking = false;
     }
+    AUTO_ARENA struct arena arena = {0};
+    AUTO_CONVERSATION struct conversation conversation = CONVERSATION_CLOSED;
+    if (conversation_locate(&conversation, &arena, sweep->store, name, fault) < 0)
+        return -1;
+    if (!*conversation.life) {
+        unlinkat(dirfd(sweep->listing), name, AT_REMOVEDIR);
+        return 0;
+    }
+    int ending = ending_has_begun(&conversation, fault);
+    if (ending)
+        return ending < 0 ? -1 : with_reserve(sweep, &conversation, finish, fault);
+    int idle = is_idle(sweep, &conversation, fault);
+    if (idle)
+        return idle < 0 ? -1 : with_reserve(sweep, &conversation, expire, fault);
+    int flagged = garbage_is_flagged(&conversation, NULL, HOUR_S, fault);
+    if (flagged < 0 || (flagged && with_reserve(sweep, &conversation, collect, fault) < 0))
+        return -1;
+    /* A killed worker leaves its overlay's links, which keep pruned blobs on the disk. */
+    if (*conversation.life && store_clear_scratch(conversation.dir) < 0)
+        return FAULT_ERRNO(fault, "storage", "cannot clear the conversation's temporary files");
+    return 0;
+}
+
+static int visit_ended(struct sweep *sweep, const char *name, struct fault *fault)
+{
+    return ending_tidy(sweep->store, name, fault);
+}
+
+static int visit_tenant(struct sweep *sweep, const char *name, struct fault *fault)
+{
+    return tenants_tidy(sweep->store, name, fault);
+}
+
+static const struct stage {
+    const char *folder, *holds;
+    int (*visit)(struct sweep *sweep, const char *name, struct fault *fault);
+} stages[] = {
+    {"conversations", "conversation", visit_living},
+    {"ended", "conversation", visit_ended},
+    {"tenants", "tenant", visit_tenant},
+};
+
+static void report(const char *folder)
+{
+    LOG_ERROR("sweep.failed", "folder", folder, "message", strerror(errno));
+}
+
+static void begin_round(struct sweep *sweep)
+{
+    int needed = tenants_begin_check(sweep->store, sweep->token);
+    if (needed < 0)
+        report("tenants");
+    sweep->checking = needed > 0;
+}
+
+static void end_stage(struct sweep *sweep)
+{
+    if (sweep->checking && tenants_end_check(sweep->store, sweep->token) < 0)
+        report("tenants");
+    sweep->checking = false;
     io_close_listing(&sweep->listing);
     sweep->stage = (sweep->stage + 1) % (int)COUNT_OF(stages);
-    if (sweep->stage == 0)
-        store_clear_scratch(store, STORE_ABANDONED_S);
+    if (sweep->stage == 0 && store_clear_scratch(sweep->store) < 0)
+        report("tmp");
+}
+
+bool sweep_step(struct sweep *sweep)
+{
+    const struct stage *stage = &stages[sweep->stage];
+    if (!sweep->listing && sweep->stage == 0)
+        begin_round(sweep);
+    if (!sweep->listing)
+        sweep->listing = io_open_listing(sweep->store, stage->folder);
+    const struct dirent *item = sweep->listing ? io_next(sweep->listing) : NULL;
+    struct fault fault;
+    if (item) {
+        if (stage->visit(sweep, item->d_name, &fault) < 0)
+            LOG_ERROR("sweep.failed", stage->holds, item->d_name, "message", fault.message);
+        return true;
+    }
+    /* A full store of an earlier version has had no room for tenants/. */
+    if (errno && (errno != ENOENT || sweep->stage == 0)) {
+        report(stage->folder);
+        sweep->checking = false;
+    }
+    end_stage(sweep);
     return sweep->stage != 0;
 }

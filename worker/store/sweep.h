@@ -3,13 +3,18 @@
 
 #include <dirent.h>
 
+#include "common/digest.h"
 #include "common/settings.h"
 
-/* Start from {0}. */
+/* Start with the first two, and the rest zero. */
 struct sweep {
+    int store;
+    const struct settings *settings;
     int stage;
     DIR *listing;
+    bool checking; /* the tenants' index, and without a failure so far */
+    char token[TOKEN_SIZE];
 };
 
 /* Deals with one conversation, so that a job never waits long. False once the round is over. */
-bool sweep_step(struct sweep *sweep, int store, const struct settings *settings);
+bool sweep_step(struct sweep *sweep);

@@ -1,0 +1,248 @@
+#include "worker/store/lineage.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/log.h"
+#include "worker/store/history.h"
+#include "worker/store/store.h"
+
+#define STILL_THERE INT64_MAX
+
+static struct version *current(const struct lineage *lineage, const char *path)
+{
+    struct version *version = table_get(&lineage->latest, path);
+    return version && version->last == STILL_THERE ? version : NULL;
+}
+
+static void note_gone(struct version *version, int64_t revision)
+{
+    if (version) {
+        version->last = revision - 1;
+        version->vanished = true;
+    }
+}
+
+static bool is_same_version(const struct version *version, const struct file *file)
+{
+    return file->folder
+               ? !version->sha256
+               : same(version->sha256, file->sha256) && version->uploaded == file->uploaded;
+}
+
+static struct version *add_version(struct lineage *lineage, int64_t revision,
+                                   const struct file *file)
+{
+    struct version *earlier = table_get(&lineage->latest, file->path);
+    if (earlier && earlier->last == STILL_THERE)
+        earlier->last = revision - 1;
+    struct version *version = arena_alloc(lineage->arena, sizeof *version);
+    *version = (struct version){
+        .path = earlier ? earlier->path : arena_text(lineage->arena, file->path),
+        .sha256 = file->folder ? NULL : arena_text(lineage->arena, file->sha256),
+        .size = file->size,
+        .uploaded = file->uploaded,
+        .first = revision,
+        .last = STILL_THERE,
+        .earlier = earlier,
+    };
+    table_remove(&lineage->latest, version->path);
+    table_put(&lineage->latest, version->path, version);
+    lineage->versions = arena_extend(lineage->arena, lineage->versions, lineage->count,
+                                     &lineage->room, sizeof *lineage->versions);
+    return lineage->versions[lineage->count++] = version;
+}
+
+static void note_changes(struct lineage *lineage, int64_t revision, const struct value *entry)
+{
+    const struct value *changes = value_get(value_get(entry, "result"), "files");
+    for (size_t i = 0; i < value_count(changes); i++) {
+        const struct value *change = value_at(changes, i);
+        struct file file = {
+            .path = value_get_str(change, "path"),
+            .sha256 = value_get_str(change, "sha256"),
+            .size = value_get_int(change, "size", 0),
+            .uploaded = same(value_get_str(entry, "op"), "upload"),
+        };
+        if (file.path && file.sha256)
+            add_version(lineage, revision, &file);
+        else if (file.path)
+            note_gone(current(lineage, file.path), revision);
+    }
+}
+
+static int read_pruned(struct lineage *lineage, const struct conversation *conversation,
+                       struct fault *fault)
+{
+    int64_t oldest = conversation->state.oldest;
+    for (int64_t number = 1; oldest > 1 && number <= conversation->head; number++) {
+        AUTO_ARENA struct arena arena = {0};
+        const struct value *entry = store_read(&arena, conversation->journal, DECIMAL(number));
+        if (!entry)
+            return FAULT_ERRNO(fault, "storage", "cannot read the journal");
+        int64_t revision = value_get_int(value_get(entry, "state"), "revision", 0);
+        if (revision >= oldest)
+            break;
+        note_changes(lineage, revision, entry);
+    }
+    return 0;
+}
+
+struct reading {
+    struct lineage *lineage;
+    int64_t oldest;
+    struct version **open; /* those of the revision before, sorted by path */
+    size_t count;
+};
+
+static int by_path(const void *a, const void *b)
+{
+    return strcmp((*(struct version *const *)a)->path, (*(struct version *const *)b)->path);
+}
+
+static void start_reading(struct reading *reading)
+{
+    const struct lineage *lineage = reading->lineage;
+    reading->open = must_alloc((lineage->count + 1) * sizeof *reading->open);
+    for (size_t i = 0; i < lineage->count; i++)
+        if (lineage->versions[i]->last == STILL_THERE)
+            reading->open[reading->count++] = lineage->versions[i];
+    qsort(reading->open, reading->count, sizeof *reading->open, by_path);
+}
+
+static void note_releases(struct lineage *lineage, const struct manifest *manifest)
+{
+    for (size_t i = 0; i < manifest->released_count; i++) {
+        const struct release *release = &manifest->released[i];
+        int64_t *bytes = table_get(&lineage->released, release->sha256);
+        if (!bytes)
+            table_put(&lineage->released, release->sha256,
+                      bytes = arena_alloc(lineage->arena, sizeof *bytes));
+        *bytes += release->size;
+    }
+}
+
+/* Both lists are sorted, and most of a revision is as it was in the one before. */
+static int note_revision(void *context, int64_t revision, const char *name,
+                         struct manifest *manifest, struct fault *fault)
+{
+    struct reading *reading = context;
+    struct lineage *lineage = reading->lineage;
+    struct version **open = must_alloc((manifest->count + 1) * sizeof *open);
+    size_t old = 0;
+    for (size_t i = 0; i < manifest->count; i++) {
+        const struct file *file = manifest->files[i];
+        int order = 1;
+        while (old < reading->count && (order = strcmp(reading->open[old]->path, file->path)) < 0)
+            note_gone(reading->open[old++], revision);
+        open[i] = order == 0 ? reading->open[old++] : NULL;
+        if (!open[i] || !is_same_version(open[i], file))
+            open[i] = add_version(lineage, revision, file);
+    }
+    while (old < reading->count)
+        note_gone(reading->open[old++], revision);
+    free(reading->open);
+    reading->open = open;
+    reading->count = manifest->count;
+    /* What the oldest revision released has been pruned, and is no longer counted. */
+    if (revision > reading->oldest)
+        note_releases(lineage, manifest);
+    lineage->largest_manifest = max_of(lineage->largest_manifest, manifest->own_bytes);
+    return 0;
+}
+
+int lineage_read(struct lineage *lineage, const struct conversation *conversation,
+                 struct fault *fault)
+{
+    lineage->arena = conversation->arena;
+    if (read_pruned(lineage, conversation, fault) < 0)
+        return -1;
+    struct reading reading = {lineage, conversation->state.oldest};
+    start_reading(&reading);
+    int verdict = history_each(conversation, note_revision, &reading, fault);
+    for (size_t i = 0; i < reading.count; i++)
+        reading.open[i]->last = conversation->state.revision;
+    free(reading.open);
+    return verdict;
+}
+
+void lineage_free(struct lineage *lineage)
+{
+    table_free(&lineage->latest);
+    table_free(&lineage->released);
+}
+
+/* Those with one content that appeared or vanished in one revision. */
+struct moves {
+    int64_t arrived, chosen, vanished;
+};
+
+static struct moves *moves_of(struct table *table, struct arena *arena, const char *sha256)
+{
+    struct moves *moves = table_get(table, sha256);
+    if (!moves)
+        table_put(table, sha256, moves = arena_alloc(arena, sizeof *moves));
+    return moves;
+}
+
+/* A rename is certain if every file that got those bytes is chosen, and none is left to spare. */
+static void trace_revision(struct version **arrived, size_t arrivals, struct version **vanished,
+                           size_t departures)
+{
+    AUTO_ARENA struct arena arena = {0};
+    AUTO_TABLE struct table by_content = {0};
+    for (size_t i = 0; i < departures; i++)
+        moves_of(&by_content, &arena, vanished[i]->sha256)->vanished++;
+    bool unexplained = false;
+    for (size_t i = 0; i < arrivals; i++) {
+        if (!arrived[i]->sha256)
+            continue;
+        struct moves *moves = moves_of(&by_content, &arena, arrived[i]->sha256);
+        moves->arrived++;
+        moves->chosen += arrived[i]->chosen;
+        if (!arrived[i]->chosen || moves->vanished)
+            continue;
+        /* It was changed in place, unlike one that a rename put over another file. */
+        struct version *earlier = arrived[i]->earlier;
+        if (earlier && !earlier->vanished && earlier->sha256)
+            earlier->chosen = true;
+        unexplained = true;
+    }
+    for (size_t i = 0; i < departures; i++) {
+        const struct moves *moves = table_get(&by_content, vanished[i]->sha256);
+        if (vanished[i]->size && moves->chosen == moves->arrived &&
+            moves->vanished <= moves->chosen)
+            vanished[i]->chosen = true;
+        else
+            vanished[i]->suspect = moves->chosen || (unexplained && !moves->arrived);
+    }
+}
+
+static int by_last(const void *left, const void *right)
+{
+    const struct version *a = *(struct version *const *)left, *b = *(struct version *const *)right;
+    return (a->last > b->last) - (a->last < b->last);
+}
+
+/* Newest first, so that a chain of renames is followed in one pass. */
+void lineage_trace(struct lineage *lineage)
+{
+    struct version **all = lineage->versions;
+    struct version **gone = arena_alloc(lineage->arena, (lineage->count + 1) * sizeof *gone);
+    size_t gone_end = 0;
+    for (size_t i = 0; i < lineage->count; i++)
+        if (all[i]->vanished && all[i]->sha256)
+            gone[gone_end++] = all[i];
+    qsort(gone, gone_end, sizeof *gone, by_last);
+    for (size_t end = lineage->count, start = end; end > 0; end = start) {
+        int64_t revision = all[end - 1]->first;
+        while (start > 0 && all[start - 1]->first == revision)
+            start--;
+        while (gone_end > 0 && gone[gone_end - 1]->last >= revision)
+            gone_end--;
+        size_t gone_start = gone_end;
+        while (gone_start > 0 && gone[gone_start - 1]->last == revision - 1)
+            gone_start--;
+        trace_revision(all + start, end - start, gone + gone_start, gone_end - gone_start);
+    }
+}
