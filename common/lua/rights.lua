@@ -4,12 +4,14 @@
 local wanted = ARGV[2]
 
 -- Each line is a key and the commands used on it. A `*` stands for any name. Every script begins
--- with TIME. The scripts do without INFO, ZINCRBY and ZRANGE, so those are not asked for.
+-- with TIME. The scripts do without INFO, ZINCRBY and ZRANGE, and without sorted sets
+-- under `ledger:`, so those are not asked for.
 local BOTH_DAEMONS = {
   'jobs XRANGE XDEL', 'signals XADD', 'node:* XDEL DEL', 'reply:* XADD XDEL PEXPIRE', 'dead XADD',
   'config HGET HMGET', 'leases ZREM', 'nodes HGET HGETALL HDEL', 'attempts HGET HGETALL HSET HDEL',
   'ledger:* LINDEX LPOP RPUSH', 'ledger:bytes INCRBY DECRBY', 'stats HINCRBY',
   'stats:minute:* HINCRBY PEXPIRE', 'stats:failures LPUSH LTRIM PEXPIRE', 'stats:lost HDEL',
+  'stats:failures:* LPUSH LTRIM SET PEXPIRE', 'stats:failures:lists HGETALL HSET HDEL',
 }
 -- `marks` are what no other part may do, so a user with either is meant for this one.
 local PARTS = {
@@ -18,11 +20,13 @@ local PARTS = {
     'accepted GET SET', 'config HSET', 'leases ZRANGEBYSCORE', 'attempts HMGET', 'stats:queue SET',
     'stats:lost HGETALL HSET PEXPIRE' },
   { name = 'node', marks = { 'leases ZADD', 'node:* XREAD' }, shared = BOTH_DAEMONS,
-    'node:* XLEN', 'reply:* XTRIM', 'nodes HSET', 'stats:failures LRANGE LREM' },
+    'node:* XLEN', 'reply:* XTRIM', 'nodes HSET', 'stats:failures LRANGE LREM',
+    'stats:failures:* LRANGE LREM' },
   { name = 'dashboard',
     'jobs XLEN', 'dead XLEN XREVRANGE', 'scheduler EXISTS', 'config HGET', 'leases ZSCORE',
     'nodes HGETALL', 'attempts HGETALL', 'ledger:bytes GET', 'stats HGETALL', 'stats:queue GET',
-    'stats:lost HGETALL', 'stats:minute:* HGETALL', 'stats:failures LRANGE LLEN' },
+    'stats:lost HGETALL', 'stats:minute:* HGETALL', 'stats:failures LRANGE LLEN',
+    'stats:failures:* LRANGE LLEN HGETALL EXISTS', 'stats:store HGET', 'stats:survey HGET' },
 }
 
 -- Redis judges only a command that has the right number of arguments. After the key, most have two.

@@ -168,8 +168,9 @@ def serves(launch, folder, server, url):
 
 
 def test_a_pool_works_without_role_and_without_info_in_scripts(launch, folder):
-    _, redis = serves(launch, folder, *hosted(launch, folder, "--maxmemory", "100mb"))
-    assert (redis["up"], redis["max_bytes"]) == (True, 100 << 20)
+    server, url = hosted(launch, folder, "--maxmemory", "100mb")
+    assert serves(launch, folder, server, url)[1]["up"]
+    assert int(server.client.redis.hget("sandpool:config", "reply_bytes")) == 25 << 20
 
 
 @pytest.mark.parametrize("daemon", [Scheduler, Node])
