@@ -11,7 +11,8 @@ enum { NAME_BYTES = 40, CHARACTER_BYTES = 4, ESCAPE_BYTES = 16, SKIP_BYTES = 409
 static bool is_plain_name(const char *name)
 {
     size_t size = 0;
-    while (isalnum((unsigned char)name[size]) || (size && name[size] && strchr("-_.:", name[size])))
+    while (isalnum((unsigned char)name[size]) ||
+           (size && name[size] && strchr("-_.:()", name[size])))
         size++;
     return size && size <= NAME_BYTES && !name[size];
 }
