@@ -12,8 +12,6 @@
 #include <stdlib.h>
 #include <sys/socket.h>
 
-enum { FRESH_MS = 1000 };
-
 struct question {
     struct endpoint endpoint;
     int socket;
@@ -82,7 +80,6 @@ static void on_readable(struct ev_loop *loop, ev_io *watcher, int events)
             answer.status == EAI_SYSTEM ? strerror(answer.error) : gai_strerror(answer.status);
     } else {
         resolver->known = answer.addresses;
-        resolver->answered_ms = monotonic_ms();
     }
     resolver->on_answer(resolver->context, resolver, failure);
 }
@@ -117,8 +114,6 @@ bool resolver_refresh(struct resolver *resolver, struct ev_loop *loop, const cha
         resolver->known = numeric.addresses;
         return true;
     }
-    if (resolver->known.count && monotonic_ms() - resolver->answered_ms < FRESH_MS)
-        return true;
     if (ev_is_active(&resolver->answer) || ev_is_pending(&resolver->answer))
         return false;
     int fd = start_thread(host);

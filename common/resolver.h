@@ -22,13 +22,12 @@ struct resolver {
     void (*on_answer)(void *context, struct resolver *resolver, const char *failure);
     void *context;
     struct host_addresses known;
-    int64_t answered_ms;
     ev_io answer;
 };
 
 /*
- * Returns true if `known` can be used as it is, because `host` is numeric or was looked up a moment
- * ago. Otherwise a look-up is under way, and `on_answer` is called later from the loop.
+ * Returns true if `host` is numeric, and so `known` is up to date already. Otherwise a look-up is
+ * under way, and `on_answer` is called later from the loop.
  */
 bool resolver_refresh(struct resolver *resolver, struct ev_loop *loop, const char *host);
 

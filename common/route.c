@@ -10,6 +10,8 @@ struct slot {
     struct endpoint endpoint;
     struct resolver resolver;
     char in_use[RESOLVER_ADDRESS_SIZE];
+    /* The next round asks no more, or a name whose answers rotate would move for ever. */
+    bool has_moved;
 };
 
 struct route {
@@ -45,10 +47,12 @@ static void on_answer(void *context, struct resolver *resolver, const char *fail
     struct route *route = context;
     if (!route->slot || resolver != &route->slot->resolver)
         return;
-    if (ev_is_active(&route->wait) || ev_is_pending(&route->wait))
+    if (ev_is_active(&route->wait) || ev_is_pending(&route->wait)) {
         stop_waiting(route, failure);
-    else if (!failure && host_addresses_find(&resolver->known, route->slot->in_use) < 0)
+    } else if (!failure && host_addresses_find(&resolver->known, route->slot->in_use) < 0) {
+        route->slot->has_moved = true;
         route->owner.on_moved(route->owner.context);
+    }
 }
 
 void route_begin(struct route *route, unsigned index, const char *host)
@@ -59,7 +63,9 @@ void route_begin(struct route *route, unsigned index, const char *host)
         resolver_clear(&slot->resolver, route->loop);
         strlcpy(slot->endpoint.host, host, sizeof slot->endpoint.host);
     }
-    if (resolver_refresh(&slot->resolver, route->loop, host)) {
+    bool is_fresh = slot->has_moved && slot->resolver.known.count;
+    slot->has_moved = false;
+    if (is_fresh || resolver_refresh(&slot->resolver, route->loop, host)) {
         stop_waiting(route, "");
         return;
     }

@@ -74,9 +74,9 @@ def test_daemons_reconnect_and_start_children_while_look_ups_hang(launch, folder
         for user in ("scheduler", "node"):
             admin.client_kill_filter(user=user)
         assert chat.output("echo 1", "shell") == "1\n"
-        return dns.withheld
 
-    wait_until(reconnect, "a look-up", 60)
+    reconnect()
+    wait_until(lambda: dns.withheld, "a look-up")
     for pid in host.with_role(node.pid, "worker"):
         os.kill(pid, signal.SIGKILL)
     reconnect()
@@ -89,14 +89,9 @@ def test_a_late_answer_moves_a_daemon_to_the_names_new_address(launch, folder, d
     launch(dns.confine(Scheduler(folder, f"redis://queue.test:{port}")))
     dns.withhold()
     dns.names["queue.test"] = [SECOND]
-
-    def reconnect():
-        term = leader(old)
-        old.client.redis.client_kill_filter(_type="normal", skipme=True)
-        wait_until(lambda: leader(old) not in (term, None), "a return to the old address")
-        return dns.withheld
-
-    wait_until(reconnect, "a look-up", 60)
+    term = wait_until(lambda: leader(old), "the scheduler to lead")
+    old.client.redis.client_kill_filter(_type="normal", skipme=True)
+    wait_until(lambda: leader(old) not in (term, None), "a return to the old address")
     dns.release()
     wait_until(lambda: leader(new), "the move")
 
