@@ -6,7 +6,7 @@
 --   ages              those ledgers, each by a time that none of its entries precedes
 --   spared:KIND       entries that had to give way, but that a client may still be waiting for
 --   spared_bytes:KIND their size, which does not count against the budget
---   KIND              entries of no known tenant: a released pool's, or where an ACL denies the sets
+--   KIND              entries of no known tenant: from an older node, or if an ACL denies the sets
 local LEDGER = prefix .. 'ledger:'
 -- A tenant gives up its entries in this order.
 local KINDS = { 'output', 'large', 'small' }

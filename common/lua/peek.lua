@@ -8,7 +8,7 @@ local term, cursor, most, safe_bytes = ARGV[2], ARGV[3], tonumber(ARGV[4]), tonu
 local LONGEST_PAIR, MOST_PAIRS, OUTLINE_BYTES, MOST_VALUES = 2100, 64, 16384, 200000
 
 -- cmsgpack cannot read `bin`, so a job is walked by hand. For the types 0xc4 to 0xdf: the bytes of
--- the length, the further bytes of any such value, and the values that each unit of length stands for.
+-- the length, the further bytes of any such value, and the values in each unit of length.
 local FORMS = {
   { 1, 0 }, { 2, 0 }, { 4, 0 }, { 1, 1 }, { 2, 1 }, { 4, 1 }, { 0, 4 }, { 0, 8 },
   { 0, 1 }, { 0, 2 }, { 0, 4 }, { 0, 8 }, { 0, 1 }, { 0, 2 }, { 0, 4 }, { 0, 8 },
