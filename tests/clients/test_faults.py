@@ -29,7 +29,7 @@ REDIS_OPTIONS += ["--repl-diskless-sync-delay", 0]
 
 # The command gives its reason in words alone. The first that fits is taken.
 COMMAND_REASONS = {
-    "too_large": "Redis hangs up on",
+    "too_large": "too_large|Redis hangs up on",
     "refused": "WRONGPASS|NOPERM",
     "no_scheduler": "no scheduler",
     "no_node": "no node",
