@@ -249,13 +249,14 @@ def test_the_oldest_revision_can_be_restored_although_that_prunes_it(small):
 @pytest.mark.parametrize("seed", range(2))
 def test_kept_revisions_stay_whole_and_the_store_near_the_quota(small_pool, small, seed):
     dice, names, revisions = random.Random(seed), "abc", {0: {}}
+    kept = [0]
     for _ in range(50):
         source, target = dice.sample(names, 2)
         action = dice.choice(["upload"] * 5 + ["mv", "cp", "restore", "restore", "purge"])
         if action == "upload":
             result = small.upload({target: dice.randbytes(dice.randrange(150_000, 340_000))})
         elif action == "restore":
-            result = ok(small, "restore", revision=dice.choice(list(revisions)))
+            result = ok(small, "restore", revision=dice.choice(kept))
         elif action == "purge":
             result = small.call("delete", path=source, purge=True)
             stays = contents(small)
@@ -267,10 +268,10 @@ def test_kept_revisions_stay_whole_and_the_store_near_the_quota(small_pool, smal
         revisions[result["revision"]] = contents(small)
         assert stored_bytes(small_pool, small) <= QUOTA_MB * MB * 1.01
         oldest = ok(small, "history", limit=1)["oldest_revision"]
-        revisions = {n: files for n, files in revisions.items() if n == 0 or n >= oldest}
+        kept = [number for number in revisions if number == 0 or number >= oldest]
         if action != "upload":
-            for number, files in revisions.items():
-                assert contents_at(small, number, names) == files, (action, number)
+            for number in kept:
+                assert contents_at(small, number, names) == revisions[number], (action, number)
     assert oldest > 1
 
 

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "common/io.h"
@@ -24,8 +25,8 @@ const char *garbage_flag(const struct conversation *conversation, struct fault *
     return NULL;
 }
 
-/* Their paths in the life, or NULL. */
-static struct value *list_flags(const struct conversation *conversation, struct fault *fault)
+/* The paths of the flags and staged entries, which are named for an entry; or NULL. */
+static struct value *list_numbered(const struct conversation *conversation, struct fault *fault)
 {
     struct arena *arena = conversation->arena;
     const struct value *names = io_names(arena, conversation->dir, "tmp");
@@ -33,11 +34,11 @@ static struct value *list_flags(const struct conversation *conversation, struct 
         fault_format_errno(fault, "storage", "cannot list the conversation's temporary files");
         return NULL;
     }
-    struct value *flags = value_new(arena, VALUE_LIST);
+    struct value *paths = value_new(arena, VALUE_LIST);
     for (size_t i = 0; i < names->size; i++)
-        if (same(path_extension(value_str(value_at(names, i))), FLAG_EXTENSION))
-            value_push_str(flags, arena_printf(arena, "tmp/%s", value_str(value_at(names, i))));
-    return flags;
+        if (strchr(value_str(value_at(names, i)), '.'))
+            value_push_str(paths, arena_printf(arena, "tmp/%s", value_str(value_at(names, i))));
+    return paths;
 }
 
 int garbage_is_flagged(const struct conversation *conversation, const char *own, int64_t age_s,
@@ -45,11 +46,11 @@ int garbage_is_flagged(const struct conversation *conversation, const char *own,
 {
     if (!*conversation->life)
         return 0;
-    const struct value *flags = list_flags(conversation, fault);
+    const struct value *flags = list_numbered(conversation, fault);
     int found = flags ? 0 : -1;
     for (size_t i = 0; !found && i < flags->size; i++) {
         const char *flag = value_str(value_at(flags, i));
-        if (!same(flag, own))
+        if (same(path_extension(flag), FLAG_EXTENSION) && !same(flag, own))
             found = age_s ? store_is_older(conversation->dir, flag, age_s) : 1;
         if (found < 0)
             fault_format_errno(fault, "storage", "cannot examine %s", flag);
@@ -82,8 +83,8 @@ int garbage_remove(const struct conversation *conversation, struct table *used, 
     /* The newest counts as it is in memory: a later purge may have changed its file. */
     if (conversation->state.manifest)
         garbage_spare(used, conversation->state.manifest, &conversation->manifest);
-    const struct value *flags = list_flags(conversation, fault);
-    if (!flags)
+    const struct value *scratch = list_numbered(conversation, fault);
+    if (!scratch)
         return -1;
     const struct value *names = io_names(&arena, conversation->dir, "data");
     if (!names)
@@ -94,11 +95,11 @@ int garbage_remove(const struct conversation *conversation, struct table *used, 
             conversation_remove_data(conversation, name, fault) < 0)
             return -1;
     }
-    for (size_t i = 0; i < flags->size; i++) {
-        const char *flag = value_str(value_at(flags, i));
-        if (is_decided(conversation, path_name(flag)) &&
-            io_remove_tree(conversation->dir, flag) < 0)
-            return FAULT_ERRNO(fault, "storage", "cannot remove %s", flag);
+    for (size_t i = 0; i < scratch->size; i++) {
+        const char *path = value_str(value_at(scratch, i));
+        if (is_decided(conversation, path_name(path)) &&
+            io_remove_tree(conversation->dir, path) < 0)
+            return FAULT_ERRNO(fault, "storage", "cannot remove %s", path);
     }
     return 0;
 }

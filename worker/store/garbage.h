@@ -16,7 +16,7 @@ int garbage_is_flagged(const struct conversation *conversation, const char *own,
 
 /* Notes a manifest, by its name, and its blobs as in use. */
 void garbage_spare(struct table *used, const char *name, const struct manifest *manifest);
-/* Removes the rest, and its flags. `used` must cover every kept revision. */
+/* Removes the rest, with its flags and staged entries. `used` must cover every kept revision. */
 int garbage_remove(const struct conversation *conversation, struct table *used,
                    struct fault *fault);
 /* Both of these, for every kept revision. */

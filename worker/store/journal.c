@@ -83,7 +83,8 @@ const char *journal_stage(const struct conversation *conversation, struct value 
 {
     char token[TOKEN_SIZE];
     digest_token(token);
-    const char *path = arena_printf(conversation->arena, "tmp/%s", token);
+    const char *path =
+        arena_printf(conversation->arena, "tmp/%" PRId64 ".%s", conversation->head + 1, token);
     value_set_int(entry, "entry", conversation->head + 1);
     value_set_int(entry, "time", wall_ms());
     if (store_create(conversation->dir, path, entry) == 0)
