@@ -9,6 +9,7 @@
 #include "common/wire.h"
 #include "scheduler/lease.h"
 #include "scheduler/outcome.h"
+#include "scheduler/sendings.h"
 
 static void occupy(struct scheduler *scheduler, struct queued *queued, const char *node,
                    int64_t since_us)
@@ -28,6 +29,7 @@ static void forget(struct scheduler *scheduler, struct queued *queued)
 {
     policy_remove(&scheduler->policy, &queued->ticket, monotonic_us());
     table_remove(&scheduler->queued, queued->entry);
+    sendings_remove(&scheduler->sendings, queued);
     free(queued);
 }
 
@@ -39,11 +41,6 @@ static void fail(struct scheduler *scheduler, struct queued *queued, const char 
     event_set_error(result, code, message);
     outcome_publish(scheduler, queued->entry, &queued->job, result, queued->ticket.bytes);
     forget(scheduler, queued);
-}
-
-static bool is_exhausted(const struct scheduler *scheduler, const struct queued *queued)
-{
-    return queued->attempts >= scheduler->settings->max_attempts;
 }
 
 /* What scripts and nodes need to know of a job without reading its payload. */
@@ -64,7 +61,7 @@ static void describe(const struct scheduler *scheduler, const struct queued *que
     value_set_int(map, "lane", queued->ticket.lane);
     value_set_int(map, "bytes", queued->ticket.bytes);
     value_set_int(map, "timeout_ms", queued->timeout_ms);
-    value_set_bool(map, "give_up", is_exhausted(scheduler, queued));
+    value_set_bool(map, "give_up", queued->lost);
     if (queued->expired)
         value_set_bool(map, "expired", true);
     wire_encode(out, map);
@@ -85,17 +82,10 @@ static void assign(struct scheduler *scheduler, struct queued *queued, const cha
     value_push(items, value_new_strn(items->arena, description.data, description.size));
 }
 
-/* A sending must not be answered before an earlier one of the same job, which may yet commit. */
-static bool follows_a_sending(const struct scheduler *scheduler, const struct queued *queued)
-{
-    return policy_find(&scheduler->policy, queued->job.conversation, queued->job.id) !=
-           &queued->ticket;
-}
-
 static void fail_unasked(struct scheduler *scheduler, struct queued *queued)
 {
     AUTO_ARENA struct arena arena = {0};
-    if (queued->job.op->journalled)
+    if (queued->journalled)
         fail(scheduler, queued, "storage",
              "no node could ask the store about this job, which was not run; " JOB_UNKNOWN_ADVICE);
     else if (queued->cancelled)
@@ -117,20 +107,43 @@ static void fail_unasked(struct scheduler *scheduler, struct queued *queued)
  * a journalled job gets those from a clerk, which also journals a cancellation, so that a resend
  * does not run the job after all.
  */
-static void reconsider(struct scheduler *scheduler, struct queued *queued)
+static void route(struct scheduler *scheduler, struct queued *queued)
 {
-    bool may_run = !queued->cancelled && !queued->expired && !is_exhausted(scheduler, queued);
+    bool may_run = !queued->cancelled && !queued->expired && !queued->lost;
     bool needs_clerk =
         queued->committing ||
-        (queued->job.op->journalled && queued->attempts <= scheduler->settings->max_attempts * 2);
+        (queued->journalled && queued->attempts <= scheduler->settings->max_attempts * 2);
     if (!may_run && !needs_clerk) {
         fail_unasked(scheduler, queued);
         return;
     }
-    bool keeps_turn = queued->committing || (!queued->cancelled && !queued->expired) ||
-                      follows_a_sending(scheduler, queued);
+    /* A resend must not be answered before an earlier sending, which may yet commit. */
+    bool keeps_turn =
+        queued->committing || queued->earlier || (!queued->cancelled && !queued->expired);
     policy_requeue(&scheduler->policy, &queued->ticket, may_run ? queued->job.op->lane : LANE_CLERK,
                    keeps_turn, monotonic_us());
+}
+
+/* Its sender is about to hear that nothing changed, so a resend that is waiting may not run. */
+static bool inherit_fate(struct queued *resend)
+{
+    const struct queued *earlier = resend->earlier;
+    if (!earlier || (!earlier->expired && !earlier->lost) || resend->expired || resend->lost ||
+        !earlier->journalled || !resend->journalled || resend->ticket.state == TICKET_RUNNING ||
+        !same(earlier->job.tenant, resend->job.tenant))
+        return false;
+    resend->expired = earlier->expired;
+    resend->lost = earlier->lost;
+    return true;
+}
+
+static void reconsider(struct scheduler *scheduler, struct queued *queued)
+{
+    queued->lost |= queued->attempts >= scheduler->settings->max_attempts;
+    for (struct queued *next; queued; queued = next) {
+        next = queued->later && inherit_fate(queued->later) ? queued->later : NULL;
+        route(scheduler, queued);
+    }
 }
 
 static void expire_overdue(struct scheduler *scheduler, int64_t now_us)
@@ -228,9 +241,15 @@ void dispatch_signal(struct scheduler *scheduler, const struct value *signal)
         take_back(scheduler, queued, signal);
 }
 
-void dispatch_restore(struct scheduler *scheduler, struct queued *queued,
-                      const struct value *record)
+void dispatch_adopt(struct scheduler *scheduler, struct queued *queued, const struct value *record)
 {
+    sendings_add(&scheduler->sendings, queued);
+    if (!record) {
+        if (inherit_fate(queued))
+            reconsider(scheduler, queued);
+        return;
+    }
+    queued->lost = value_get_bool(value_get(record, "job"), "give_up", false);
     queued->attempts = value_get_int(record, "attempt", 0);
     queued->committing = value_get(record, "committing");
     queued->cancelled = value_get(record, "cancel");
@@ -260,7 +279,7 @@ static void send_cancel(struct scheduler *scheduler, const char *entry, const st
     COMMAND_ADD(&command, entry, job->reply_to, job->id);
     command_add_bytes(&command, yes.data, yes.size);
     command_add_bytes(&command, no.data, no.size);
-    COMMAND_ADD(&command, target->entry, target->token);
+    COMMAND_ADD(&command, target->entry, target->token, job->tenant);
     lease_send(scheduler, &command);
 }
 
@@ -268,8 +287,8 @@ void dispatch_cancel(struct scheduler *scheduler, const char *entry, const struc
 {
     AUTO_ARENA struct arena arena = {0};
     struct value *result = event_new_result(&arena, job);
-    struct queued *target = (struct queued *)policy_find(&scheduler->policy, job->conversation,
-                                                         value_get_str(job->fields, "target"));
+    struct queued *target = sendings_find(&scheduler->sendings, job->conversation,
+                                          value_get_str(job->fields, "target"));
     if (target && !same(target->job.tenant, job->tenant)) {
         event_set_error(result, "forbidden", "that job belongs to another tenant");
         target = NULL;

@@ -10,7 +10,6 @@ void dispatch_run(struct scheduler *scheduler);
 void dispatch_signal(struct scheduler *scheduler, const struct value *signal);
 /* `member` is the node's record, or NULL once it is gone. */
 void dispatch_update_node(struct scheduler *scheduler, const char *id, const struct value *member);
-/* Brings a job that was just read again into the state that its record describes. */
-void dispatch_restore(struct scheduler *scheduler, struct queued *queued,
-                      const struct value *record);
+/* Takes on a job that was just queued. `record`, or NULL, is what a predecessor knew of it. */
+void dispatch_adopt(struct scheduler *scheduler, struct queued *queued, const struct value *record);
 void dispatch_cancel(struct scheduler *scheduler, const char *entry, const struct job *job);

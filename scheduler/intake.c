@@ -131,9 +131,9 @@ static void enqueue(struct scheduler *scheduler, const char *entry, const struct
 {
     struct queued *queued = new_queued(job);
     strlcpy(queued->entry, entry, sizeof queued->entry);
+    queued->journalled = job_is_journalled(job);
     queued->timeout_ms = value_get_int(value_get(job->fields, "limits"), "timeout_ms", 0);
     queued->ticket = (struct ticket){
-        .id = queued->job.id,
         .lane = job->op->lane,
         .priority = job->batch ? PRIORITY_BATCH : PRIORITY_INTERACTIVE,
         .takes_turn = job_takes_turn(job),
@@ -143,9 +143,7 @@ static void enqueue(struct scheduler *scheduler, const char *entry, const struct
     };
     table_put(&scheduler->queued, entry, queued);
     policy_add(&scheduler->policy, &queued->ticket, job->conversation, job->tenant, monotonic_us());
-    const struct value *record = table_get(&scheduler->records, entry);
-    if (record)
-        dispatch_restore(scheduler, queued, record);
+    dispatch_adopt(scheduler, queued, table_get(&scheduler->records, entry));
 }
 
 /* `verdict` and `fault` are what decoding the job gave. */

@@ -41,6 +41,7 @@ static void step_down(struct scheduler *scheduler, const char *reason)
     policy_destroy(&scheduler->policy);
     fleet_destroy(&scheduler->fleet);
     table_clear(&scheduler->queued, free);
+    table_free(&scheduler->sendings);
     feed_forget_snapshot(scheduler);
 }
 

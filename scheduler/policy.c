@@ -278,23 +278,6 @@ struct ticket *policy_first_expiry(struct policy *policy)
     return odd && (!first || odd->expires_us < first->expires_us) ? odd : first;
 }
 
-static struct ticket *find_in(const struct ticket_list *list, const char *id)
-{
-    struct ticket *ticket = TAILQ_FIRST(list);
-    while (ticket && !same(ticket->id, id))
-        ticket = TAILQ_NEXT(ticket, in_line);
-    return ticket;
-}
-
-struct ticket *policy_find(const struct policy *policy, const char *conversation, const char *id)
-{
-    const struct line *line = roster_find(&policy->lines, roster_key(&policy->lines, conversation));
-    if (!line)
-        return NULL;
-    struct ticket *other = find_in(&line->others, id);
-    return other ? other : find_in(&line->turns, id);
-}
-
 static const struct tenant *find_tenant(const struct policy *policy, const char *name)
 {
     return roster_find(&policy->tenants, roster_key(&policy->tenants, name));

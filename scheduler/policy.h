@@ -16,7 +16,6 @@ enum priority { PRIORITY_INTERACTIVE, PRIORITY_BATCH, PRIORITY_COUNT };
 struct ticket {
     struct claim claim;
 
-    const char *id;
     enum lane lane;
     enum priority priority;
     bool takes_turn;
@@ -73,8 +72,6 @@ void policy_requeue(struct policy *policy, struct ticket *ticket, enum lane lane
 
 /* The waiting ticket that expires first, or NULL. */
 struct ticket *policy_first_expiry(struct policy *policy);
-/* The earliest ticket of a conversation with this id, or NULL. */
-struct ticket *policy_find(const struct policy *policy, const char *conversation, const char *id);
 int64_t policy_tenant_waiting(const struct policy *policy, const char *tenant);
 /* Of its waiting and its running jobs. */
 int64_t policy_tenant_bytes(const struct policy *policy, const char *tenant);

@@ -8,6 +8,7 @@
  *   room.c      how tenants share the bounds of the queue
  *   outcome.c   the events that it publishes itself
  *   dispatch.c  assigning, retrying, cancelling and expiring
+ *   sendings.c  finding a job's resends
  *   census.c    reporting who waits
  */
 #pragma once
@@ -27,8 +28,10 @@ struct queued {
     char node[TOKEN_SIZE], token[TOKEN_SIZE]; /* empty unless it is running */
     int64_t timeout_ms;
     int64_t attempts;
-    bool cancelled, expired, committing;
-    char strings[]; /* what `job` points to */
+    bool journalled, committing;
+    bool cancelled, expired, lost;           /* why it may not run any more */
+    struct queued *earlier, *later, *latest; /* see sendings.h */
+    char strings[];                          /* what `job` points to */
 };
 
 /* Work for a script that takes many jobs in one call. See lease_gather. */
@@ -75,6 +78,7 @@ struct scheduler {
     struct arena snapshot;
     struct table records; /* of the snapshot's attempts, by entry id, until caught up */
     struct table queued;  /* by entry id */
+    struct table sendings;
     struct batch batches[BATCH_KINDS];
     struct policy policy;
     struct fleet fleet;

@@ -9,13 +9,6 @@ local job, outcome = record.job, cmsgpack.unpack(packed)
 if outcome.erase_replies then
   -- Not DEL: a new stream's ids could start below a reader's cursor.
   redis.pcall('XTRIM', prefix .. 'reply:' .. job.conversation, 'MAXLEN', 0)
-  -- An `explain` may speak of a person's files, so it must not outlast their conversation.
-  local key, name = STATS .. ':failures', job.conversation
-  for _, failure in ipairs(redis.pcall('LRANGE', key, 0, -1)) do
-    if failure:find(name, 1, true) and cmsgpack.unpack(failure).conversation == name then
-      redis.pcall('LREM', key, 1, failure)
-    end
-  end
 end
 local first = answer(entry, job.reply_to, job.id, event, job.tenant)
 if first then

@@ -15,5 +15,6 @@ if draining == '1' and not member.draining then
   save_record('nodes', node, member)
   signal({ kind = 'node', node = node, member = member })
 end
+survey_if_due()
 call('ZADD', prefix .. 'leases', decimal(now + lease_ms), node)
 return 1

@@ -22,6 +22,7 @@ call('PEXPIRE', prefix .. 'scheduler', lease_ms)
 call('HSET', prefix .. 'config', 'reply_ttl_ms', reply_ttl_ms, 'reply_bytes', reply_bytes,
   'dead_letters', dead_letters)
 call('XTRIM', prefix .. 'signals', 'MINID', signals_read)
+put_off_survey()
 if census ~= '' then
   call('SET', STATS .. ':queue', census)
 end

@@ -24,6 +24,7 @@ const struct request_verb request_verbs[] = {
      show_changes},
     {"read", "print lines of a text file",
      TAKES({"path", "PATH"}, {"offset", "N", "the first line, from 1"},
+           {"column", "N", "the character of that line to start at, from 1"},
            {"limit", "N", "at most this many lines"},
            {"encoding", "NAME", "the file's, by any name that iconv knows"}),
      show_text},

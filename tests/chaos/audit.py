@@ -19,7 +19,7 @@ DISORDER = "out of order"
 DISAGREES = "disagrees with the store"
 STRAY = "stray event"
 KINDS = (LOST, TWICE, DISORDER, DISAGREES, STRAY, NOT_ERASED)
-OF_ONE_SENDING = {"v", "type", "id", "trace", "duplicate", "published_ms"}
+OF_ONE_SENDING = {"v", "type", "id", "tenant", "trace", "duplicate", "published_ms"}
 
 
 @dataclass

@@ -161,7 +161,7 @@ def test_the_pool_says_beforehand_that_its_store_is_filling(pool):
         return json.loads(subprocess.run(command, capture_output=True, check=False).stdout)
 
     def complains():
-        return "store" in json.dumps(status()["health"])
+        return "store" in json.dumps(status()["problems"])
 
     with full(pool, spare=MB // 2):
         wait_until(complains, "a warning about the store", PATIENCE_S)

@@ -26,11 +26,8 @@ static int tear_down(void **state)
 static struct ticket *new_ticket(enum priority priority)
 {
     struct ticket *ticket = arena_alloc(&arena, sizeof *ticket);
-    *ticket = (struct ticket){.id = "j",
-                              .priority = priority,
-                              .takes_turn = true,
-                              .expires_us = POLICY_NEVER,
-                              .bytes = 10};
+    *ticket = (struct ticket){
+        .priority = priority, .takes_turn = true, .expires_us = POLICY_NEVER, .bytes = 10};
     return ticket;
 }
 
@@ -210,15 +207,6 @@ static void only_waiting_jobs_expire_and_the_soonest_first(void **state)
     assert_null(policy_first_expiry(&policy));
 }
 
-static void a_job_is_found_within_its_conversation(void **state)
-{
-    struct ticket *first = add("c", "t", PRIORITY_BATCH);
-    add("c", "t", PRIORITY_BATCH);
-    assert_ptr_equal(policy_find(&policy, "c", "j"), first);
-    assert_null(policy_find(&policy, "c", "k"));
-    assert_null(policy_find(&policy, "d", "j"));
-}
-
 static void idle_tenants_are_forgotten(void **state)
 {
     for (int i = 0; i < 100; i++)
@@ -313,7 +301,6 @@ int main(void)
                                         set_up, tear_down),
         cmocka_unit_test_setup_teardown(only_waiting_jobs_expire_and_the_soonest_first, set_up,
                                         tear_down),
-        cmocka_unit_test_setup_teardown(a_job_is_found_within_its_conversation, set_up, tear_down),
         cmocka_unit_test_setup_teardown(idle_tenants_are_forgotten, set_up, tear_down),
         cmocka_unit_test_setup_teardown(any_history_keeps_the_order_and_leaves_no_slot_idle, set_up,
                                         tear_down),

@@ -44,7 +44,7 @@ static void read_stream(struct node *node)
         return;
     AUTO_ARENA struct arena arena = {0};
     struct command command = {.blocks_ms = min_of(READ_BLOCK_MS, node->settings->lease_ms / 2)};
-    COMMAND_ADD(&command, "XREAD", "BLOCK");
+    COMMAND_ADD(&command, "XREAD", "COUNT", "8", "BLOCK");
     command_add_int(&command, command.blocks_ms);
     COMMAND_ADD(&command, "STREAMS", stream_key(node, &arena), node->cursor);
     node->reading = redis_send(node->feed, &command, on_read, node);

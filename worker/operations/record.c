@@ -5,7 +5,7 @@
 #include "worker/store/journal.h"
 
 /* These belong to one sending of a job, not to its outcome. */
-static const char *const envelope[] = {"v", "type", "id", "explain", "trace"};
+static const char *const envelope[] = {"v", "type", "id", "tenant", "explain", "trace"};
 
 static struct value *copy_of(struct arena *arena, const struct value *map)
 {

@@ -105,10 +105,10 @@ export class Conversation {
     return this.call("write", { ...options, path, text });
   }
 
-  /** `offset` is the first line, from 1. `encoding` is any name that iconv knows. */
+  /** `offset` and `column` count from 1. `encoding` is any name that iconv knows. */
   read(
     path: string,
-    options?: With<{ offset?: number; limit?: number; encoding?: string }>,
+    options?: With<{ offset?: number; column?: number; limit?: number; encoding?: string }>,
   ): Promise<t.ReadResult> {
     return this.call("read", { ...options, path });
   }

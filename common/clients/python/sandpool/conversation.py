@@ -150,16 +150,24 @@ class AsyncConversation:
         path: str,
         *,
         offset: int | None = None,
+        column: int | None = None,
         limit: int | None = None,
         encoding: str | None = None,
         **envelope: Unpack[Envelope],
     ) -> Result:
         """Return `limit` lines from line `offset`, counted from 1, as the result's `text`.
 
+        `column` is the character of that line to start at, also from 1.
         `encoding` is any name that iconv knows. The result's `encoding` is the one that was used.
         """
         return await self.call(
-            "read", path=path, offset=offset, limit=limit, encoding=encoding, **envelope
+            "read",
+            path=path,
+            offset=offset,
+            column=column,
+            limit=limit,
+            encoding=encoding,
+            **envelope,
         )
 
     async def edit(
