@@ -9,6 +9,7 @@ import latency
 import memory
 import policy
 import queue_alone
+import store_costs
 import throughput
 from report import Results
 from workloads import Row
@@ -73,6 +74,16 @@ SUITES = {
             Row("workspace", 30, {}, "5 and 50 MB in ten files"),
             Row("history", 30, {}, "500 and 5,000 journal entries"),
             Row("conversations", 30, {}, "1,000 and 10,000 stored conversations"),
+        ),
+    ),
+    "store": Suite(
+        about="operations on a large store, each beside the least that it could cost",
+        measure=store_costs.measure,
+        peers=("sandpool",),
+        rows=(
+            Row("long-names", 3, {}, "an upload of 2,000 files with names of 244 bytes"),
+            Row("listing", 50, {}, "a tenant's one conversation, alone and beside 10,000 others"),
+            Row("purge", 3, {}, "one file of 1,990 from 1,100 revisions, beside copying them all"),
         ),
     ),
     "drift": Suite(
