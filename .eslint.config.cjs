@@ -10,7 +10,7 @@ module.exports = [
     rules: { eqeqeq: "error", "no-var": "error", "prefer-const": "error" },
   },
   {
-    files: ["ops/dashboard/web/*.js"],
+    files: ["ops/command/dashboard/web/*.js"],
     languageOptions: { sourceType: "module", globals: tool("globals").browser },
     rules: {
       "no-restricted-properties": [

@@ -22,9 +22,9 @@ named = $(foreach file,$(2),$(patsubst $(1)/%,%,$(file))=$(file))
 
 PROGRAMS := $(BUILD)/sandpool $(BUILD)/sandpool-scheduler $(BUILD)/sandpool-worker
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))
-LUA := $(wildcard common/lua/*.lua)
+LUA := $(wildcard common/redis/lua/*.lua)
 RUNTIME_FILES := $(call files,worker/runtimes,-not -name '*.[ch]')
-WEB_FILES := $(call files,ops/dashboard/web)
+WEB_FILES := $(call files,ops/command/dashboard/web)
 SKILL_FILES := $(call files,worker/skills)
 
 .PHONY: all setup demo test test-servers test-sanitized test-guest chaos fuzz bench lint unit-tests
@@ -119,7 +119,7 @@ $(BUILD)/%.a:
 	@rm -f $@
 	@$(AR) rcs $@ $^
 
-$(BUILD)/sandpool: $(BUILD)/objects/ops/cli/main.o $(BUILD)/libops.a $(BUILD)/libcommon.a
+$(BUILD)/sandpool: $(BUILD)/objects/ops/command/main.o $(BUILD)/libops.a $(BUILD)/libcommon.a
 $(BUILD)/sandpool: LIBRARIES += -lmicrohttpd
 $(BUILD)/sandpool-scheduler: $(BUILD)/objects/scheduler/main.o $(BUILD)/libscheduler.a \
 	$(BUILD)/libcommon.a
@@ -154,7 +154,7 @@ $(BUILD)/generated/%.o: $(BUILD)/generated/%.c
 
 $(BUILD)/generated/lua_assets.c: $(LUA) ops/embed
 	@mkdir -p $(@D)
-	@ops/embed lua_assets $(call named,common/lua,$(LUA)) >$@
+	@ops/embed lua_assets $(call named,common/redis/lua,$(LUA)) >$@
 
 $(BUILD)/generated/runtime_assets.c: $(RUNTIME_FILES) $(BUILD)/cell-init ops/embed
 	@mkdir -p $(@D)
@@ -167,9 +167,9 @@ $(BUILD)/generated/skill_assets.c: $(SKILL_FILES) ops/embed
 
 $(BUILD)/generated/web_assets.c: $(WEB_FILES) ops/embed
 	@mkdir -p $(@D)
-	@ops/embed web_assets $(call named,ops/dashboard/web,$(WEB_FILES)) >$@
+	@ops/embed web_assets $(call named,ops/command/dashboard/web,$(WEB_FILES)) >$@
 
-$(BUILD)/generated/reprocess_assets.c: ops/reprocess/compare.py ops/embed
+$(BUILD)/generated/reprocess_assets.c: ops/command/reprocess/compare.py ops/embed
 	@mkdir -p $(@D)
 	@ops/embed reprocess_assets compare.py=$< >$@
 

@@ -4,9 +4,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "common/event.h"
-#include "common/log.h"
-#include "common/wire.h"
+#include "common/base/log.h"
+#include "common/protocol/event.h"
+#include "common/protocol/wire.h"
 #include "scheduler/lease.h"
 #include "scheduler/outcome.h"
 #include "scheduler/sendings.h"

@@ -3,8 +3,8 @@
 #include <bsd/string.h>
 #include <stdlib.h>
 
-#include "common/oversize.h"
-#include "common/wire.h"
+#include "common/protocol/oversize.h"
+#include "common/protocol/wire.h"
 #include "scheduler/dispatch.h"
 #include "scheduler/intake.h"
 #include "scheduler/lease.h"
@@ -225,7 +225,7 @@ static void on_down(void *context)
     scheduler->losses.unexplained = true;
 }
 
-void feed_open(struct scheduler *scheduler, const struct address *address)
+void feed_open(struct scheduler *scheduler, const struct redis_url *address)
 {
     struct redis_owner owner = {on_up, on_down, scheduler,
                                 redis_silence_ms(scheduler->settings->lease_ms)};

@@ -4,13 +4,13 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "common/event.h"
-#include "common/log.h"
-#include "common/oversize.h"
+#include "common/base/log.h"
+#include "common/protocol/event.h"
+#include "common/protocol/oversize.h"
 #include "scheduler/dispatch.h"
 #include "scheduler/lease.h"
 #include "scheduler/outcome.h"
-#include "scheduler/room.h"
+#include "scheduler/policy/room.h"
 
 enum {
     RETRY_AFTER_MS = 1000,

@@ -4,13 +4,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "common/diagnosis.h"
-#include "common/log.h"
-#include "common/scripts.h"
-#include "common/wire.h"
-#include "scheduler/census.h"
+#include "common/base/log.h"
+#include "common/protocol/wire.h"
+#include "common/redis/diagnosis.h"
+#include "common/redis/scripts.h"
 #include "scheduler/dispatch.h"
 #include "scheduler/feed.h"
+#include "scheduler/queue_stats.h"
 
 enum {
     /* After Redis was away every lease has run out; living nodes need a moment to come back. */
@@ -128,7 +128,7 @@ static void renew(struct scheduler *scheduler)
     command_add_int(&command, budget(scheduler, settings->limits.replies_mb, REPLY_PERCENT));
     command_add_int(&command, settings->limits.dead_letters);
     AUTO_BUFFER struct buffer census = {0};
-    census_take(scheduler, &census);
+    queue_stats_take(scheduler, &census);
     command_add_bytes(&command, buffer_text(&census), census.size);
     scheduler->ticking = redis_send(scheduler->commands, &command, on_renewed, scheduler);
 }
@@ -244,7 +244,7 @@ static void on_failure(void *context, const char *reason, bool lasting)
     ev_break(scheduler->loop, EVBREAK_ALL);
 }
 
-void lease_open(struct scheduler *scheduler, const struct address *address)
+void lease_open(struct scheduler *scheduler, const struct redis_url *address)
 {
     int64_t lease_ms = scheduler->settings->lease_ms;
     struct redis_owner owner = {on_up, on_down, scheduler, redis_silence_ms(lease_ms)};

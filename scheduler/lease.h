@@ -3,7 +3,7 @@
 
 #include "scheduler/scheduler.h"
 
-void lease_open(struct scheduler *scheduler, const struct address *address);
+void lease_open(struct scheduler *scheduler, const struct redis_url *address);
 /* Hands the lease back, then ends the event loop. */
 void lease_resign(struct scheduler *scheduler);
 void lease_close(struct scheduler *scheduler);

@@ -1,8 +1,8 @@
 #include <signal.h>
 #include <stdlib.h>
 
-#include "common/log.h"
-#include "common/options.h"
+#include "common/base/log.h"
+#include "common/config/options.h"
 #include "scheduler/dispatch.h"
 #include "scheduler/feed.h"
 #include "scheduler/lease.h"
@@ -14,7 +14,7 @@ static void on_stop(struct ev_loop *loop, ev_signal *watcher, int events)
         lease_resign(scheduler);
 }
 
-static int serve(const struct settings *settings, const struct address *address)
+static int serve(const struct settings *settings, const struct redis_url *address)
 {
     struct scheduler scheduler = {.loop = ev_loop_new(EVFLAG_NOENV), .settings = settings};
     ev_signal stops[2];
@@ -44,9 +44,9 @@ int main(int argc, char **argv)
         .takes_redis = true,
     };
     options_parse(&line, &arena, argc, argv);
-    struct address address;
+    struct redis_url address;
     struct fault fault;
-    if (address_from_settings(&address, &line.settings, &fault) < 0)
+    if (redis_url_from_settings(&address, &line.settings, &fault) < 0)
         options_fail(&line, "%s", fault.message);
     log_init("scheduler", LOG_LEVEL_INFO);
     signal(SIGPIPE, SIG_IGN);

@@ -1,8 +1,8 @@
 #include "scheduler/outcome.h"
 
-#include "common/event.h"
-#include "common/log.h"
-#include "common/wire.h"
+#include "common/base/log.h"
+#include "common/protocol/event.h"
+#include "common/protocol/wire.h"
 #include "scheduler/lease.h"
 
 void outcome_accept(struct scheduler *scheduler, const char *entry, const struct job *job)

@@ -9,14 +9,14 @@
  *   outcome.c   the events that it publishes itself
  *   dispatch.c  assigning, retrying, cancelling and expiring
  *   sendings.c  finding a job's resends
- *   census.c    reporting who waits
+ *   queue_stats.c    reporting who waits
  */
 #pragma once
 
-#include "common/job.h"
-#include "common/redis.h"
-#include "scheduler/fleet.h"
-#include "scheduler/policy.h"
+#include "common/protocol/job.h"
+#include "common/redis/redis.h"
+#include "scheduler/policy/fleet.h"
+#include "scheduler/policy/policy.h"
 
 enum { ENTRY_ID_SIZE = 42 };
 

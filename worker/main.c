@@ -6,10 +6,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/log.h"
-#include "common/options.h"
+#include "common/base/log.h"
+#include "common/config/options.h"
+#include "worker/child/roles.h"
 #include "worker/node/node.h"
-#include "worker/roles.h"
 
 static bool read_cpu(const char **text, long *cpu)
 {
@@ -68,9 +68,9 @@ int main(int argc, char **argv)
         .takes_redis = true,
     };
     options_parse(&line, &arena, argc, argv);
-    struct address address;
+    struct redis_url address;
     struct fault fault;
-    if (address_from_settings(&address, &line.settings, &fault) < 0)
+    if (redis_url_from_settings(&address, &line.settings, &fault) < 0)
         options_fail(&line, "%s", fault.message);
     if (!store || !*store)
         options_fail(&line, "--store is missing");

@@ -8,11 +8,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "common/event.h"
-#include "common/options.h"
-#include "common/redis.h"
-#include "common/scripts.h"
-#include "common/wire.h"
+#include "common/config/options.h"
+#include "common/protocol/event.h"
+#include "common/protocol/wire.h"
+#include "common/redis/redis.h"
+#include "common/redis/scripts.h"
 
 enum { BLOCK_MS = 1000 };
 
@@ -157,13 +157,13 @@ static void on_stop(struct ev_loop *loop, ev_signal *watcher, int events)
 int main(int argc, char **argv)
 {
     static struct arena arena;
-    static struct address address;
+    static struct redis_url address;
     static struct command_line line = {.usage = "queue-node REDIS_URL SLOTS", .takes_redis = true};
     struct fault fault;
     if (argc != 3 || !parse_int(argv[2], &node.slots))
         errx(2, "usage: %s", line.usage);
     options_parse(&line, &arena, 3, (char *[]){argv[0], "--redis", argv[1], NULL});
-    if (address_from_settings(&address, &line.settings, &fault) < 0)
+    if (redis_url_from_settings(&address, &line.settings, &fault) < 0)
         errx(2, "%s", fault.message);
     node.settings = &line.settings;
     digest_token(node.id);

@@ -8,8 +8,8 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "scheduler/fleet.h"
-#include "scheduler/policy.h"
+#include "scheduler/policy/fleet.h"
+#include "scheduler/policy/policy.h"
 
 enum {
     WORKERS_PER_NODE = 10,

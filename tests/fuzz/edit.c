@@ -1,8 +1,8 @@
 /* `edit`. The parts of the input are a file's bytes, `old`, `new` and, if not empty, `all`. */
-#include "common/encoding.h"
+#include "common/base/encoding.h"
 #include "tests/fuzz/fuzz.h"
-#include "worker/operations/diff.h"
-#include "worker/operations/replacement.h"
+#include "worker/operations/edit/diff.h"
+#include "worker/operations/edit/replacement.h"
 
 enum { ABRIDGED_BYTES = 700 };
 

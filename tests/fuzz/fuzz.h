@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/text.h"
-#include "common/wire.h"
-#include "worker/operations/lines.h"
+#include "common/base/text.h"
+#include "common/protocol/wire.h"
+#include "worker/operations/edit/lines.h"
 
 /* Between the parts of an input; seeds.py has the same. */
 #define FUZZ_SEPARATOR "~~~~"

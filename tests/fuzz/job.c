@@ -1,8 +1,8 @@
 /* The job decoder. The input is a message as a back end sends it. */
-#include "common/job.h"
+#include "common/protocol/job.h"
 
-#include "common/event.h"
-#include "common/path.h"
+#include "common/protocol/event.h"
+#include "common/protocol/path.h"
 #include "tests/fuzz/fuzz.h"
 
 static const struct limits limits = {.job_mb = 1};

@@ -4,9 +4,9 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "common/io.h"
-#include "common/job.h"
-#include "common/path.h"
+#include "common/base/io.h"
+#include "common/protocol/job.h"
+#include "common/protocol/path.h"
 #include "tests/fuzz/fuzz.h"
 #include "worker/store/history.h"
 #include "worker/store/manifest_format.h"

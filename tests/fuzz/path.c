@@ -1,5 +1,5 @@
 /* Path handling. The parts of the input are paths, which are cleaned and put in one manifest. */
-#include "common/path.h"
+#include "common/protocol/path.h"
 
 #include "tests/fuzz/fuzz.h"
 #include "worker/store/manifest.h"

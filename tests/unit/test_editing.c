@@ -1,9 +1,9 @@
 #include "tests/unit/unit.h"
 
-#include "common/text.h"
-#include "worker/operations/comparison.h"
-#include "worker/operations/diff.h"
-#include "worker/operations/replacement.h"
+#include "common/base/text.h"
+#include "worker/operations/edit/comparison.h"
+#include "worker/operations/edit/diff.h"
+#include "worker/operations/edit/replacement.h"
 
 static const char *const pieces[] = {"a", "b", "é", "東", " ", "\n", "\n", "\r\n", "\r"};
 

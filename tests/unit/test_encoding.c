@@ -1,8 +1,8 @@
 #include "tests/unit/unit.h"
 
-#include "common/encoding.h"
-#include "common/text.h"
-#include "worker/operations/replacement.h"
+#include "common/base/encoding.h"
+#include "common/base/text.h"
+#include "worker/operations/edit/replacement.h"
 
 static void assert_reads_as(const char *data, size_t size, const char *name, const char *expected)
 {

@@ -1,9 +1,9 @@
 /* What the golden vectors cannot show: defaults, sizes, fingerprints and damage. */
 #include "tests/unit/unit.h"
 
-#include "common/job.h"
-#include "common/text.h"
-#include "common/wire.h"
+#include "common/base/text.h"
+#include "common/protocol/job.h"
+#include "common/protocol/wire.h"
 
 #define SNIPPET "'op': 'run', 'language': 'python', 'code': '1'"
 

@@ -1,7 +1,7 @@
 /* Holds the table of operations and schemas/job.schema.json to each other, field by field. */
 #include "tests/unit/unit.h"
 
-#include "common/operations.h"
+#include "common/protocol/operations.h"
 
 static const char *const references[] = {
     [FIELD_BOOL] = "#/$defs/flag",         [FIELD_COUNT] = "#/$defs/count",

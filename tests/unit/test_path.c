@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "common/path.h"
+#include "common/protocol/path.h"
 
 static void assert_cleans_to(const char *path, const char *expected)
 {

@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "scheduler/policy.h"
+#include "scheduler/policy/policy.h"
 
 #define MS ((int64_t)1000)
 #define SECOND (1000 * MS)

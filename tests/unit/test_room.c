@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "scheduler/room.h"
+#include "scheduler/policy/room.h"
 
 /* A tenant that holds nothing asks until it is refused. Returns what it got. */
 static int64_t take_all(struct room *room, int64_t amount)

@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "common/settings.h"
+#include "common/config/settings.h"
 #include "image_path.h"
 
 static int load(struct settings *settings, const char *data, size_t size, struct fault *fault)

@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 static const char *const pieces[] = {"a",    "\n",   "\x1b", "é",    "東",       "😀",
                                      "\x80", "\xc3", "\xe2", "\xff", "\xf0\x9f", "\xed\xa0\x80"};

@@ -3,8 +3,8 @@
 
 #include <openssl/evp.h>
 
-#include "common/event.h"
-#include "common/wire.h"
+#include "common/protocol/event.h"
+#include "common/protocol/wire.h"
 
 static const struct limits limits = {.job_mb = 1};
 static struct arena arena;

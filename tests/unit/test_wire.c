@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "common/wire.h"
+#include "common/protocol/wire.h"
 
 static struct value *random_bytes(struct arena *arena, bool text)
 {

@@ -13,8 +13,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "common/io.h"
-#include "common/json.h"
+#include "common/base/io.h"
+#include "common/base/json.h"
 
 /* A string literal as a pointer and a size, NULs included. */
 #define BYTES(literal) (literal), sizeof(literal) - 1

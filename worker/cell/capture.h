@@ -1,7 +1,7 @@
 /* One stream of output, as valid UTF-8 of bounded length: its start and its end. Start from {0}. */
 #pragma once
 
-#include "common/value.h"
+#include "common/base/value.h"
 
 struct capture {
     size_t limit;       /* in characters; set it before use */

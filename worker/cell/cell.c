@@ -17,7 +17,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "common/io.h"
+#include "common/base/io.h"
 #include "worker/cell/confine.h"
 #include "worker/cell/template.h"
 
@@ -36,7 +36,7 @@ static int make_pipe(int *ours, int *theirs, uid_t owner)
 
 static int make_channels(struct cell *cell, int *theirs)
 {
-    uid_t uid = cell->site->post->uid;
+    uid_t uid = cell->factory->config->uid;
     int pair[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
         return -1;
@@ -93,21 +93,21 @@ static int build(struct cell *cell, struct confinement *confinement, int fork, s
     AUTO_FREE char *scratch = must_format("/proc/%d/root/run", cell->init_pid);
     if ((cell->scratch = io_open_dir(AT_FDCWD, scratch)) < 0)
         return FAULT_ERRNO(fault, "sandbox", "cannot open %s", scratch);
-    return cell->warm ? template_request_runner(cell->site, fork, cell->init, confinement->fds,
+    return cell->warm ? template_request_runner(cell->factory, fork, cell->init, confinement->fds,
                                                 &cell->cgroup, fault)
                       : 0;
 }
 
-struct cell *cell_create(struct site *site, int fork, struct fault *fault)
+struct cell *cell_create(struct cell_factory *factory, int fork, struct fault *fault)
 {
-    const struct post *post = site->post;
+    const struct child_config *config = factory->config;
     struct cell *cell = must_alloc(sizeof *cell);
-    *cell = (struct cell){.site = site, .warm = fork != CELL_PLAIN, .output = {-1, -1}};
+    *cell = (struct cell){.factory = factory, .warm = fork != CELL_PLAIN, .output = {-1, -1}};
     cell->init = cell->program = cell->input = cell->control = cell->status = cell->scratch = -1;
-    struct confinement confinement = {site, &cell->cgroup, {-1, -1, -1, -1, -1}, !cell->warm};
-    AUTO_FREE char *name = must_format("%s-%" PRId64, site->slot.name, ++site->cells_made);
-    bool built = cgroup_create(&cell->cgroup, &post->cgroups, name, post->cpu,
-                               &post->settings.limits, fault) == 0 &&
+    struct confinement confinement = {factory, &cell->cgroup, {-1, -1, -1, -1, -1}, !cell->warm};
+    AUTO_FREE char *name = must_format("%s-%" PRId64, factory->slot.name, ++factory->cells_made);
+    bool built = cgroup_create(&cell->cgroup, &config->cgroups, name, config->cpu,
+                               &config->settings.limits, fault) == 0 &&
                  build(cell, &confinement, fork, fault) == 0;
     for (size_t i = 0; i < COUNT_OF(confinement.fds); i++)
         close_fd(&confinement.fds[i]);
@@ -135,7 +135,7 @@ static int check_runner(const struct cell *cell, pid_t pid, struct fault *fault)
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         if (!shares_namespace(pid, cell->init_pid, kinds[i]))
             return FAULT(fault, "sandbox", "a runner is not in its cell's %s namespace", kinds[i]);
-    uid_t uid = cell->site->post->uid;
+    uid_t uid = cell->factory->config->uid;
     AUTO_FREE char *path = must_format("/proc/%d/status", pid);
     AUTO_FREE char *ids = must_format("\nUid:\t%u\t%u\t%u\t%u\nGid:\t%u\t%u\t%u\t%u\n", uid, uid,
                                       uid, uid, uid, uid, uid, uid);

@@ -1,13 +1,13 @@
 /* A sandbox that is built ahead of time, used for one run and then destroyed. */
 #pragma once
 
-#include "worker/cell/site.h"
+#include "worker/cell/cell_factory.h"
 
 enum { CELL_PLAIN = -1, CELL_PIPE_BYTES = 256 * 1024 };
 
 /* The descriptors are the worker's ends. */
 struct cell {
-    const struct site *site;
+    const struct cell_factory *factory;
     struct cgroup cgroup;
     pid_t init_pid, program_pid;
     int init, program; /* pidfds; `program` is -1 until it has parked */
@@ -26,7 +26,7 @@ struct cell {
  * Builds a cell, and starts parking a process in it: a runner from the template fork behind the
  * socket `fork`, or for CELL_PLAIN one that will execute a command. Returns NULL with a fault.
  */
-struct cell *cell_create(struct site *site, int fork, struct fault *fault);
+struct cell *cell_create(struct cell_factory *factory, int fork, struct fault *fault);
 /* Waits until that process has parked, and checks from outside that it is confined. */
 int cell_await(struct cell *cell, struct fault *fault);
 /* Whether a parked cell's processes are still there. */

@@ -10,7 +10,7 @@
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
-#include "common/io.h"
+#include "common/base/io.h"
 
 static int dir_of(const struct cgroup *cgroup, enum controller controller)
 {

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "common/settings.h"
+#include "common/config/settings.h"
 #include "worker/cell/cgroup_tree.h"
 
 struct cgroup {

@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "common/io.h"
+#include "common/base/io.h"
 
 /* A v2 cgroup hands controllers down only while it has no process, so those move into this leaf. */
 #define DAEMONS "sandpool.daemons"

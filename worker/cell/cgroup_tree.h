@@ -1,7 +1,7 @@
 /* The node's branch of the cgroup hierarchies, v2 or v1: `sandpool-NAME` beneath its own cgroup. */
 #pragma once
 
-#include "common/fault.h"
+#include "common/base/fault.h"
 
 enum controller {
     CONTROLLER_MEMORY,

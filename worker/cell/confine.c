@@ -27,7 +27,7 @@ enum { SPARE_INODES = 100000, MOVED_FD = 10, STACK_BYTES = 256 * 1024 };
 
 static int copy_base(struct confinement *cell)
 {
-    return setns(cell->site->base, CLONE_NEWNS) < 0 ? -1 : unshare(CLONE_NEWNS);
+    return setns(cell->factory->base, CLONE_NEWNS) < 0 ? -1 : unshare(CLONE_NEWNS);
 }
 
 static int mount_proc(struct confinement *cell)
@@ -60,8 +60,8 @@ static int mount_scratch(struct confinement *cell)
         {HIDDEN "/shm", "/dev/shm", 01777, false},
         {HIDDEN "/skills", "/skills", 0755, false},
     };
-    const struct post *post = cell->site->post;
-    const struct limits *limits = &post->settings.limits;
+    const struct child_config *config = cell->factory->config;
+    const struct limits *limits = &config->settings.limits;
     char options[128];
     snprintf(options, sizeof options, "mode=755,size=%" PRId64 "m,nr_inodes=%" PRId64,
              limits->memory_mb, limits->workspace_files * 2 + SPARE_INODES);
@@ -71,7 +71,7 @@ static int mount_scratch(struct confinement *cell)
     for (size_t i = 0; i < COUNT_OF(folders); i++) {
         const char *path = folders[i].path, *shown_at = folders[i].shown_at;
         if (mkdir(path, folders[i].mode) < 0 ||
-            (folders[i].owned && chown(path, post->uid, post->uid) < 0) ||
+            (folders[i].owned && chown(path, config->uid, config->uid) < 0) ||
             (shown_at && mount(path, shown_at, NULL, MS_BIND, NULL) < 0))
             return -1;
     }
@@ -93,7 +93,7 @@ static int raise_loopback(struct confinement *cell)
 
 static int join_cgroups(struct confinement *cell)
 {
-    const struct cgroup *slot = &cell->site->slot;
+    const struct cgroup *slot = &cell->factory->slot;
     if ((!slot->tree->unified && cgroup_join(slot) < 0) || cgroup_join(cell->cgroup) < 0)
         return -1;
     return unshare(CLONE_NEWCGROUP);
@@ -122,7 +122,7 @@ static int drop_privileges(struct confinement *cell)
     int capability = 0;
     while (prctl(PR_CAPBSET_DROP, capability) == 0)
         capability++;
-    uid_t uid = cell->site->post->uid;
+    uid_t uid = cell->factory->config->uid;
     if (errno != EINVAL || syscall(SYS_setgroups, 0, NULL) < 0 ||
         syscall(SYS_setresgid, uid, uid, uid) < 0 || syscall(SYS_setresuid, uid, uid, uid) < 0)
         return -1;
@@ -133,7 +133,7 @@ static int drop_privileges(struct confinement *cell)
 
 static int load_filter(struct confinement *cell)
 {
-    const struct buffer *bytes = &cell->site->filter;
+    const struct buffer *bytes = &cell->factory->filter;
     struct sock_fprog program = {(unsigned short)(bytes->size / sizeof(struct sock_filter)),
                                  (struct sock_filter *)bytes->data};
     return prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program);
@@ -143,7 +143,7 @@ static int load_filter(struct confinement *cell)
 static int execute_init(struct confinement *cell)
 {
     char *words[] = {"init", cell->spawns ? CELL_SPAWN : NULL, NULL};
-    return execve(CELL_ASSETS "/init", words, cell->site->environment);
+    return execve(CELL_ASSETS "/init", words, cell->factory->environment);
 }
 
 static const struct {

@@ -1,14 +1,14 @@
 /* The birth of a cell's init: from a root copy of the worker to a confined, fresh program. */
 #pragma once
 
+#include "worker/cell/cell_factory.h"
 #include "worker/cell/protocol.h"
-#include "worker/cell/site.h"
 
 /* In the cell's /run, which holds all that it can write. Only root can enter this folder. */
 #define CONFINE_HIDDEN ".cell"
 
 struct confinement {
-    const struct site *site;
+    const struct cell_factory *factory;
     const struct cgroup *cgroup;
     int fds[CELL_STATUS_FD + 1]; /* by the number that each is to have */
     bool spawns;

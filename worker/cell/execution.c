@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "common/io.h"
+#include "common/base/io.h"
 
 #include "worker/cell/protocol.h"
 
@@ -166,7 +166,7 @@ static int start(struct execution *execution, const struct cell *cell, struct fa
     AUTO_FREE char *megabytes = must_format("%" PRId64 "\n", execution->memory_mb);
     if (!cell->warm && cell_write_job_file(cell, "memory_mb", megabytes, strlen(megabytes)) < 0)
         return FAULT_ERRNO(fault, "sandbox", "cannot tell the launcher its memory limit");
-    bool lowered = execution->memory_mb < cell->site->post->settings.limits.memory_mb;
+    bool lowered = execution->memory_mb < cell->factory->config->settings.limits.memory_mb;
     if (lowered && cgroup_limit_memory(&cell->cgroup, execution->memory_mb) < 0) {
         if (errno != EBUSY)
             return FAULT_ERRNO(fault, "sandbox", "cannot lower the memory limit");
@@ -190,7 +190,8 @@ int execution_run(struct execution *execution, struct cell *cell, struct fault *
         .gather_until_us = started_us + GATHER_US,
     };
     for (int channel = 0; channel < 2; channel++)
-        execution->output[channel].limit = (size_t)cell->site->post->settings.limits.output_chars;
+        execution->output[channel].limit =
+            (size_t)cell->factory->config->settings.limits.output_chars;
     if (start(execution, cell, fault) < 0)
         return -1;
     while (execution->ending == ENDING_NONE)

@@ -10,7 +10,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "common/io.h"
+#include "common/base/io.h"
 
 /*
  * Absent on purpose, as large kernel surfaces that programs do without: mounts, namespaces, ptrace,

@@ -11,8 +11,8 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-#include "common/assets.h"
-#include "common/io.h"
+#include "common/base/assets.h"
+#include "common/base/io.h"
 #include "worker/cell/protocol.h"
 
 #define ASSETS "." CELL_ASSETS

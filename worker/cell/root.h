@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "common/settings.h"
+#include "common/config/settings.h"
 
 /* A folder on the host. Processes mount over it, in mount namespaces of their own. */
 #define ROOT_RUN_FOLDER "/run/sandpool"

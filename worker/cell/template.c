@@ -14,22 +14,22 @@
 
 enum { CELL_FDS = CELL_STATUS_FD + 1, MAX_FDS = 1 + CELL_FDS + CONTROLLER_COUNT };
 
-int template_become(const struct post *post, const char *preset, struct fault *fault)
+int template_become(const struct child_config *config, const char *preset, struct fault *fault)
 {
     AUTO_ARENA struct arena arena = {0};
     if (unshare(CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS) < 0)
         return FAULT_ERRNO(fault, "sandbox", "cannot make namespaces");
-    if (root_enter(post->settings.image, post->uid, fault) < 0)
+    if (root_enter(config->settings.image, config->uid, fault) < 0)
         return -1;
     const unsigned long flags = MS_NOSUID | MS_NODEV;
     if (mount("proc", "/proc", "proc", flags | MS_NOEXEC, NULL) < 0 ||
         mount("scratch", "/tmp", "tmpfs", flags, "size=64m") < 0 ||
         mount("scratch", "/run", "tmpfs", flags, "size=64m") < 0 || mkdir("/run/home", 0755) < 0 ||
         sethostname("sandbox", strlen("sandbox")) < 0 || root_reset_process() < 0 ||
-        dup2(POST_FIRST_TEMPLATE_FD, POST_LINK_FD) < 0 || close(POST_FIRST_TEMPLATE_FD) < 0)
+        dup2(CHILD_FIRST_TEMPLATE_FD, CHILD_LINK_FD) < 0 || close(CHILD_FIRST_TEMPLATE_FD) < 0)
         return FAULT_ERRNO(fault, "sandbox", "cannot prepare the Python template");
     char *words[] = {"/usr/bin/python3", CELL_ASSETS "/python/template.py", (char *)preset, NULL};
-    execve(words[0], words, root_environment(&arena, &post->settings));
+    execve(words[0], words, root_environment(&arena, &config->settings));
     return FAULT_ERRNO(fault, "sandbox", "cannot execute the image's %s", words[0]);
 }
 
@@ -59,7 +59,7 @@ static int send_request(int socket, const struct buffer *request, int fds[MAX_FD
     return sent < 0 ? -1 : 0;
 }
 
-int template_request_fork(const struct site *site, int requests, struct fault *fault)
+int template_request_fork(const struct cell_factory *factory, int requests, struct fault *fault)
 {
     int pair[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
@@ -67,7 +67,7 @@ int template_request_fork(const struct site *site, int requests, struct fault *f
     AUTO_CLOSE int ours = pair[0], theirs = pair[1];
     AUTO_BUFFER struct buffer request = {0};
     buffer_add_text(&request, "F");
-    if (send_request(requests, &request, (int[MAX_FDS]){theirs}, 1, &site->slot) < 0)
+    if (send_request(requests, &request, (int[MAX_FDS]){theirs}, 1, &factory->slot) < 0)
         return FAULT_ERRNO(fault, "sandbox", "cannot reach the Python template");
     return take_fd(&ours);
 }
@@ -80,12 +80,12 @@ int template_await_fork(int fork, struct fault *fault)
     return 0;
 }
 
-int template_request_runner(const struct site *site, int fork, int init_pidfd, const int *fds,
-                            const struct cgroup *cgroup, struct fault *fault)
+int template_request_runner(const struct cell_factory *factory, int fork, int init_pidfd,
+                            const int *fds, const struct cgroup *cgroup, struct fault *fault)
 {
     AUTO_BUFFER struct buffer request = {0};
-    buffer_printf(&request, "C%u%c", site->post->uid, '\0');
-    buffer_add(&request, site->filter.data, site->filter.size);
+    buffer_printf(&request, "C%u%c", factory->config->uid, '\0');
+    buffer_add(&request, factory->filter.data, factory->filter.size);
     int passed[MAX_FDS] = {init_pidfd};
     memcpy(passed + 1, fds, CELL_FDS * sizeof(int));
     if (send_request(fork, &request, passed, 1 + CELL_FDS, cgroup) < 0)

@@ -14,8 +14,8 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#include "common/io.h"
-#include "common/path.h"
+#include "common/base/io.h"
+#include "common/protocol/path.h"
 #include "worker/cell/confine.h"
 #include "worker/cell/root.h"
 
@@ -112,7 +112,7 @@ static int attach(const struct cell *cell, int tree)
         return -1;
     int verdict = (int)syscall(SYS_move_mount, tree, "", AT_FDCWD, PATH_WORKSPACE, MOVE_FROM_FD);
     int error = errno;
-    if (setns(cell->site->home, CLONE_NEWNS) < 0)
+    if (setns(cell->factory->home, CLONE_NEWNS) < 0)
         abort();
     errno = error;
     return verdict;
@@ -127,7 +127,7 @@ static int overlay_in(struct workspace *workspace, struct cell *cell,
         return FAULT_ERRNO(fault, "storage", "cannot link the workspace's files");
     if (system.f_type == NFS_SUPER_MAGIC)
         workspace->nfs_user = cell;
-    AUTO_CLOSE int tree = mount_overlay(workspace, &cell->site->post->settings.limits, lower);
+    AUTO_CLOSE int tree = mount_overlay(workspace, &cell->factory->config->settings.limits, lower);
     if (tree < 0 || (workspace->dir = io_open_dir(tree, ".")) < 0 || attach(cell, tree) < 0)
         return FAULT_ERRNO(fault, "sandbox", "cannot mount the workspace as an overlay");
     for (size_t i = 0; i < workspace->count; i++) {
@@ -146,7 +146,7 @@ int workspace_open(struct workspace *workspace, struct cell *cell,
                    struct fault *fault)
 {
     *workspace = WORKSPACE_CLOSED;
-    workspace->uid = cell->site->post->uid;
+    workspace->uid = cell->factory->config->uid;
     workspace->count = shown->count;
     workspace->shown = arena_alloc(conversation->arena, shown->count * sizeof *workspace->shown);
     for (size_t i = 0; i < shown->count; i++)

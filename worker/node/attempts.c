@@ -3,13 +3,13 @@
 #include <bsd/string.h>
 #include <stdlib.h>
 
-#include "common/log.h"
-#include "common/oversize.h"
-#include "common/scripts.h"
-#include "common/wire.h"
+#include "common/base/log.h"
+#include "common/protocol/oversize.h"
+#include "common/protocol/wire.h"
+#include "common/redis/scripts.h"
+#include "worker/node/children.h"
 #include "worker/node/fetch.h"
 #include "worker/node/membership.h"
-#include "worker/node/staff.h"
 
 /* Added to the deadline for each MB that one file may have, to store it. */
 enum { MS_PER_FILE_MB = 20 };
@@ -29,7 +29,7 @@ enum stage {
 struct attempt {
     struct node *node;
     struct arena arena;
-    struct value *assignment; /* see common/lua/assign.lua */
+    struct value *assignment; /* see common/redis/lua/assign.lua */
     const struct value *job;
     const char *entry, *token;
     enum stage stage;
@@ -178,7 +178,7 @@ static void dispatch(void *item, void *context)
     struct attempt *attempt = item;
     if (attempt->stage != WAITING)
         return;
-    attempt->member = staff_find_idle(attempt->node, value_get_int(attempt->job, "lane", 0));
+    attempt->member = children_find_idle(attempt->node, value_get_int(attempt->job, "lane", 0));
     if (!attempt->member)
         return;
     attempt->member->attempt = attempt;
@@ -345,7 +345,7 @@ static void on_deadline(struct ev_loop *loop, ev_timer *timer, int events)
 {
     struct attempt *attempt = timer->data;
     if (attempt->member)
-        staff_replace(attempt->member, "missed the deadline of its job");
+        children_replace(attempt->member, "missed the deadline of its job");
     else
         attempts_give_back(attempt, "no worker was ready for it");
 }

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "worker/link.h"
+#include "worker/child/link.h"
 #include "worker/node/node.h"
 
 struct attempt;

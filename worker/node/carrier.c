@@ -1,6 +1,6 @@
 #include "worker/node/carrier.h"
 
-#include "common/scripts.h"
+#include "common/redis/scripts.h"
 
 /* An operator can lower Redis's limits at any time. */
 enum { READABLE_MS = 60000 };

@@ -6,12 +6,12 @@
  */
 #pragma once
 
-#include "common/redis.h"
+#include "common/redis/redis.h"
 
 /* Set the first group of fields, and leave the rest 0. */
 struct carrier {
     struct ev_loop *loop;
-    const struct address *address;
+    const struct redis_url *address;
     int64_t lease_ms;
     void (*on_ready)(void *context); /* those that were put off may claim again */
     void *context;

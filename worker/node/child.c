@@ -40,12 +40,12 @@ static _Noreturn void become(const char *role, pid_t node, const int *fds, int c
                  dup2(open("/dev/null", O_RDONLY), STDIN_FILENO) >= 0 &&
                  dup2(STDERR_FILENO, STDOUT_FILENO) >= 0;
     for (int i = 0; i < count; i++)
-        moved[i] = fcntl(fds[i], F_DUPFD, POST_LINK_FD + count);
+        moved[i] = fcntl(fds[i], F_DUPFD, CHILD_LINK_FD + count);
     for (int i = 0; i < count; i++)
-        ready = ready && dup2(moved[i], POST_LINK_FD + i) >= 0;
+        ready = ready && dup2(moved[i], CHILD_LINK_FD + i) >= 0;
     sigset_t none;
     sigemptyset(&none);
-    if (ready && syscall(SYS_close_range, POST_LINK_FD + count, ~0U, 0) == 0 &&
+    if (ready && syscall(SYS_close_range, CHILD_LINK_FD + count, ~0U, 0) == 0 &&
         sigprocmask(SIG_SETMASK, &none, NULL) == 0)
         execve("/proc/self/exe", (char *[]){"sandpool-worker", "--role", (char *)role, NULL},
                environment);
@@ -143,7 +143,7 @@ static void on_ended(struct ev_loop *loop, ev_io *watcher, int events)
     release(child);
 }
 
-struct child *child_start(struct ev_loop *loop, const char *role, const struct post *post,
+struct child *child_start(struct ev_loop *loop, const char *role, const struct child_config *config,
                           const int *fds, int fd_count, const struct child_owner *owner)
 {
     int pair[2];
@@ -171,7 +171,7 @@ struct child *child_start(struct ev_loop *loop, const char *role, const struct p
     ev_io_start(loop, &child->reader);
     ev_io_start(loop, &child->ending);
     AUTO_ARENA struct arena arena = {0};
-    child_send(child, link_head(&arena, "post"), post, sizeof *post);
+    child_send(child, link_head(&arena, "post"), config, sizeof *config);
     return child;
 }
 

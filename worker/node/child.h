@@ -3,8 +3,8 @@
 
 #include <ev.h>
 
-#include "worker/link.h"
-#include "worker/post.h"
+#include "worker/child/child_config.h"
+#include "worker/child/link.h"
 
 struct child;
 
@@ -15,8 +15,8 @@ struct child_owner {
     void *context;
 };
 
-/* `fds` become its descriptors from POST_FIRST_TEMPLATE_FD on. Returns NULL with errno. */
-struct child *child_start(struct ev_loop *loop, const char *role, const struct post *post,
+/* `fds` become its descriptors from CHILD_FIRST_TEMPLATE_FD on. Returns NULL with errno. */
+struct child *child_start(struct ev_loop *loop, const char *role, const struct child_config *config,
                           const int *fds, int fd_count, const struct child_owner *owner);
 void child_send(struct child *child, const struct value *head, const void *body, size_t size);
 

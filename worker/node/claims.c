@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/digest.h"
-#include "common/io.h"
+#include "common/base/digest.h"
+#include "common/base/io.h"
 #include "worker/cell/root.h"
 
 #define CLAIMS ROOT_RUN_FOLDER "/claims"

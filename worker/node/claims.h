@@ -6,7 +6,7 @@
 
 #include <sys/types.h>
 
-#include "common/fault.h"
+#include "common/base/fault.h"
 
 /* Claims the name, and returns the descriptor that holds this and later claims. */
 int claims_open(const char *name, struct fault *fault);

@@ -1,6 +1,6 @@
 #include "worker/node/fetch.h"
 
-#include "common/scripts.h"
+#include "common/redis/scripts.h"
 
 /* Each part costs Redis a copy of the whole. */
 enum { PARTS_FACTOR = 4, MOST_PARTS = 16, SMALLEST_PART = 16 * 1024 };

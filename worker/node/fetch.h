@@ -1,8 +1,8 @@
 /* Asking Redis for a job's payload: whole, or in parts if it will not send so much at once. */
 #pragma once
 
-#include "common/command.h"
-#include "common/value.h"
+#include "common/base/value.h"
+#include "common/redis/command.h"
 
 /* Start with one part. */
 struct fetch {

@@ -4,11 +4,11 @@
 #include <fcntl.h>
 #include <stdio.h>
 
-#include "common/diagnosis.h"
-#include "common/io.h"
-#include "common/log.h"
-#include "common/scripts.h"
-#include "common/wire.h"
+#include "common/base/io.h"
+#include "common/base/log.h"
+#include "common/protocol/wire.h"
+#include "common/redis/diagnosis.h"
+#include "common/redis/scripts.h"
 #include "worker/node/attempts.h"
 
 enum { READ_BLOCK_MS = 1000 };

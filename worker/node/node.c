@@ -9,13 +9,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "common/io.h"
-#include "common/log.h"
+#include "common/base/io.h"
+#include "common/base/log.h"
 #include "worker/node/attempts.h"
+#include "worker/node/children.h"
 #include "worker/node/claims.h"
 #include "worker/node/membership.h"
 #include "worker/node/space.h"
-#include "worker/node/staff.h"
 #include "worker/runtimes/image.h"
 #include "worker/store/reserve.h"
 #include "worker/store/store.h"
@@ -55,22 +55,23 @@ static int prepare_store(const char *path, struct fault *fault)
 static int prepare(struct node *node, struct fault *fault)
 {
     const struct node_plan *plan = node->plan;
-    struct post *post = &node->post;
+    struct child_config *config = &node->config;
     AUTO_ARENA struct arena arena = {0};
     if (geteuid() != 0)
         return FAULT(fault, NULL, "a node must run as root, to make namespaces and cgroups");
-    post->settings = *plan->settings;
-    explicit_bzero(post->settings.redis_url, sizeof post->settings.redis_url);
-    explicit_bzero(post->settings.redis_password_file, sizeof post->settings.redis_password_file);
+    config->settings = *plan->settings;
+    explicit_bzero(config->settings.redis_url, sizeof config->settings.redis_url);
+    explicit_bzero(config->settings.redis_password_file,
+                   sizeof config->settings.redis_password_file);
     umask(022);
     if (!image_describe(&arena, plan->settings, fault) ||
-        make_absolute(post->settings.image, SETTING_TEXT, plan->settings->image, fault) < 0 ||
+        make_absolute(config->settings.image, SETTING_TEXT, plan->settings->image, fault) < 0 ||
         (node->claims = claims_open(plan->name, fault)) < 0 ||
         prepare_store(plan->store, fault) < 0 ||
-        make_absolute(post->store, sizeof post->store, plan->store, fault) < 0 ||
-        cgroup_tree_create(&post->cgroups, plan->name, fault) < 0)
+        make_absolute(config->store, sizeof config->store, plan->store, fault) < 0 ||
+        cgroup_tree_create(&config->cgroups, plan->name, fault) < 0)
         return -1;
-    return staff_hire(node, fault);
+    return children_start(node, fault);
 }
 
 static void on_signal(struct ev_loop *loop, ev_signal *watcher, int events)
@@ -112,8 +113,8 @@ int node_run(const struct node_plan *plan)
         membership_close(&node);
     }
     attempts_forget_all(&node);
-    staff_dismiss(&node);
-    cgroup_tree_remove(&node.post.cgroups);
+    children_stop(&node);
+    cgroup_tree_remove(&node.config.cgroups);
     close_fd(&node.claims);
     ev_loop_destroy(node.loop);
     return node.exit_code;

@@ -6,7 +6,7 @@
  *   node.c        starting and stopping
  *   claims.c      its name and uids, against other nodes on the machine
  *   child.c       one child process and its link
- *   staff.c       keeping workers, clerks and templates alive
+ *   children.c       keeping workers, clerks and templates alive
  *   membership.c  the lease, and reading the node's stream
  *   attempts.c    each job that it holds
  *   fetch.c       asking for a payload
@@ -15,15 +15,15 @@
  */
 #pragma once
 
-#include "common/redis.h"
-#include "common/table.h"
+#include "common/base/table.h"
+#include "common/redis/redis.h"
+#include "worker/child/child_config.h"
 #include "worker/node/carrier.h"
-#include "worker/post.h"
 #include "worker/runtimes/templates.h"
 
 struct node_plan {
     const struct settings *settings;
-    const struct address *address;
+    const struct redis_url *address;
     const char *store, *name;
     const struct value *cpus;
 };
@@ -32,7 +32,7 @@ struct node {
     const struct node_plan *plan;
     const struct settings *settings;
     struct ev_loop *loop;
-    struct post post; /* what its children's posts have in common */
+    struct child_config config; /* what its children's posts have in common */
     int claims;
     int exit_code;
     bool warm;      /* every worker and clerk has been ready */

@@ -8,9 +8,9 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include "common/log.h"
-#include "common/scripts.h"
-#include "common/wire.h"
+#include "common/base/log.h"
+#include "common/protocol/wire.h"
+#include "common/redis/scripts.h"
 
 enum { PERIOD_S = 2, SILENCE_MS = 30000 };
 
@@ -77,7 +77,7 @@ static void on_timer(struct ev_loop *loop, ev_timer *timer, int events)
 
 void space_watch(struct node *node)
 {
-    strlcpy(gauge.path, node->post.store, sizeof gauge.path);
+    strlcpy(gauge.path, node->config.store, sizeof gauge.path);
     gauge.last.time_ms = monotonic_ms();
     sigset_t all, before;
     pthread_t thread;

@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "worker/operations/changes.h"
 #include "worker/operations/handlers.h"
+#include "worker/operations/task/changes.h"
 
 int files_store(struct task *task, const char *path, const char *data, size_t size, bool uploaded)
 {

@@ -1,7 +1,7 @@
 /* What the operations on whole files share with others that write one. */
 #pragma once
 
-#include "worker/operations/task.h"
+#include "worker/operations/task/task.h"
 
 /* Drafts a file at a path as a job gave it. A file that it replaces passes on its executable bit.
  */

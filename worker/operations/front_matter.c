@@ -4,7 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "common/json.h"
+#include "common/base/json.h"
 
 #define BOM "\xef\xbb\xbf"
 

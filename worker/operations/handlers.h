@@ -1,10 +1,10 @@
 /*
- * The function behind each operation of common/operations.c. Each adds its fields to the task's
- * result and its changes to the task's draft, or returns -1 with the task's fault.
+ * The function behind each operation of common/protocol/operations.c. Each adds its fields to the
+ * task's result and its changes to the task's draft, or returns -1 with the task's fault.
  */
 #pragma once
 
-#include "worker/operations/task.h"
+#include "worker/operations/task/task.h"
 
 struct handler {
     const char *name;

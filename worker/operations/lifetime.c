@@ -1,9 +1,9 @@
 /* The operations on a conversation as a whole, and those that describe the pool. */
 #include <string.h>
 
-#include "common/log.h"
+#include "common/base/log.h"
 #include "worker/operations/handlers.h"
-#include "worker/store/ending.h"
+#include "worker/store/erase.h"
 #include "worker/store/tenants.h"
 
 enum { READ_TRIES = 3 };
@@ -22,11 +22,11 @@ int handle_end(struct task *task)
 
 int handle_capabilities(struct task *task)
 {
-    const struct settings *settings = &task->desk->post->settings;
+    const struct settings *settings = &task->child->config->settings;
     struct value *result = task->result;
     value_set_str(result, "version", SANDPOOL_VERSION);
-    value_set(result, "image", value_get(task->desk->image, "id"));
-    value_set(result, "languages", value_get(task->desk->image, "languages"));
+    value_set(result, "image", value_get(task->child->image, "id"));
+    value_set(result, "languages", value_get(task->child->image, "languages"));
     value_set(result, "limits", settings_describe(task->arena, settings, "limits."));
     value_set_str(result, "timezone", settings->timezone);
     struct value *names = value_set_new(result, "operations", VALUE_LIST);
@@ -43,9 +43,9 @@ static int describe_conversation(struct task *task, const char *name, const char
     AUTO_CONVERSATION struct conversation stored = CONVERSATION_CLOSED;
     const struct state *state = &stored.state;
     struct fault *fault = &task->fault;
-    if (conversation_peek(&stored, &arena, task->desk->store, name, fault) < 0)
+    if (conversation_peek(&stored, &arena, task->child->store, name, fault) < 0)
         return -1;
-    if (!state->tenant || ending_is_due(&stored) || (tenant && !same(state->tenant, tenant)))
+    if (!state->tenant || erase_is_due(&stored) || (tenant && !same(state->tenant, tenant)))
         return 0;
     int64_t last_use_ms = conversation_last_use_ms(&stored, fault);
     if (last_use_ms < 0 || (state->manifest && conversation_read_manifest(&stored, state->manifest,
@@ -84,7 +84,7 @@ int handle_conversations(struct task *task)
     const struct value *fields = task->job.fields;
     const char *tenant = value_get_bool(fields, "all_tenants", false) ? NULL : task->job.tenant;
     const struct value *names =
-        tenants_candidates(task->arena, task->desk->store, tenant, &task->fault);
+        tenants_candidates(task->arena, task->child->store, tenant, &task->fault);
     if (!names)
         return -1;
     const char *after = value_get_str(fields, "after");

@@ -1,7 +1,7 @@
 #include "worker/operations/record.h"
 
-#include "common/event.h"
-#include "worker/store/ending.h"
+#include "common/protocol/event.h"
+#include "worker/store/erase.h"
 #include "worker/store/journal.h"
 
 /* These belong to one sending of a job, not to its outcome. */
@@ -66,7 +66,7 @@ static bool is_same_sending(const struct task *task, const struct value *entry)
 static int recall_ended(struct task *task)
 {
     struct value *end;
-    if (ending_recall(&task->conversation, task->job.id, &end, &task->fault) < 0)
+    if (erase_recall(&task->conversation, task->job.id, &end, &task->fault) < 0)
         return -1;
     if (!end)
         return 0;

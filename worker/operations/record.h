@@ -1,7 +1,7 @@
 /* A job's journal entry: what goes into it, and answering a resend from it. */
 #pragma once
 
-#include "worker/operations/task.h"
+#include "worker/operations/task/task.h"
 
 /* The entry for the task's job and result, without what the store adds. */
 struct value *record_entry(const struct task *task);

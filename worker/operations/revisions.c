@@ -1,6 +1,6 @@
 /* The operations on a workspace's past: `history`, `restore`, and `delete` with its purge. */
-#include "common/path.h"
-#include "common/wire.h"
+#include "common/protocol/path.h"
+#include "common/protocol/wire.h"
 #include "worker/operations/files.h"
 #include "worker/operations/handlers.h"
 #include "worker/operations/skills.h"

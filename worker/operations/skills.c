@@ -3,10 +3,10 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "common/io.h"
-#include "common/path.h"
-#include "common/table.h"
-#include "common/text.h"
+#include "common/base/io.h"
+#include "common/base/table.h"
+#include "common/base/text.h"
+#include "common/protocol/path.h"
 #include "worker/cell/confine.h"
 #include "worker/operations/front_matter.h"
 #include "worker/operations/handlers.h"
@@ -16,7 +16,7 @@ enum { DESCRIPTION_CHARS = 1024 };
 
 static struct value *load(struct task *task, const char *name)
 {
-    return skills_load(task->arena, task->desk->store, task->job.tenant, name, &task->fault);
+    return skills_load(task->arena, task->child->store, task->job.tenant, name, &task->fault);
 }
 
 static bool is_absent(const struct task *task)
@@ -61,12 +61,12 @@ int handle_skill_list(struct task *task)
 {
     struct value *skills = value_set_new(task->result, "skills", VALUE_LIST);
     const struct value *names =
-        skills_names(task->arena, task->desk->store, task->job.tenant, &task->fault);
+        skills_names(task->arena, task->child->store, task->job.tenant, &task->fault);
     for (size_t i = 0; i < value_count(names); i++) {
         AUTO_ARENA struct arena arena = {0};
         const char *name = value_str(value_at(names, i));
         const struct value *skill =
-            skills_load(&arena, task->desk->store, task->job.tenant, name, &task->fault);
+            skills_load(&arena, task->child->store, task->job.tenant, name, &task->fault);
         if (!skill && is_absent(task))
             continue;
         if (!skill)
@@ -113,7 +113,7 @@ static int check_not_built_in(struct task *task, const char *name)
 static int check_room(struct task *task, const char *name)
 {
     const struct value *names =
-        skills_names(task->arena, task->desk->store, task->job.tenant, &task->fault);
+        skills_names(task->arena, task->child->store, task->job.tenant, &task->fault);
     int64_t others = 0;
     for (size_t i = 0; i < value_count(names); i++) {
         const char *other = value_str(value_at(names, i));

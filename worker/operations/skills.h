@@ -1,7 +1,7 @@
 /* What the skill operations offer to others. */
 #pragma once
 
-#include "worker/operations/task.h"
+#include "worker/operations/task/task.h"
 
 /*
  * Returns {name: sha256} of the conversation's mounted skills that still exist, and writes them

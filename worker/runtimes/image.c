@@ -3,8 +3,8 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "common/io.h"
-#include "common/json.h"
+#include "common/base/io.h"
+#include "common/base/json.h"
 
 struct value *image_describe(struct arena *arena, const struct settings *settings,
                              struct fault *fault)

@@ -1,7 +1,7 @@
 /* What the image says about itself. */
 #pragma once
 
-#include "common/settings.h"
+#include "common/config/settings.h"
 
 /*
  * Returns {id, languages: {NAME: {version, libraries}}}, or NULL with a fault if the image is

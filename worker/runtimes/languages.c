@@ -3,7 +3,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "common/path.h"
+#include "common/protocol/path.h"
 #include "worker/cell/protocol.h"
 
 #define LAUNCHER(name) CELL_ASSETS "/launch/" name

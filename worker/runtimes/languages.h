@@ -1,8 +1,8 @@
 /* The languages that a run can be in. Another one is a row here and a folder in ops/image. */
 #pragma once
 
-#include "common/fault.h"
-#include "common/value.h"
+#include "common/base/fault.h"
+#include "common/base/value.h"
 
 struct language {
     const char *name;       /* also that of its folder in ops/image/languages */

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "common/base.h"
+#include "common/base/base.h"
 
 enum template_id {
     TEMPLATE_BARE,

@@ -9,8 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "common/io.h"
-#include "common/job.h"
+#include "common/base/io.h"
+#include "common/protocol/job.h"
 #include "worker/store/journal.h"
 #include "worker/store/manifest_format.h"
 #include "worker/store/store.h"

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "common/digest.h"
+#include "common/base/digest.h"
 #include "worker/store/manifest.h"
 
 /* Every journal entry has a whole copy of this, so the last entry alone says where things stand. */

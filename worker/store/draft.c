@@ -7,9 +7,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/io.h"
-#include "common/table.h"
-#include "common/wire.h"
+#include "common/base/io.h"
+#include "common/base/table.h"
+#include "common/protocol/wire.h"
 #include "worker/store/garbage.h"
 #include "worker/store/history.h"
 #include "worker/store/manifest_format.h"

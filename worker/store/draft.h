@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "common/settings.h"
+#include "common/config/settings.h"
 #include "worker/store/journal.h"
 
 struct draft {
@@ -13,7 +13,7 @@ struct draft {
     bool dry; /* files are described but not stored */
     struct state state;
     struct manifest manifest;
-    struct value *chores;           /* for the entry; see aftermath.h */
+    struct value *chores;           /* for the entry; see chores.h */
     struct value *written;          /* names in data/ */
     const char *flag;               /* raised while there are any; see garbage.h */
     const struct file **by_content; /* the conversation's files, sorted when first needed */

@@ -6,8 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/io.h"
-#include "common/path.h"
+#include "common/base/io.h"
+#include "common/protocol/path.h"
 #include "worker/store/history.h"
 #include "worker/store/store.h"
 

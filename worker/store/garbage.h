@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "common/table.h"
+#include "common/base/table.h"
 #include "worker/store/conversation.h"
 
 /* Raises a flag for the next entry, and returns its path in the life; or NULL. */

@@ -7,8 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "common/io.h"
-#include "common/log.h"
+#include "common/base/io.h"
+#include "common/base/log.h"
 #include "worker/store/store.h"
 
 int64_t journal_count(int journal)

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "common/table.h"
+#include "common/base/table.h"
 #include "worker/store/conversation.h"
 
 /* What one path held during an unbroken range of revisions. */

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "common/path.h"
-#include "common/text.h"
+#include "common/base/text.h"
+#include "common/protocol/path.h"
 
 enum { RECORD_BYTES = 200 };
 

@@ -1,8 +1,8 @@
 /* The files and folders of one revision of a workspace, sorted by path. It lives in an arena. */
 #pragma once
 
-#include "common/fault.h"
-#include "common/value.h"
+#include "common/base/fault.h"
+#include "common/base/value.h"
 
 /* Never changed once it is in a manifest, so copies of a manifest share these. */
 struct file {

@@ -3,8 +3,8 @@
 
 #include <string.h>
 
-#include "common/path.h"
-#include "common/wire.h"
+#include "common/protocol/path.h"
+#include "common/protocol/wire.h"
 
 struct column {
     const char *key;

@@ -3,8 +3,8 @@
 #include <string.h>
 #include <strings.h>
 
-#include "common/path.h"
-#include "common/text.h"
+#include "common/base/text.h"
+#include "common/protocol/path.h"
 
 #define OFFICE "application/vnd.openxmlformats-officedocument."
 #define OPEN_DOCUMENT "application/vnd.oasis.opendocument."

@@ -1,7 +1,7 @@
 /* A file's media type, from its extension and a few leading bytes. Nothing is parsed. */
 #pragma once
 
-#include "common/base.h"
+#include "common/base/base.h"
 
 enum { MIME_LEADING_BYTES = 256 };
 

@@ -5,10 +5,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "common/io.h"
-#include "common/log.h"
-#include "common/text.h"
-#include "common/wire.h"
+#include "common/base/io.h"
+#include "common/base/log.h"
+#include "common/base/text.h"
+#include "common/protocol/wire.h"
 #include "worker/store/garbage.h"
 #include "worker/store/history.h"
 #include "worker/store/lineage.h"

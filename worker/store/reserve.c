@@ -6,7 +6,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include "common/io.h"
+#include "common/base/io.h"
 
 /* Each file of a part holds an inode, and the first also the bytes. The last shows it whole. */
 enum { FILES = 24, NAME_SIZE = 32 };

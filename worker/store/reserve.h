@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "common/fault.h"
+#include "common/base/fault.h"
 
 /* Each may spend what those before it may, and more. */
 enum reserve_right {

@@ -7,10 +7,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "common/assets.h"
-#include "common/io.h"
-#include "common/path.h"
-#include "common/wire.h"
+#include "common/base/assets.h"
+#include "common/base/io.h"
+#include "common/protocol/path.h"
+#include "common/protocol/wire.h"
 #include "worker/store/store.h"
 
 #define DESCRIPTION_KEY "\ndescription: "

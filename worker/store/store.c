@@ -7,9 +7,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "common/digest.h"
-#include "common/io.h"
-#include "common/wire.h"
+#include "common/base/digest.h"
+#include "common/base/io.h"
+#include "common/protocol/wire.h"
 
 #define FORMAT "sandpool-store 1\n"
 

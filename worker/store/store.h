@@ -1,8 +1,8 @@
 /* The store's root folder, and durable writes within it. ops/docs/store.md gives the layout. */
 #pragma once
 
-#include "common/fault.h"
-#include "common/value.h"
+#include "common/base/fault.h"
+#include "common/base/value.h"
 
 /* Makes a new store, or checks that an existing one has a format that this version reads. */
 int store_prepare(const char *path, struct fault *fault);

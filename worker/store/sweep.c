@@ -5,10 +5,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/io.h"
-#include "common/log.h"
-#include "worker/store/aftermath.h"
-#include "worker/store/ending.h"
+#include "common/base/io.h"
+#include "common/base/log.h"
+#include "worker/store/chores.h"
+#include "worker/store/erase.h"
 #include "worker/store/garbage.h"
 #include "worker/store/reserve.h"
 #include "worker/store/store.h"
@@ -35,7 +35,7 @@ static int expire(const struct sweep *sweep, struct conversation *conversation, 
     value_set_str(entry, "op", "end");
     value_set_bool(value_set_new(entry, "chores", VALUE_MAP), "end", true);
     /* If a job takes the entry first, the conversation is in use again. */
-    if (aftermath_add_entry(conversation, entry, fault) < 0)
+    if (chores_add_entry(conversation, entry, fault) < 0)
         return -1;
     if (!*conversation->life)
         LOG_INFO("conversation.expired", "conversation", conversation->name);
@@ -44,15 +44,13 @@ static int expire(const struct sweep *sweep, struct conversation *conversation, 
 
 static int finish(const struct sweep *sweep, struct conversation *conversation, struct fault *fault)
 {
-    return conversation_reopen(conversation, fault) < 0 ? -1
-                                                        : aftermath_finish(conversation, fault);
+    return conversation_reopen(conversation, fault) < 0 ? -1 : chores_finish(conversation, fault);
 }
 
 static int collect(const struct sweep *sweep, struct conversation *conversation,
                    struct fault *fault)
 {
-    return conversation_reopen(conversation, fault) < 0 ? -1
-                                                        : aftermath_collect(conversation, fault);
+    return conversation_reopen(conversation, fault) < 0 ? -1 : chores_collect(conversation, fault);
 }
 
 static int with_reserve(const struct sweep *sweep, struct conversation *conversation,
@@ -94,7 +92,7 @@ static int visit_living(struct sweep *sweep, const char *name, struct fault *fau
         unlinkat(dirfd(sweep->listing), name, AT_REMOVEDIR);
         return 0;
     }
-    int ending = ending_has_begun(&conversation, fault);
+    int ending = erase_has_begun(&conversation, fault);
     if (ending)
         return ending < 0 ? -1 : with_reserve(sweep, &conversation, finish, fault);
     int idle = is_idle(sweep, &conversation, fault);
@@ -111,7 +109,7 @@ static int visit_living(struct sweep *sweep, const char *name, struct fault *fau
 
 static int visit_ended(struct sweep *sweep, const char *name, struct fault *fault)
 {
-    return ending_tidy(sweep->store, name, fault);
+    return erase_tidy(sweep->store, name, fault);
 }
 
 static int visit_tenant(struct sweep *sweep, const char *name, struct fault *fault)

@@ -3,8 +3,8 @@
 
 #include <dirent.h>
 
-#include "common/digest.h"
-#include "common/settings.h"
+#include "common/base/digest.h"
+#include "common/config/settings.h"
 
 /* Start with the first two, and the rest zero. */
 struct sweep {

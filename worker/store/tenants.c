@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/io.h"
+#include "common/base/io.h"
 
 /* No tenant's name begins with a dot. */
 #define CHECKS "tenants/.checks"

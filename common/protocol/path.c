@@ -1,0 +1,106 @@
+#include "common/protocol/path.h"
+
+#include <string.h>
+
+#include "common/base/text.h"
+
+static const char *bytes_flaw(const char *path, size_t size)
+{
+    if (size > PATH_MAX_BYTES)
+        return "is longer than 1024 bytes";
+    if (!text_is_valid(path, size))
+        return "is not valid UTF-8";
+    for (size_t i = 0; i < size; i++)
+        if ((unsigned char)path[i] < 0x20 || path[i] == 0x7f)
+            return "contains a control character";
+    return NULL;
+}
+
+static const char *parts_flaw(const char *path)
+{
+    if (!*path)
+        return "names the workspace itself, not something in it";
+    for (int depth = 1;; depth++) {
+        size_t size = strcspn(path, "/");
+        if (size <= 2 && strspn(path, ".") == size)
+            return "has an empty, \".\" or \"..\" part";
+        if (size > PATH_MAX_PART)
+            return "has a name longer than 255 bytes";
+        if (depth > PATH_MAX_DEPTH)
+            return "is more than 32 folders deep";
+        if (!path[size])
+            return NULL;
+        path += size + 1;
+    }
+}
+
+bool path_is_clean(const char *path)
+{
+    return !bytes_flaw(path, strlen(path)) && !parts_flaw(path);
+}
+
+/* Resolves the parts of `path` into `clean`, which is large enough. False if it climbs out. */
+static bool resolve(char *path, char *clean)
+{
+    char *end = clean, *rest = NULL;
+    for (char *part = strtok_r(path, "/", &rest); part; part = strtok_r(NULL, "/", &rest)) {
+        if (same(part, "..")) {
+            if (end == clean)
+                return false;
+            char *slash = strrchr(clean, '/');
+            end = slash ? slash : clean;
+            *end = '\0';
+        } else if (!same(part, ".")) {
+            end = stpcpy(stpcpy(end, end == clean ? "" : "/"), part);
+        }
+    }
+    return true;
+}
+
+static const char *clean_into(struct arena *arena, const char *path, size_t size, char *clean)
+{
+    char *relative = arena_copy(arena, path, size);
+    if (relative[0] == '/') {
+        if (!path_within(relative, PATH_WORKSPACE))
+            return "is outside " PATH_WORKSPACE;
+        relative += strlen(PATH_WORKSPACE);
+    }
+    if (!resolve(relative, clean))
+        return "leads out of " PATH_WORKSPACE;
+    const char *flaw = parts_flaw(clean);
+    if (!flaw && !path_is_clean(text_nfc(arena, clean)))
+        return "is too long in Unicode NFC";
+    return flaw;
+}
+
+char *path_clean(struct arena *arena, const char *path, size_t size, struct fault *fault)
+{
+    const char *flaw = bytes_flaw(path, size);
+    char *clean = flaw ? NULL : arena_alloc(arena, size + 1);
+    if (clean)
+        flaw = clean_into(arena, path, size, clean);
+    if (!flaw)
+        return clean;
+    AUTO_BUFFER struct buffer shown = {0};
+    text_escape(&shown, path, (size_t)min_of((int64_t)size, 200), "");
+    fault_format(fault, "invalid_path", "the path \"%s\" %s", buffer_text(&shown), flaw);
+    return NULL;
+}
+
+bool path_within(const char *path, const char *folder)
+{
+    size_t size = strlen(folder);
+    return strncmp(path, folder, size) == 0 && (path[size] == '\0' || path[size] == '/');
+}
+
+const char *path_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+const char *path_extension(const char *path)
+{
+    const char *name = path_name(path), *dot = strrchr(name, '.');
+    return dot && dot != name ? dot + 1 : "";
+}

@@ -1,0 +1,24 @@
+/* The words of one Redis command. */
+#pragma once
+
+#include "common/base/base.h"
+
+enum { COMMAND_MAX_WORDS = 40 };
+
+/* Start from {0}. The words are borrowed until the command is sent; a NULL text is empty. */
+struct command {
+    int count;
+    const char *words[COMMAND_MAX_WORDS];
+    size_t sizes[COMMAND_MAX_WORDS];
+    char numbers[COMMAND_MAX_WORDS][24];
+    int64_t blocks_ms; /* how long Redis may hold back the reply */
+    bool optional;     /* a server that lacks or denies it answers nil, and stays connected */
+};
+
+void command_add(struct command *command, const char *text);
+void command_add_int(struct command *command, int64_t number);
+void command_add_bytes(struct command *command, const void *data, size_t size);
+void command_add_words(struct command *command, const char *const *words, size_t count);
+#define COMMAND_ADD(command, ...)                                                                  \
+    command_add_words(command, (const char *const[]){__VA_ARGS__},                                 \
+                      COUNT_OF(((const char *const[]){__VA_ARGS__})))

@@ -1,8 +1,0 @@
-/* Reading the user's own files. */
-#pragma once
-
-#include "common/fault.h"
-#include "common/value.h"
-
-/* A whole file as a bin, or NULL with a fault. "-" is stdin. */
-struct value *local_read(struct arena *arena, const char *path, struct fault *fault);

@@ -1,0 +1,432 @@
+#include "ops/command/cli/client.h"
+
+#include <bsd/string.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/protocol/job.h"
+#include "common/protocol/wire.h"
+#include "ops/command/shared/terminal.h"
+
+enum {
+    SILENCE_MS = 10000,
+    BLOCK_MS = 250, /* also how long an interruption can go unnoticed */
+    RETRY_MS = 1000,
+    FIRST_AUDIT_MS = 1000,
+    LAST_AUDIT_MS = 8000,
+    MOST_LOSSES = 5,
+    MOST_HANG_UPS = 3,
+    ALWAYS_CARRIED_BYTES = 1000000, /* no setting of Redis can forbid a command of this size */
+    ENTRY_ID_SIZE = 48,
+    MAX_WAIT_S = 86400,
+};
+
+/* One job on its way. */
+struct exchange {
+    struct client *client;
+    struct arena *arena;
+    const struct listener *listener;
+    const char *id, *conversation, *tenant, *replies;
+    struct buffer payload;
+    char cursor[ENTRY_ID_SIZE]; /* empty when it is to be found */
+    char entry[ENTRY_ID_SIZE];  /* in the jobs stream; empty when the job is to be sent */
+    int unrefused;              /* the sendings that may have been served, or may yet be */
+    int losses;
+    bool cancel_sent, reads_singly;
+    bool is_futile; /* the last trouble will not pass */
+    bool gone;      /* from the jobs stream, so its result is already published or was lost */
+    int64_t audit_at_ms, audit_pause_ms;
+    int64_t troubled_since_ms, overloaded_since_ms; /* 0 while all is well */
+    struct value *result;
+};
+
+static void note_failure(void *context, const char *reason, bool lasting)
+{
+    struct client *client = context;
+    if (strstr(reason, "ERR Protocol error") || strstr(reason, "closed") ||
+        strstr(reason, strerror(EPIPE)) || strstr(reason, strerror(ECONNRESET)))
+        client->last_failure = CLIENT_HUNG_UP;
+    else if (strstr(reason, strerror(ENOENT)) || strstr(reason, strerror(ECONNREFUSED)))
+        client->last_failure = CLIENT_NOBODY_THERE;
+    else
+        client->last_failure = lasting ? CLIENT_REFUSED : CLIENT_FAILED;
+}
+
+static void note_up(void *context)
+{
+    struct client *client = context;
+    client->expects_redis = true;
+}
+
+void client_open(struct client *client, const struct command_line *line)
+{
+    *client = (struct client){.prefix = line->settings.prefix,
+                              .patience_ms = (int64_t)CLIENT_PATIENCE_S * 1000};
+    struct fault fault;
+    if (redis_url_from_settings(&client->address, &line->settings, &fault) < 0)
+        options_fail(line, "%s", fault.message);
+    client->loop = ev_loop_new(EVFLAG_NOENV);
+    const struct redis_owner owner = {.on_up = note_up,
+                                      .context = client,
+                                      .silence_ms = SILENCE_MS,
+                                      .quiet = true,
+                                      .on_failure = note_failure};
+    client->redis = redis_open(client->loop, &client->address, &owner);
+}
+
+void client_close(struct client *client)
+{
+    redis_close(client->redis);
+    if (client->loop)
+        ev_loop_destroy(client->loop);
+}
+
+void client_set_patience(struct client *client, const struct command_line *line,
+                         const char *seconds)
+{
+    client->patience_ms =
+        1000 * options_number(line, "--wait", seconds, 0, MAX_WAIT_S, CLIENT_PATIENCE_S);
+    client->expects_redis |= seconds != NULL;
+}
+
+struct value *client_new_job(const struct client *client, struct arena *arena, const char *op,
+                             const char *conversation)
+{
+    char token[TOKEN_SIZE];
+    digest_token(token);
+    struct value *job = value_new(arena, VALUE_MAP);
+    value_set_int(job, "v", JOB_VERSION);
+    value_set_str(job, "id", token);
+    value_set_str(job, "conversation", conversation);
+    value_set_str(job, "op", op);
+    value_set_str(job, "tenant", client->tenant);
+    return job;
+}
+
+static int encode(struct buffer *payload, const struct value *job, struct fault *fault)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct job decoded;
+    wire_encode(payload, job);
+    return job_decode(&decoded, &arena, payload->data, payload->size,
+                      &(struct limits){.job_mb = UINT32_MAX}, fault);
+}
+
+int client_check(const struct value *job, struct fault *fault)
+{
+    AUTO_BUFFER struct buffer payload = {0};
+    return encode(&payload, job, fault);
+}
+
+int client_has_key(struct client *client, const char *name, struct fault *fault)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct command command = {0};
+    COMMAND_ADD(&command, "EXISTS", arena_printf(&arena, "%s:%s", client->prefix, name));
+    return (int)value_int(redis_call(client->redis, &command, &arena, fault), -1);
+}
+
+static int check_staffed(struct client *client, struct fault *fault)
+{
+    static const struct {
+        const char *key, *absence;
+    } roles[] = {{"scheduler", "no scheduler is active"}, {"leases", "no node has joined"}};
+    for (size_t i = 0; i < COUNT_OF(roles); i++) {
+        int present = client_has_key(client, roles[i].key, fault);
+        if (present < 0)
+            return -1;
+        if (!present) {
+            fault_format(fault, NULL, "%s at %s (prefix %s)", roles[i].absence,
+                         client->address.shown, client->prefix);
+            /* This may be a demoted master, whose address now leads to another. */
+            redis_reset(client->redis, roles[i].absence);
+            return -1;
+        }
+    }
+    return 0;
+}
+
+/*
+ * For a command that may move more than Redis allows, which it shows only by hanging up on that
+ * command each time while it answers others. Returns the reply, or NULL with a fault.
+ */
+static const struct value *carry(struct client *client, struct arena *arena,
+                                 const struct command *command, bool *too_large,
+                                 struct fault *fault)
+{
+    struct command ping = {0};
+    command_add(&ping, "PING");
+    for (int hang_ups = 0; hang_ups < MOST_HANG_UPS; hang_ups++) {
+        const struct value *reply = redis_call(client->redis, command, arena, fault);
+        if (reply || client->last_failure != CLIENT_HUNG_UP ||
+            !redis_call(client->redis, &ping, arena, fault))
+            return reply;
+    }
+    *too_large = true;
+    return NULL;
+}
+
+/* Events that the stream already holds belong to earlier sendings. */
+static int find_cursor(struct exchange *exchange, struct fault *fault)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct command command = {0};
+    bool too_large = false;
+    COMMAND_ADD(&command, "XREVRANGE", exchange->replies, "+", "-", "COUNT", "1");
+    const struct value *reply = carry(exchange->client, &arena, &command, &too_large, fault);
+    if (!reply)
+        return too_large ? 0 : -1;
+    const char *newest = value_str(value_at(value_at(reply, 0), 0));
+    strlcpy(exchange->cursor, newest ? newest : "0", sizeof exchange->cursor);
+    return 0;
+}
+
+/* Returns the new entry's id, or NULL with a fault. */
+static const char *add_to_queue(struct exchange *exchange, struct arena *arena,
+                                const struct buffer *payload, struct fault *fault)
+{
+    struct client *client = exchange->client;
+    struct command command = {0};
+    COMMAND_ADD(&command, "XADD", arena_printf(arena, "%s:jobs", client->prefix), "*", "job");
+    command_add_bytes(&command, payload->data, payload->size);
+    if (payload->size <= ALWAYS_CARRIED_BYTES)
+        return value_str(redis_call(client->redis, &command, arena, fault));
+    const struct value *reply = carry(client, arena, &command, &exchange->is_futile, fault);
+    if (exchange->is_futile)
+        fault_format(fault, NULL,
+                     "Redis hangs up on this job of %zu bytes; raise its proto-max-bulk-len and "
+                     "client-query-buffer-limit",
+                     payload->size);
+    return value_str(reply);
+}
+
+/* Nothing is sent to a pool that cannot serve it, where it would run unasked much later. */
+static int send_job(struct exchange *exchange, struct fault *fault)
+{
+    struct client *client = exchange->client;
+    if (check_staffed(client, fault) < 0 ||
+        (!*exchange->cursor && find_cursor(exchange, fault) < 0))
+        return -1;
+    AUTO_ARENA struct arena arena = {0};
+    const char *entry = add_to_queue(exchange, &arena, &exchange->payload, fault);
+    exchange->unrefused += entry || client->last_failure != CLIENT_REFUSED;
+    if (!entry)
+        return -1;
+    strlcpy(exchange->entry, entry, sizeof exchange->entry);
+    /* If Redis would not carry the stream's last event, its clock must tell where ours begin. */
+    if (!*exchange->cursor)
+        snprintf(exchange->cursor, sizeof exchange->cursor, "%lld-%" PRIu64,
+                 strtoll(entry, NULL, 10) - 1, UINT64_MAX);
+    exchange->gone = exchange->cancel_sent = false;
+    exchange->audit_pause_ms = FIRST_AUDIT_MS;
+    exchange->audit_at_ms = monotonic_ms() + FIRST_AUDIT_MS;
+    return 0;
+}
+
+static bool is_interrupted(const struct exchange *exchange)
+{
+    const struct listener *listener = exchange->listener;
+    return listener && listener->interrupted && *listener->interrupted;
+}
+
+/* The cancel's own result is not awaited, since the job's tells the same. */
+static int cancel_if_interrupted(struct exchange *exchange, struct fault *fault)
+{
+    if (!is_interrupted(exchange) || exchange->cancel_sent)
+        return 0;
+    AUTO_ARENA struct arena arena = {0};
+    AUTO_BUFFER struct buffer payload = {0};
+    struct value *job = client_new_job(exchange->client, &arena, "cancel", exchange->conversation);
+    value_set_str(job, "target", exchange->id);
+    wire_encode(&payload, job);
+    terminal_say("cancelling the job; a second Ctrl-C stops waiting for that");
+    exchange->cancel_sent = add_to_queue(exchange, &arena, &payload, fault);
+    return exchange->cancel_sent ? 0 : -1;
+}
+
+/* Starts the clock of a hindrance, and returns whether there is patience left for it. */
+static bool bear_with(const struct client *client, int64_t *since_ms, const char *hindrance)
+{
+    if (!*since_ms) {
+        *since_ms = monotonic_ms();
+        if (client->patience_ms)
+            terminal_say("%s; waiting up to %" PRId64 " s", hindrance, client->patience_ms / 1000);
+    }
+    return monotonic_ms() - *since_ms < client->patience_ms;
+}
+
+static int take_result(struct exchange *exchange, const struct value *packed,
+                       const struct value *result, struct fault *fault)
+{
+    const struct value *error = value_get(result, "error");
+    if (same(value_get_str(error, "code"), "overloaded")) {
+        exchange->unrefused -= exchange->unrefused > 0;
+        if (bear_with(exchange->client, &exchange->overloaded_since_ms, "the pool is overloaded")) {
+            int64_t pause_ms = value_get_int(error, "retry_after_ms", RETRY_MS);
+            poll(NULL, 0, (int)max_of(0, min_of(pause_ms, exchange->client->patience_ms)));
+            exchange->entry[0] = '\0';
+            return 0;
+        }
+        exchange->is_futile = exchange->unrefused > 0;
+        if (exchange->is_futile)
+            return FAULT(fault, NULL,
+                         "an earlier sending got no answer, and the pool is overloaded");
+    }
+    const char *lasting = arena_copy(exchange->arena, packed->bytes, packed->size);
+    exchange->result = wire_decode_own(exchange->arena, lasting, packed->size);
+    return 0;
+}
+
+static int take_entry(struct exchange *exchange, struct arena *arena, const struct value *entry,
+                      struct fault *fault)
+{
+    strlcpy(exchange->cursor, value_str(value_at(entry, 0)), sizeof exchange->cursor);
+    const struct value *fields = value_pairs(arena, value_at(entry, 1));
+    const struct value *packed = value_get(fields, "event");
+    if (!packed || !same(value_get_str(fields, "id"), exchange->id))
+        return 0;
+    const struct value *event = wire_decode_own(arena, packed->bytes, packed->size);
+    const char *tenant = value_get_str(event, "tenant");
+    if (!event || (tenant && !same(tenant, exchange->tenant)))
+        return 0;
+    if (same(value_get_str(event, "type"), "result"))
+        return take_result(exchange, packed, event, fault);
+    exchange->overloaded_since_ms = 0;
+    if (exchange->listener)
+        exchange->listener->on_event(exchange->listener->context, event);
+    return 0;
+}
+
+static int audit_queue(struct exchange *exchange, struct fault *fault)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct command command = {0};
+    bool too_large = false;
+    COMMAND_ADD(&command, "XRANGE", arena_printf(&arena, "%s:jobs", exchange->client->prefix),
+                exchange->entry, exchange->entry);
+    const struct value *found = carry(exchange->client, &arena, &command, &too_large, fault);
+    if (!found && !too_large)
+        return -1;
+    exchange->gone = found && value_count(found) == 0;
+    exchange->audit_pause_ms = min_of(exchange->audit_pause_ms * 2, LAST_AUDIT_MS);
+    exchange->audit_at_ms = monotonic_ms() + exchange->audit_pause_ms;
+    return 0;
+}
+
+/* A job stays in the jobs stream until it has its result, which the reply budget may then drop. */
+static int audit_silence(struct exchange *exchange, struct fault *fault)
+{
+    if (exchange->gone) {
+        /* After a fail-over, entry ids may be lower than those seen so far. */
+        exchange->entry[0] = exchange->cursor[0] = '\0';
+        exchange->is_futile = ++exchange->losses > MOST_LOSSES;
+        if (exchange->is_futile)
+            return FAULT(fault, NULL, "the job or its result was lost %d times", exchange->losses);
+    } else if (monotonic_ms() >= exchange->audit_at_ms && audit_queue(exchange, fault) < 0) {
+        return -1;
+    }
+    return check_staffed(exchange->client, fault);
+}
+
+static int read_events(struct exchange *exchange, struct fault *fault)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct command command = {.blocks_ms = BLOCK_MS};
+    bool too_large = false;
+    COMMAND_ADD(&command, "XREAD", "COUNT", exchange->reads_singly ? "1" : "16", "BLOCK");
+    command_add_int(&command, BLOCK_MS);
+    COMMAND_ADD(&command, "STREAMS", exchange->replies, exchange->cursor);
+    const struct value *reply = carry(exchange->client, &arena, &command, &too_large, fault);
+    if (too_large && exchange->reads_singly) {
+        exchange->is_futile = true;
+        return FAULT(fault, NULL,
+                     "Redis hangs up on an event in %s; raise its client-output-buffer-limit",
+                     exchange->replies);
+    }
+    exchange->reads_singly |= too_large;
+    if (!reply)
+        return too_large ? 0 : -1;
+    const struct value *entries = value_at(value_at(reply, 0), 1);
+    for (size_t i = 0; i < value_count(entries) && !exchange->result; i++)
+        if (take_entry(exchange, &arena, value_at(entries, i), fault) < 0)
+            return -1;
+    return value_count(entries) ? 0 : audit_silence(exchange, fault);
+}
+
+static int give_up(const struct exchange *exchange, const char *reason, struct fault *fault)
+{
+    return FAULT(fault, NULL, "%s; %s", reason,
+                 exchange->unrefused
+                     ? "the job was sent and may still run, so its outcome is unknown"
+                     : "the job was not sent");
+}
+
+static bool may_pass(const struct exchange *exchange)
+{
+    const struct client *client = exchange->client;
+    return !exchange->is_futile && client->last_failure != CLIENT_REFUSED &&
+           (client->last_failure != CLIENT_NOBODY_THERE || client->expects_redis);
+}
+
+static int follow(struct exchange *exchange, struct fault *fault)
+{
+    struct client *client = exchange->client;
+    while (!exchange->result) {
+        struct fault trouble;
+        if (!*exchange->entry && is_interrupted(exchange))
+            return give_up(exchange, "interrupted", fault);
+        if ((*exchange->entry || send_job(exchange, &trouble) == 0) &&
+            cancel_if_interrupted(exchange, &trouble) == 0 &&
+            read_events(exchange, &trouble) == 0) {
+            exchange->troubled_since_ms = 0;
+            continue;
+        }
+        exchange->audit_at_ms = min_of(exchange->audit_at_ms, monotonic_ms() + FIRST_AUDIT_MS);
+        if (!may_pass(exchange) ||
+            !bear_with(client, &exchange->troubled_since_ms, trouble.message))
+            return give_up(exchange, trouble.message, fault);
+    }
+    return 0;
+}
+
+struct value *client_call(struct client *client, struct arena *arena, const struct value *job,
+                          const struct listener *listener, struct fault *fault)
+{
+    const char *stream = value_get_str(job, "reply_to");
+    if (!stream)
+        stream = value_get_str(job, "conversation");
+    const char *tenant = value_get_str(job, "tenant");
+    struct exchange exchange = {
+        .client = client,
+        .arena = arena,
+        .listener = listener,
+        .id = value_get_str(job, "id"),
+        .conversation = value_get_str(job, "conversation"),
+        .tenant = tenant ? tenant : "default",
+        .replies = arena_printf(arena, "%s:reply:%s", client->prefix, stream ? stream : ""),
+    };
+    if (encode(&exchange.payload, job, fault) == 0)
+        follow(&exchange, fault);
+    buffer_free(&exchange.payload);
+    return exchange.result;
+}
+
+int client_outcome(const struct value *result, struct fault *fault)
+{
+    if (same(value_get_str(result, "status"), "ok"))
+        return 0;
+    const struct value *error = value_get(result, "error");
+    const char *code = value_get_str(error, "code"), *message = value_get_str(error, "message");
+    return FAULT(fault, NULL, "%s: %s", code ? code : "failed", message ? message : "no reason");
+}
+
+struct value *client_require(struct client *client, struct arena *arena, const struct value *job,
+                             struct fault *fault)
+{
+    struct value *result = client_call(client, arena, job, NULL, fault);
+    return result && client_outcome(result, fault) == 0 ? result : NULL;
+}

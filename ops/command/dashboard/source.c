@@ -1,0 +1,95 @@
+#include "ops/command/dashboard/source.h"
+
+#include "common/protocol/wire.h"
+#include "common/redis/scripts.h"
+
+/* A failure is repeated for this long, so that requests do not each wait for a silent Redis. */
+enum { REST_MS = 500 };
+
+static void on_up(void *context)
+{
+    scripts_load(((struct source *)context)->redis);
+}
+
+void source_open(struct source *source, const struct command_line *line, int64_t silence_ms)
+{
+    *source = (struct source){.prefix = line->settings.prefix};
+    if (redis_url_from_settings(&source->address, &line->settings, &source->failure) < 0)
+        options_fail(line, "%s", source->failure.message);
+    struct redis_owner owner = {
+        .on_up = on_up, .context = source, .silence_ms = silence_ms, .quiet = true};
+    source->loop = ev_loop_new(EVFLAG_NOENV);
+    source->redis = redis_open(source->loop, &source->address, &owner);
+}
+
+void source_close(struct source *source)
+{
+    redis_close(source->redis);
+    if (source->loop)
+        ev_loop_destroy(source->loop);
+}
+
+static const struct value *ask(struct source *source, struct arena *arena, bool history)
+{
+    struct command command = {0};
+    scripts_command(&command, "status", source->prefix);
+    command_add_int(&command, history);
+    bool was_up = redis_is_up(source->redis);
+    int64_t began_ms = monotonic_ms();
+    const struct value *reply = redis_call(source->redis, &command, arena, &source->failure);
+    /* Nothing watches the connection between readings, so it may have been closed long ago. */
+    if (!reply && was_up && monotonic_ms() - began_ms < REST_MS)
+        reply = redis_call(source->redis, &command, arena, &source->failure);
+    return reply;
+}
+
+static void on_minute(void *minutes, const struct value *reply)
+{
+    struct value *list = minutes;
+    if (!reply)
+        return;
+    struct value *copy = value_push(list, value_new(list->arena, VALUE_LIST));
+    for (size_t i = 0; i < value_count(reply); i++)
+        value_push_str(copy, value_str(value_at(reply, i)));
+}
+
+/* One round trip. Replies come in order, so the last one's wait covers all. */
+static bool add_minutes(struct source *source, struct value *reading)
+{
+    const struct value *keys = value_get(reading, "minute_keys");
+    struct value *minutes = value_set_new(reading, "minutes", VALUE_LIST);
+    for (size_t i = 0; i < value_count(keys); i++) {
+        struct command command = {0};
+        COMMAND_ADD(&command, "HGETALL", value_str(value_at(keys, i)));
+        if (i + 1 < value_count(keys))
+            redis_send(source->redis, &command, on_minute, minutes);
+        else
+            on_minute(minutes,
+                      redis_call(source->redis, &command, reading->arena, &source->failure));
+    }
+    return value_count(minutes) == value_count(keys);
+}
+
+static struct value *read_all(struct source *source, struct arena *arena, bool history)
+{
+    const struct value *reply = ask(source, arena, history);
+    if (!reply)
+        return NULL;
+    struct value *reading = wire_decode_own(arena, reply->bytes, reply->size);
+    if (!reading)
+        fault_format(&source->failure, NULL, "its answer is unreadable");
+    return reading && add_minutes(source, reading) ? reading : NULL;
+}
+
+struct value *source_read(struct source *source, struct arena *arena, bool history)
+{
+    if (monotonic_ms() >= source->resting_until_ms) {
+        struct value *reading = read_all(source, arena, history);
+        if (reading)
+            return reading;
+        source->resting_until_ms = monotonic_ms() + REST_MS;
+    }
+    struct value *failure = value_new(arena, VALUE_MAP);
+    value_set_str(failure, "error", source->failure.message);
+    return failure;
+}

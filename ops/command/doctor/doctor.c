@@ -1,0 +1,106 @@
+/* `sandpool doctor`: runs every check, and says how to mend each that does not pass. */
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "common/config/options.h"
+#include "ops/command/doctor/checks.h"
+#include "ops/command/shared/terminal.h"
+#include "ops/command/shared/verbs.h"
+
+enum { SILENCE_MS = 10000 };
+
+static const char *const verdicts[] = {
+    [VERDICT_OK] = "ok", [VERDICT_WARNING] = "warning", [VERDICT_FAILED] = "failed"};
+
+struct report {
+    struct value *findings;
+    struct buffer text;
+    bool failed;
+};
+
+static void record(struct report *report, const char *name, struct finding finding)
+{
+    struct value *entry = value_set_new(report->findings, name, VALUE_MAP);
+    value_set_str(entry, "verdict", verdicts[finding.verdict]);
+    value_set_str(entry, "detail", finding.detail);
+    value_set_str(entry, "remedy", finding.remedy);
+    buffer_printf(&report->text, "%-9s%-15s%s\n", verdicts[finding.verdict], name, finding.detail);
+    if (finding.remedy)
+        buffer_printf(&report->text, "%-24sto mend: %s\n", "", finding.remedy);
+    report->failed |= finding.verdict == VERDICT_FAILED;
+}
+
+static void run_checks(struct report *report, const struct check *checks,
+                       const struct examination *examination)
+{
+    for (const struct check *check = checks; check->name; check++)
+        record(report, check->name, check->run(examination));
+}
+
+static void note_failure(void *context, const char *reason, bool lasting)
+{
+    struct examination *examination = context;
+    examination->redis_failure = arena_text(examination->arena, reason);
+}
+
+static void question_redis(struct report *report, struct examination *examination, const char *url)
+{
+    struct command command = {.optional = true};
+    struct fault fault;
+    command_add(&command, "INFO");
+    const struct value *info = redis_call(examination->redis, &command, examination->arena, &fault);
+    if (!info) {
+        record(report, "redis",
+               (struct finding){VERDICT_FAILED, fault.message,
+                                diagnosis_of(examination->redis_failure)->remedy});
+        return;
+    }
+    examination->redis_info = value_str(info) ? value_str(info) : "";
+    record(report, "redis", (struct finding){VERDICT_OK, url});
+    run_checks(report, redis_checks, examination);
+}
+
+static void examine_redis(struct report *report, struct examination *examination,
+                          const struct command_line *line)
+{
+    struct redis_url address;
+    struct fault fault;
+    if (redis_url_from_settings(&address, &line->settings, &fault) < 0)
+        options_fail(line, "%s", fault.message);
+    struct redis_owner owner = {.context = examination,
+                                .silence_ms = SILENCE_MS,
+                                .quiet = true,
+                                .on_failure = note_failure};
+    struct ev_loop *loop = ev_loop_new(EVFLAG_NOENV);
+    examination->redis = redis_open(loop, &address, &owner);
+    question_redis(report, examination, address.shown);
+    redis_close(examination->redis);
+    ev_loop_destroy(loop);
+}
+
+int doctor_main(int argc, char **argv)
+{
+    AUTO_ARENA struct arena arena = {0};
+    bool json = false;
+    const struct option_spec options[] = {
+        {"json", NULL, "print one line of JSON", .flag = &json},
+        {0},
+    };
+    struct command_line line = {
+        .usage = "sandpool doctor [OPTION]...",
+        .summary = "Checks that this machine can run a node and, with --redis, that the server\n"
+                   "suits a pool. Says how to mend what does not. Exits with 1 if a check fails.",
+        .options = options,
+        .takes_redis = true,
+    };
+    options_parse(&line, &arena, argc, argv);
+    struct examination examination = {&arena, &line.settings};
+    struct report report = {value_new(&arena, VALUE_MAP)};
+    run_checks(&report, host_checks, &examination);
+    if (*line.settings.redis_url)
+        examine_redis(&report, &examination, &line);
+    int shown = json ? terminal_json(report.findings)
+                     : terminal_relay(STDOUT_FILENO, report.text.data, report.text.size);
+    buffer_free(&report.text);
+    return report.failed || shown < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+}

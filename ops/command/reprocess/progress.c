@@ -1,0 +1,39 @@
+#include "ops/command/reprocess/progress.h"
+
+#include <inttypes.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "common/base/buffer.h"
+#include "common/base/io.h"
+
+#define CLEAR_LINE "\r\033[K"
+
+enum { BAR_COLUMNS = 30 };
+
+void progress_draw(const struct progress *progress)
+{
+    struct winsize window;
+    if (!progress->total || ioctl(STDERR_FILENO, TIOCGWINSZ, &window) < 0)
+        return;
+    AUTO_BUFFER struct buffer text = {0};
+    buffer_add_text(&text, CLEAR_LINE "[");
+    for (int64_t i = 0; i < BAR_COLUMNS; i++)
+        buffer_add_text(&text, i < progress->done * BAR_COLUMNS / progress->total ? "#" : ".");
+    buffer_printf(&text, "] %" PRId64 "/%" PRId64, progress->done, progress->total);
+    if (progress->done > progress->resumed) {
+        int64_t left_s = (monotonic_ms() - progress->started_ms) *
+                         (progress->total - progress->done) / (progress->done - progress->resumed) /
+                         1000;
+        buffer_printf(&text, ", %" PRId64 ":%02" PRId64 " left", left_s / 60, left_s % 60);
+    }
+    /* A line that wraps could not be erased. */
+    size_t room = window.ws_col ? sizeof CLEAR_LINE - 2 + window.ws_col : text.size;
+    io_write_all(STDERR_FILENO, text.data, text.size < room ? text.size : room);
+}
+
+void progress_erase(void)
+{
+    if (isatty(STDERR_FILENO))
+        io_write_all(STDERR_FILENO, CLEAR_LINE, sizeof CLEAR_LINE - 1);
+}

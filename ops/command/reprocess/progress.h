@@ -1,0 +1,14 @@
+/* A progress bar on stderr. It draws nothing unless that is a terminal. */
+#pragma once
+
+#include "common/base/base.h"
+
+struct progress {
+    int64_t total, done;
+    int64_t resumed; /* done before this command began, so no guide to its pace */
+    int64_t started_ms;
+};
+
+void progress_draw(const struct progress *progress);
+/* Call this before anything else is printed. */
+void progress_erase(void);

@@ -1,0 +1,185 @@
+#include "ops/command/reprocess/result_compare.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <strings.h>
+
+#include "common/base/assets.h"
+#include "common/base/text.h"
+#include "common/protocol/path.h"
+
+extern const struct asset reprocess_assets[];
+
+enum { LEAD_BYTES = 30, EXCERPT_CHARACTERS = 80 };
+
+bool result_compare_needs_bytes(const char *path)
+{
+    static const char *const stamped[] = {"xlsx", "xlsm", "docx", "pptx", "ods", "odt",
+                                          "odp",  "zip",  "jar",  "epub", "pdf", "gz",
+                                          "tgz",  "tar",  "png",  "svg"};
+    for (size_t i = 0; path && i < COUNT_OF(stamped); i++)
+        if (strcasecmp(path_extension(path), stamped[i]) == 0)
+            return true;
+    return false;
+}
+
+static void differ(struct result_compare *result_compare, const char *what, const char *path,
+                   const char *detail)
+{
+    struct value *list = result_compare->differences;
+    struct value *difference = value_push(list, value_new(list->arena, VALUE_MAP));
+    value_set_str(difference, "what", what);
+    value_set_str(difference, "path", path);
+    value_set_str(difference, "detail", detail);
+}
+
+static void doubt(struct result_compare *result_compare, const char *path, const char *reason)
+{
+    result_compare->doubt =
+        arena_printf(result_compare->differences->arena, "%s cannot be compared: %s", path, reason);
+}
+
+/* A field as text, from byte `from` on if it is a str. */
+static const char *excerpt(struct arena *arena, const struct value *value, size_t from)
+{
+    if (!value || value->type != VALUE_STR)
+        return value ? arena_printf(arena, "%" PRId64, value_int(value, 0)) : "none";
+    size_t size = text_prefix(value->bytes + from, value->size - from, EXCERPT_CHARACTERS);
+    AUTO_BUFFER struct buffer text = {0};
+    text_escape(&text, value->bytes + from, size, "");
+    return arena_printf(arena, "%s\"%s\"%s", from ? "..." : "", buffer_text(&text),
+                        from + size < value->size ? "..." : "");
+}
+
+static void compare_field(struct result_compare *result_compare, struct arena *arena,
+                          const char *name)
+{
+    const struct value *then = value_get(result_compare->then, name),
+                       *now = value_get(result_compare->now, name);
+    size_t from = 0;
+    if (value_is(then, VALUE_STR) && value_is(now, VALUE_STR)) {
+        while (from < then->size && from < now->size && then->bytes[from] == now->bytes[from])
+            from++;
+        if (from == then->size && from == now->size)
+            return;
+        from = from > LEAD_BYTES ? from - LEAD_BYTES : 0;
+        from -= text_unfinished(then->bytes, from);
+    } else if (!then == !now && value_int(then, 0) == value_int(now, 0)) {
+        return;
+    }
+    differ(result_compare, name, NULL,
+           arena_printf(arena, "was %s, is %s", excerpt(arena, then, from),
+                        excerpt(arena, now, from)));
+}
+
+/* The entry for a path in a result's `files` or `omitted`, or NULL. */
+static const struct value *entry_for(const struct value *result, const char *path)
+{
+    const struct value *lists[] = {value_get(result, "files"), value_get(result, "omitted")};
+    for (size_t list = 0; list < COUNT_OF(lists); list++)
+        for (size_t i = 0; i < value_count(lists[list]); i++)
+            if (same(value_get_str(value_at(lists[list], i), "path"), path))
+                return value_at(lists[list], i);
+    return NULL;
+}
+
+/* Whether the file was written, but the result does not say with what. */
+static bool is_undescribed(const struct value *entry)
+{
+    const char *reason = value_get_str(entry, "reason");
+    return same(reason, "too_many") || same(reason, "quota_exceeded");
+}
+
+static const char *fate(const struct value *entry)
+{
+    if (!entry)
+        return "left alone";
+    if (value_get(entry, "sha256") || is_undescribed(entry))
+        return "written";
+    return value_get_str(entry, value_get(entry, "reason") ? "reason" : "change");
+}
+
+/* The old file is where the stored run left it, and the new one arrives on stdin. */
+static int compare_content(struct result_compare *result_compare, const char *path,
+                           struct value *data)
+{
+    if (!data) {
+        doubt(result_compare, path, "the run's files do not fit in one reply (limits.job_mb)");
+        return 0;
+    }
+    AUTO_ARENA struct arena arena = {0};
+    struct value *job = visit_new_job(result_compare->visit, &arena, "run");
+    value_set_str(job, "language", "python");
+    value_set_str(job, "code", assets_find(reprocess_assets, "compare.py")->data);
+    value_push_str(value_set_new(job, "args", VALUE_LIST), path);
+    value_push_str(value_set_new(job, "inputs", VALUE_LIST), path);
+    value_set(job, "stdin", data);
+    value_set(job, "revision", value_get(result_compare->then, "revision"));
+    value_set_bool(job, "commit", false);
+    const struct value *result = visit_call(result_compare->visit, &arena, job);
+    if (!result)
+        return -1;
+    const char *answer = value_get_str(result, "stdout");
+    if (same(value_get_str(value_get(result, "error"), "code"), "not_found"))
+        doubt(result_compare, path, "its stored version was pruned or purged");
+    else if (!same(value_get_str(result, "status"), "ok") || !answer)
+        doubt(result_compare, path, answer && *answer ? answer : visit_message(result));
+    else if (!same(answer, "same"))
+        differ(result_compare, "file", path, answer);
+    return 0;
+}
+
+static int compare_file(struct result_compare *result_compare, struct arena *arena,
+                        const char *path)
+{
+    const struct value *then = entry_for(result_compare->then, path),
+                       *now = entry_for(result_compare->now, path);
+    const char *old_hash = value_get_str(then, "sha256"), *new_hash = value_get_str(now, "sha256");
+    /* Saving a file again within the resolution of its time stamps was no change. */
+    bool resaved = !then && same(value_get_str(now, "change"), "modified");
+    if (same(old_hash, new_hash))
+        return 0;
+    if (new_hash && (old_hash || resaved) && result_compare_needs_bytes(path))
+        return compare_content(result_compare, path, value_get(now, "data"));
+    if (!same(fate(then), fate(now)))
+        differ(result_compare, "file", path,
+               arena_printf(arena, "was %s, is %s", fate(then), fate(now)));
+    else if (is_undescribed(then) || is_undescribed(now))
+        doubt(result_compare, path, "it is beyond limits.output_files or the workspace's quota");
+    else if (old_hash)
+        differ(result_compare, "file", path,
+               arena_printf(arena, "has other bytes (%" PRId64 " then, %" PRId64 " now)",
+                            value_get_int(then, "size", 0), value_get_int(now, "size", 0)));
+    return 0;
+}
+
+/* Compares each file that `result` lists, unless `done` lists it too. */
+static int compare_files(struct result_compare *result_compare, struct arena *arena,
+                         const struct value *result, const struct value *done)
+{
+    const struct value *lists[] = {value_get(result, "files"), value_get(result, "omitted")};
+    for (size_t list = 0; list < COUNT_OF(lists); list++) {
+        for (size_t i = 0; i < value_count(lists[list]); i++) {
+            const char *path = value_get_str(value_at(lists[list], i), "path");
+            if (!entry_for(done, path) && compare_file(result_compare, arena, path) < 0)
+                return -1;
+        }
+    }
+    return 0;
+}
+
+int result_compare_judge(struct result_compare *result_compare)
+{
+    static const char *const fields[] = {"status", "exit_code", "stdout", "value"};
+    const char *status = value_get_str(result_compare->then, "status");
+    /* How far a program had got when it was stopped is a matter of chance. */
+    if (same(status, value_get_str(result_compare->now, "status")) &&
+        (same(status, "timeout") || same(status, "out_of_memory")))
+        return 0;
+    AUTO_ARENA struct arena arena = {0};
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        compare_field(result_compare, &arena, fields[i]);
+    if (compare_files(result_compare, &arena, result_compare->then, NULL) < 0)
+        return -1;
+    return compare_files(result_compare, &arena, result_compare->now, result_compare->then);
+}

@@ -1,0 +1,24 @@
+/* Keeps a chain of services running, each of which depends on those before it. */
+#pragma once
+
+#include "common/base/fault.h"
+#include "common/base/value.h"
+
+struct service {
+    const char *name;
+    const struct value *command; /* a list of str; the first is the executable's path */
+    const char *ready_text;      /* in a line of its stdout, in any letter case */
+    const char *warning_text;    /* marks lines of its stdout that are worth logging; may be NULL */
+    int64_t stop_ms;             /* from SIGTERM to SIGKILL */
+    /* Called each time that it becomes ready; may be NULL. */
+    void (*on_ready)(const void *context);
+    const void *context;
+};
+
+/*
+ * Starts the services in order, each once the one before is ready, then prints `announcement`.
+ * One that dies after having been ready is restarted. SIGTERM, SIGINT and SIGHUP stop them in
+ * reverse order. Fails if one cannot start or does not stop cleanly; none outlives the call.
+ */
+int supervisor_run(const struct service *services, size_t count, const char *announcement,
+                   struct fault *fault);

@@ -1,0 +1,234 @@
+/* `sandpool up`: a Redis, a scheduler and one node, with all their state in one folder. */
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/base/digest.h"
+#include "common/base/io.h"
+#include "common/base/log.h"
+#include "common/config/options.h"
+#include "common/redis/redis_url.h"
+#include "ops/command/shared/host.h"
+#include "ops/command/shared/terminal.h"
+#include "ops/command/shared/verbs.h"
+#include "ops/command/up/supervisor.h"
+
+enum {
+    MAX_WORKERS = 1024,
+    STOP_MS = 30000,
+    SOCKET_BYTES = sizeof(struct redis_url){0}.socket_path
+};
+
+struct pool {
+    struct arena *arena;
+    const struct command_line *line;
+    int64_t workers; /* 0 for one on each CPU */
+    const char *dir, *socket, *url, *cpus;
+    const char *redis_server, *scheduler, *worker, *systemd_run;
+};
+
+static void push_words(struct value *command, const char *const *words)
+{
+    for (; *words; words++)
+        value_push_str(command, *words);
+}
+
+#define PUSH(command, ...) push_words(command, (const char *const[]){__VA_ARGS__, NULL})
+
+static int find_sibling(struct arena *arena, const char *name, const char **path,
+                        struct fault *fault)
+{
+    AUTO_FREE char *own = realpath("/proc/self/exe", NULL);
+    if (!own)
+        return FAULT_ERRNO(fault, NULL, "cannot find this program through /proc/self/exe");
+    *path = arena_printf(arena, "%.*s/%s", (int)(strrchr(own, '/') - own), own, name);
+    if (access(*path, X_OK) < 0)
+        return FAULT_ERRNO(fault, NULL, "%s must be beside sandpool; cannot run %s", name, *path);
+    return 0;
+}
+
+static int find_programs(struct pool *pool, struct fault *fault)
+{
+    pool->redis_server = host_find_redis(pool->arena);
+    if (!pool->redis_server)
+        return FAULT(fault, NULL, "redis-server is not on PATH; `make setup` installs it");
+    if (host_needs_scope(pool->arena))
+        pool->systemd_run = host_find_program(pool->arena, "systemd-run");
+    if (find_sibling(pool->arena, "sandpool-scheduler", &pool->scheduler, fault) < 0)
+        return -1;
+    return find_sibling(pool->arena, "sandpool-worker", &pool->worker, fault);
+}
+
+static int choose_cpus(struct pool *pool, struct fault *fault)
+{
+    cpu_set_t usable;
+    if (sched_getaffinity(0, sizeof usable, &usable) < 0)
+        return FAULT_ERRNO(fault, NULL, "cannot list the usable CPUs");
+    if (!pool->workers)
+        pool->workers = CPU_COUNT(&usable);
+    AUTO_BUFFER struct buffer list = {0};
+    for (int cpu = 0, chosen = 0; chosen < pool->workers; cpu = (cpu + 1) % CPU_SETSIZE)
+        if (CPU_ISSET(cpu, &usable))
+            buffer_printf(&list, "%s%d", chosen++ ? "," : "", cpu);
+    pool->cpus = arena_text(pool->arena, buffer_text(&list));
+    return 0;
+}
+
+static int place_socket(struct pool *pool, const char *dir, struct fault *fault)
+{
+    pool->dir = arena_text(pool->arena, dir);
+    pool->socket = arena_printf(pool->arena, "%s/redis.sock", dir);
+    pool->url = arena_printf(pool->arena, "unix://%s", pool->socket);
+    if (strlen(pool->socket) >= SOCKET_BYTES)
+        return FAULT(
+            fault, NULL,
+            "the socket path %s is too long (%zu bytes, at most %d); choose a shorter --dir",
+            pool->socket, strlen(pool->socket), SOCKET_BYTES - 1);
+    return 0;
+}
+
+/* Others may pass through the folder to the socket, but not into Redis's data. */
+static int make_folder(struct pool *pool, const char *dir, struct fault *fault)
+{
+    if (place_socket(pool, dir, fault) < 0)
+        return -1;
+    mode_t mask = umask(022);
+    int made = io_make_parents(AT_FDCWD, pool->socket, 0755);
+    umask(mask);
+    AUTO_FREE char *real = made < 0 ? NULL : realpath(dir, NULL);
+    if (!real || (mkdir(arena_printf(pool->arena, "%s/redis", real), 0700) < 0 && errno != EEXIST))
+        return FAULT_ERRNO(fault, NULL, "cannot use %s as the pool's folder", dir);
+    return place_socket(pool, real, fault);
+}
+
+/* Returns the descriptor that holds the lock. */
+static int lock_folder(const struct pool *pool, struct fault *fault)
+{
+    const char *path = arena_printf(pool->arena, "%s/up.lock", pool->dir);
+    AUTO_CLOSE int fd = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+    if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0)
+        return take_fd(&fd);
+    if (errno == EWOULDBLOCK)
+        return FAULT(fault, NULL, "another `sandpool up` is running in %s", pool->dir);
+    return FAULT_ERRNO(fault, NULL, "cannot lock %s", path);
+}
+
+static void give_socket_to_sudo_user(const void *path)
+{
+    const char *text = getenv("SUDO_UID");
+    int64_t uid;
+    if (text && parse_int(text, &uid) && lchown(path, (uid_t)uid, (gid_t)-1) < 0)
+        LOG_WARNING("socket.not_shared", "uid", text, "reason", strerror(errno));
+}
+
+static const char *megabytes(struct arena *arena, int64_t count)
+{
+    return arena_printf(arena, "%" PRId64 "mb", count);
+}
+
+static struct value *redis_command(const struct pool *pool)
+{
+    struct arena *arena = pool->arena;
+    const struct settings *settings = &pool->line->settings;
+    /* With room to spare, so that an oversized job gets a result and not a closed connection. */
+    int64_t bulk_mb = max_of(512, 2 * settings->limits.job_mb);
+    struct value *command = value_new(arena, VALUE_LIST);
+    PUSH(command, pool->redis_server, "--dir", arena_printf(arena, "%s/redis", pool->dir));
+    PUSH(command, "--port", "0", "--unixsocket", pool->socket, "--unixsocketperm", "600");
+    PUSH(command, "--save", "", "--appendonly", "yes");
+    PUSH(command, "--appendfsync", settings->redis_appendfsync);
+    PUSH(command, "--maxmemory", megabytes(arena, settings->redis_memory_mb));
+    PUSH(command, "--maxmemory-policy", "noeviction");
+    PUSH(command, "--proto-max-bulk-len", megabytes(arena, bulk_mb));
+    PUSH(command, "--client-query-buffer-limit", megabytes(arena, 2 * bulk_mb));
+    return command;
+}
+
+/* The pool's own Redis has no password, whatever the settings say about another. */
+static struct value *with_settings(const struct pool *pool, struct value *command)
+{
+    for (size_t i = 0; i < value_count(pool->line->passed_on); i++)
+        value_push(command, value_at(pool->line->passed_on, i));
+    if (*pool->line->settings.redis_password_file)
+        PUSH(command, "--set", "redis.password_file=");
+    return command;
+}
+
+static struct value *scheduler_command(const struct pool *pool)
+{
+    struct value *command = value_new(pool->arena, VALUE_LIST);
+    PUSH(command, pool->scheduler, "--redis", pool->url);
+    return with_settings(pool, command);
+}
+
+static struct value *node_command(const struct pool *pool)
+{
+    char hash[DIGEST_SIZE];
+    digest_bytes(pool->dir, strlen(pool->dir), hash);
+    struct value *command = value_new(pool->arena, VALUE_LIST);
+    if (pool->systemd_run)
+        PUSH(command, pool->systemd_run, "--scope", "--quiet", "-p", "Delegate=yes");
+    PUSH(command, pool->worker, "--redis", pool->url);
+    PUSH(command, "--store", arena_printf(pool->arena, "%s/store", pool->dir));
+    PUSH(command, "--name", arena_printf(pool->arena, "up-%.12s", hash), "--cpus", pool->cpus);
+    return with_settings(pool, command);
+}
+
+static int serve(struct pool *pool, const char *dir, struct fault *fault)
+{
+    if (geteuid() != 0)
+        return FAULT(fault, NULL, "a pool needs root to build its sandboxes; run this with sudo");
+    if (find_programs(pool, fault) < 0 || choose_cpus(pool, fault) < 0 ||
+        make_folder(pool, dir, fault) < 0)
+        return -1;
+    AUTO_CLOSE int lock = lock_folder(pool, fault);
+    if (lock < 0)
+        return -1;
+    unsetenv("SANDPOOL_REDIS_PASSWORD");
+    const struct settings *settings = &pool->line->settings;
+    int64_t drain_ms = settings->limits.timeout_ms + settings->attempt_grace_ms + STOP_MS;
+    const struct service services[] = {
+        {"redis-server", redis_command(pool), "ready to accept connections", " # ", STOP_MS,
+         give_socket_to_sudo_user, pool->socket},
+        {"sandpool-scheduler", scheduler_command(pool), "ready", .stop_ms = STOP_MS},
+        {"sandpool-worker", node_command(pool), "ready", .stop_ms = drain_ms},
+    };
+    const char *announcement =
+        arena_printf(pool->arena, "ready redis=%s workers=%" PRId64, pool->url, pool->workers);
+    return supervisor_run(services, COUNT_OF(services), announcement, fault);
+}
+
+int up_main(int argc, char **argv)
+{
+    AUTO_ARENA struct arena arena = {0};
+    const char *dir = NULL, *workers = NULL;
+    const struct option_spec options[] = {
+        {"dir", "DIR", "holds the socket, Redis's data and the store", .text = &dir},
+        {"workers", "N", "programs that run at once; by default one per CPU", .text = &workers},
+        {0},
+    };
+    struct command_line line = {
+        .usage = "sandpool up --dir DIR [OPTION]...",
+        .summary = "Runs a Redis on DIR/redis.sock, a scheduler and a node in the foreground, as\n"
+                   "root. SIGTERM or Ctrl-C lets running jobs finish, then stops them. Starting\n"
+                   "again in the same DIR resumes.",
+        .options = options,
+    };
+    options_parse(&line, &arena, argc, argv);
+    if (!dir || !*dir)
+        options_fail(&line, "--dir is required");
+    struct pool pool = {&arena, &line,
+                        options_number(&line, "--workers", workers, 1, MAX_WORKERS, 0)};
+    log_init("up", LOG_LEVEL_INFO);
+    struct fault fault;
+    if (serve(&pool, dir, &fault) == 0)
+        return EXIT_SUCCESS;
+    terminal_say("%s", fault.message);
+    return EXIT_FAILURE;
+}

@@ -1,0 +1,77 @@
+/*
+ * Which job goes next: one at a time within a conversation, interactive before batch, tenants by
+ * fair shares. It does no I/O and is told the time, in microseconds of a clock that never jumps.
+ */
+#pragma once
+
+#include "common/protocol/operations.h"
+#include "scheduler/policy/roster.h"
+#include "scheduler/policy/shares.h"
+
+#define POLICY_NEVER INT64_MAX
+
+enum priority { PRIORITY_INTERACTIVE, PRIORITY_BATCH, PRIORITY_COUNT };
+
+/* One job. The caller owns the memory, and sets the first group of fields before policy_add. */
+struct ticket {
+    struct claim claim;
+
+    enum lane lane;
+    enum priority priority;
+    bool takes_turn;
+    int64_t expires_us;
+    int64_t bytes;
+    int64_t excused_bytes; /* those of them that the totals leave out */
+
+    enum { TICKET_BLOCKED, TICKET_READY, TICKET_RUNNING } state;
+    enum priority served_as; /* the priority that it inherited, if any */
+    int64_t started_us;
+    struct line *line;
+    struct tenant *tenant;
+    TAILQ_ENTRY(ticket) in_line;
+    TAILQ_ENTRY(ticket) in_expiries;
+    struct place by_expiry;
+};
+
+struct tenant {
+    struct enrolled key;
+    int64_t tickets, bytes, waiting[PRIORITY_COUNT];
+    struct share shares[LANE_COUNT][PRIORITY_COUNT];
+    int64_t idle_since_us;
+    TAILQ_ENTRY(tenant) in_idle;
+};
+
+struct policy {
+    struct roster lines, tenants;
+    TAILQ_HEAD(, tenant) idle_tenants;
+    /* Most jobs may wait equally long, and so arrive in the order in which they expire. */
+    TAILQ_HEAD(expiries, ticket) expiries;
+    struct heap odd_expiries;
+    struct {
+        struct shares shares[PRIORITY_COUNT];
+        int64_t batch_served_us, batch_took_us;
+    } lanes[LANE_COUNT];
+    int64_t waiting, bytes;
+};
+
+void policy_init(struct policy *policy);
+/* Forgets every ticket. */
+void policy_destroy(struct policy *policy);
+
+void policy_add(struct policy *policy, struct ticket *ticket, const char *conversation,
+                const char *tenant, int64_t now_us);
+/* In any state. */
+void policy_remove(struct policy *policy, struct ticket *ticket, int64_t now_us);
+
+/* The ticket that should have a free slot of this lane, or NULL. Follow it with policy_start. */
+struct ticket *policy_next(struct policy *policy, enum lane lane, int64_t now_us);
+void policy_start(struct policy *policy, struct ticket *ticket, int64_t now_us);
+/* Puts a ticket in any state at the front of a lane. From then on it does not expire. */
+void policy_requeue(struct policy *policy, struct ticket *ticket, enum lane lane, bool keep_turn,
+                    int64_t now_us);
+
+/* The waiting ticket that expires first, or NULL. */
+struct ticket *policy_first_expiry(struct policy *policy);
+int64_t policy_tenant_waiting(const struct policy *policy, const char *tenant);
+/* Of its waiting and its running jobs. */
+int64_t policy_tenant_bytes(const struct policy *policy, const char *tenant);

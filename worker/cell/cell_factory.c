@@ -1,0 +1,67 @@
+#include "worker/cell/cell_factory.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/mount.h>
+
+#include "common/base/digest.h"
+#include "common/base/log.h"
+#include "worker/cell/filter.h"
+#include "worker/cell/root.h"
+
+static int new_mount_namespace(struct fault *fault)
+{
+    int fd = unshare(CLONE_NEWNS) < 0 ? -1 : open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC);
+    return fd < 0 ? FAULT_ERRNO(fault, "sandbox", "cannot make a mount namespace") : fd;
+}
+
+static int make_namespaces(struct cell_factory *factory, struct fault *fault)
+{
+    if ((factory->home = new_mount_namespace(fault)) < 0)
+        return -1;
+    if (mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) < 0)
+        return FAULT_ERRNO(fault, "sandbox", "cannot keep mounts from the host");
+    if ((factory->base = new_mount_namespace(fault)) < 0)
+        return -1;
+    int verdict = root_enter(factory->config->settings.image, factory->config->uid, fault);
+    if (setns(factory->home, CLONE_NEWNS) < 0)
+        return FAULT_ERRNO(fault, "sandbox", "cannot return to the worker's mount namespace");
+    return verdict;
+}
+
+static int take_slot(struct cell_factory *factory, struct fault *fault)
+{
+    const struct child_config *config = factory->config;
+    cpu_set_t cpus;
+    CPU_ZERO(&cpus);
+    CPU_SET(config->cpu, &cpus);
+    if (sched_setaffinity(0, sizeof cpus, &cpus) < 0)
+        return FAULT_ERRNO(fault, "sandbox", "cannot run on CPU %d", config->cpu);
+    /* A predecessor's process that cannot be killed must not keep this worker from starting. */
+    const char *prefix = arena_printf(&factory->arena, "w%d-", config->index);
+    if (cgroup_tree_clear(&config->cgroups, prefix, fault) < 0)
+        LOG_WARNING("worker.leftover", "worker", config->name, "message", fault->message);
+    char token[TOKEN_SIZE];
+    digest_token(token);
+    const char *name = arena_printf(&factory->arena, "%s%.8s", prefix, token);
+    return cgroup_create(&factory->slot, &config->cgroups, name, config->cpu, NULL, fault);
+}
+
+int cell_factory_open(struct cell_factory *factory, const struct child_config *config,
+                      struct fault *fault)
+{
+    *factory = (struct cell_factory){.config = config, .home = -1, .base = -1};
+    factory->environment = root_environment(&factory->arena, &config->settings);
+    if (make_namespaces(factory, fault) < 0 || take_slot(factory, fault) < 0)
+        return -1;
+    return filter_compile(&factory->filter, fault);
+}
+
+void cell_factory_close(struct cell_factory *factory)
+{
+    cgroup_remove(&factory->slot);
+    close_fd(&factory->home);
+    close_fd(&factory->base);
+    buffer_free(&factory->filter);
+    arena_free(&factory->arena);
+}

@@ -1,0 +1,21 @@
+/* What one worker prepares once and builds all its cells from. */
+#pragma once
+
+#include "worker/cell/cgroup.h"
+#include "worker/child/child_config.h"
+
+struct cell_factory {
+    const struct child_config *config;
+    struct arena arena;
+    int home; /* the worker's own mount namespace, which has the store */
+    int base; /* the one that each cell's is a copy of */
+    char **environment;
+    struct buffer filter;
+    struct cgroup slot;
+    int64_t cells_made;
+};
+
+/* Pins the process and moves it into a new mount namespace; open the store afterwards. */
+int cell_factory_open(struct cell_factory *factory, const struct child_config *config,
+                      struct fault *fault);
+void cell_factory_close(struct cell_factory *factory);

@@ -1,0 +1,92 @@
+#include "worker/operations/run/launch.h"
+
+#include <signal.h>
+#include <string.h>
+
+#include "common/protocol/path.h"
+#include "worker/cell/protocol.h"
+#include "worker/runtimes/python_shortcut.h"
+
+#define DIRECT_SOURCE "snippet.py"
+
+enum { SHELL_SIGNAL_BASE = 128 };
+
+/* The program may import any of the Python files that it sees, so they count too. */
+static enum template_id choose_template(const struct launch *launch, struct task *task)
+{
+    const struct value *code = launch->code;
+    enum template_id id = TEMPLATE_BARE;
+    if (code)
+        id = templates_choose(id, code->bytes, code->size);
+    for (size_t i = 0; i < launch->shown->count && id + 1 < TEMPLATE_COUNT; i++) {
+        const struct file *file = launch->shown->files[i];
+        if (file->folder ||
+            (!same(path_extension(file->path), "py") && !same(file->path, launch->path)))
+            continue;
+        int64_t size = min_of(file->size, TEMPLATES_SCANNED_BYTES);
+        const char *source =
+            conversation_read_file(&task->conversation, file, 0, size, &task->fault);
+        id = source ? templates_choose(id, source, (size_t)size) : id;
+    }
+    return id;
+}
+
+static void add_words(struct execution *execution, const char *first, const char *program,
+                      const struct value *rest)
+{
+    execution_add_word(execution, first);
+    execution_add_word(execution, program);
+    for (size_t i = 0; i < value_count(rest); i++)
+        execution_add_word(execution, value_str(value_at(rest, i)));
+}
+
+static const char *locate(struct arena *arena, const char *path, const char *job_file)
+{
+    return path ? arena_printf(arena, PATH_WORKSPACE "/%s", path)
+                : arena_printf(arena, CELL_JOB_FOLDER "/%s", job_file);
+}
+
+static bool stand_in(struct launch *launch, struct task *task, struct execution *execution)
+{
+    struct python_shortcut direct;
+    if (launch->path || !same(launch->language->name, "shell") ||
+        !python_shortcut_recognise(&direct, task->arena, launch->code))
+        return false;
+    const struct file *script = direct.script ? manifest_get(launch->shown, direct.script) : NULL;
+    if (direct.script && (!script || script->folder))
+        return false;
+    launch->code = direct.source;
+    launch->job_file = direct.source ? DIRECT_SOURCE : NULL;
+    if (direct.reads_source)
+        execution->input = NULL;
+    add_words(execution, direct.changes_folder ? "cd and command" : "command",
+              locate(task->arena, direct.script, DIRECT_SOURCE), direct.words);
+    return true;
+}
+
+void launch_decide(struct launch *launch, struct task *task, struct execution *execution)
+{
+    const char *command = launch->language->command, *kind = launch->path ? "file" : "snippet";
+    execution->input = value_get(task->job.fields, "stdin");
+    launch->job_file = launch->path ? NULL : launch->language->snippet;
+    launch->stands_in = stand_in(launch, task, execution);
+    if (!launch->stands_in)
+        add_words(execution, command ? command : kind,
+                  locate(task->arena, launch->path, launch->job_file),
+                  value_get(task->job.fields, "args"));
+    launch->template_id =
+        command && !launch->stands_in ? TEMPLATE_NONE : choose_template(launch, task);
+}
+
+void launch_translate(const struct launch *launch, struct execution *execution)
+{
+    int number = execution->number;
+    if (!launch->stands_in || execution->ending != ENDING_SIGNALLED)
+        return;
+    if (number != SIGINT && number != SIGPIPE) {
+        AUTO_FREE char *report = must_format("%s\n", strsignal(number));
+        capture_add(&execution->output[1], report, strlen(report));
+    }
+    execution->ending = ENDING_EXITED;
+    execution->number = SHELL_SIGNAL_BASE + number;
+}

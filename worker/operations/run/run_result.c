@@ -1,0 +1,81 @@
+#include "worker/operations/run/run_result.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "common/protocol/event.h"
+
+static void report_exit(struct task *task, const struct execution *execution,
+                        const struct cell *cell)
+{
+    if (execution->number == 0) {
+        value_set_int(task->result, "exit_code", 0);
+        return;
+    }
+    AUTO_CLOSE int marker = cell_open_job_file(cell, "compile_error");
+    if (marker < 0 || cell->warm)
+        value_set_int(task->result, "exit_code", execution->number);
+    if (marker >= 0)
+        event_set_error(task->result, "compile_error", "the program did not compile; see stderr");
+    else
+        event_set_error(task->result, "nonzero_exit",
+                        arena_printf(task->arena, "the program exited with code %d; see stderr",
+                                     execution->number));
+}
+
+static void report_ending(struct task *task, const struct execution *execution,
+                          const struct cell *cell)
+{
+    struct arena *arena = task->arena;
+    value_set_new(task->result, "exit_code", VALUE_NIL);
+    value_set_new(task->result, "signal", VALUE_NIL);
+    if (execution->ending == ENDING_EXITED) {
+        report_exit(task, execution, cell);
+    } else if (execution->ending == ENDING_SIGNALLED) {
+        value_set_int(task->result, "signal", execution->number);
+        event_set_error(task->result, "signal",
+                        arena_printf(arena, "the program was ended by signal %d (%s)",
+                                     execution->number, strsignal(execution->number)));
+    } else if (execution->ending == ENDING_TIMED_OUT) {
+        event_set_error(task->result, "timeout",
+                        arena_printf(arena,
+                                     "the program was stopped at the time limit of %" PRId64
+                                     " ms; do less in one run, and keep progress in files",
+                                     execution->timeout_ms));
+    } else if (execution->ending == ENDING_OUT_OF_MEMORY) {
+        event_set_error(task->result, "out_of_memory",
+                        arena_printf(arena,
+                                     "the program was stopped at the memory limit of %" PRId64
+                                     " MB, which counts the files it writes; work in smaller parts",
+                                     execution->memory_mb));
+    }
+}
+
+static void report_value(struct task *task, const struct cell *cell)
+{
+    value_set_new(task->result, "value", VALUE_NIL);
+    AUTO_CLOSE int file = cell->warm ? cell_open_job_file(cell, "value") : -1;
+    if (file < 0)
+        return;
+    struct capture text = {.limit = (size_t)task->limits->output_chars};
+    capture_add_file(&text, file);
+    value_set(task->result, "value", capture_text(task->arena, &text));
+    capture_free(&text);
+}
+
+void run_result_report(struct task *task, const struct execution *execution,
+                       const struct cell *cell)
+{
+    struct value *result = task->result;
+    report_ending(task, execution, cell);
+    value_set(result, "stdout", capture_text(task->arena, &execution->output[0]));
+    value_set(result, "stderr", capture_text(task->arena, &execution->output[1]));
+    value_set_bool(result, "stdout_truncated", capture_is_cut(&execution->output[0]));
+    value_set_bool(result, "stderr_truncated", capture_is_cut(&execution->output[1]));
+    report_value(task, cell);
+    struct value *usage = value_set_new(result, "usage", VALUE_MAP);
+    value_set_int(usage, "queue_ms", value_get_int(task->assignment, "queue_ms", 0));
+    value_set_int(usage, "run_ms", execution->run_us / 1000);
+    value_set_int(usage, "cpu_ms", execution->cpu_us / 1000);
+    value_set_int(usage, "peak_memory_bytes", execution->peak_bytes);
+}

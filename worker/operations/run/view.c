@@ -1,0 +1,147 @@
+/*
+ * The `view` operation. Decoders are not to be trusted with a stranger's file, so
+ * runtimes/tools/view.py renders it in a cell, and all that comes back is checked.
+ */
+#include <inttypes.h>
+#include <string.h>
+
+#include "common/base/io.h"
+#include "common/base/text.h"
+#include "worker/cell/execution.h"
+#include "worker/cell/protocol.h"
+#include "worker/operations/handlers.h"
+
+/* The file's own name could make it a module that the tool imports. */
+#define SHOWN_AS "input"
+
+enum { MAX_SIDE = 2000, MAX_PICTURE_BYTES = 8 << 20, MAX_CAUSE_BYTES = 600, MAX_NUMBER_BYTES = 9 };
+
+static const struct {
+    const char *signature, *mime;
+} formats[] = {{"\x89PNG\r\n\x1a\n", "image/png"}, {"\xff\xd8\xff", "image/jpeg"}};
+
+static int refuse(struct task *task, const struct file *file, const char *cause)
+{
+    return FAULT(&task->fault, "not_viewable", "cannot view \"%s\": %s", file->path, cause);
+}
+
+static struct cell *render(struct task *task, const struct file *file, int64_t page,
+                           struct execution *execution)
+{
+    struct file *input = arena_alloc(task->arena, sizeof *input);
+    *input = *file;
+    input->path = SHOWN_AS;
+    struct manifest shown;
+    manifest_init(&shown, task->arena);
+    manifest_put(&shown, input);
+    const char *tool = CELL_ASSETS "/tools/view.py";
+    const char *words[] = {"file", tool, SHOWN_AS, arena_printf(task->arena, "%" PRId64, page),
+                           arena_printf(task->arena, "%d", MAX_SIDE)};
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        execution_add_word(execution, words[i]);
+    execution->timeout_ms = task->limits->timeout_ms;
+    execution->memory_mb = task->limits->memory_mb;
+    execution->interrupt = task->child->link;
+    struct cell *cell = cell_pool_take(task->child->pool, TEMPLATE_DOCUMENTS,
+                                       task->limits->memory_mb, &task->fault);
+    if (!cell ||
+        workspace_open(&task->workspace, cell, &task->conversation, &shown, &task->fault) < 0 ||
+        execution_run(execution, cell, &task->fault) < 0)
+        return NULL;
+    return cell;
+}
+
+static bool fetch(const struct cell *cell, const char *name, struct buffer *out, size_t limit)
+{
+    AUTO_CLOSE int fd = cell_open_job_file(cell, name);
+    return fd >= 0 && io_read_all(fd, out, limit) == 0 && out->size;
+}
+
+/* Returns 0 unless the file holds a number from 1 to `most`. */
+static int64_t fetch_number(const struct cell *cell, const char *name, int64_t most)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    int64_t number;
+    bool read = fetch(cell, name, &text, MAX_NUMBER_BYTES) && parse_int(text.data, &number);
+    return read && number >= 1 && number <= most ? number : 0;
+}
+
+/* Returns NULL if the tool ran to its end and had no complaint. */
+static const char *find_cause(struct task *task, const struct execution *execution,
+                              const struct cell *cell)
+{
+    if (execution->ending == ENDING_TIMED_OUT)
+        return arena_printf(
+            task->arena, "rendering it passed the time limit of %" PRId64 " ms (limits.timeout_ms)",
+            execution->timeout_ms);
+    if (execution->ending == ENDING_OUT_OF_MEMORY)
+        return arena_printf(task->arena,
+                            "it is too large to render within the memory limit of %" PRId64
+                            " MB (limits.memory_mb)",
+                            execution->memory_mb);
+    AUTO_BUFFER struct buffer cause = {0};
+    AUTO_BUFFER struct buffer inert = {0};
+    if (fetch(cell, "cause", &cause, MAX_CAUSE_BYTES)) {
+        text_escape(&inert, cause.data, cause.size, "");
+        return arena_copy(task->arena, inert.data,
+                          text_prefix(inert.data, inert.size, MAX_CAUSE_BYTES));
+    }
+    bool clean = execution->ending == ENDING_EXITED && execution->number == 0;
+    return clean ? NULL : "the renderer crashed on it, so it is probably corrupt";
+}
+
+static const char *mime_of(const struct buffer *picture)
+{
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        if (starts_with(picture->data, formats[i].signature))
+            return formats[i].mime;
+    return NULL;
+}
+
+static int report_picture(struct task *task, const struct file *file, const struct cell *cell,
+                          int64_t pages)
+{
+    AUTO_BUFFER struct buffer picture = {0};
+    int64_t width = fetch_number(cell, "width", MAX_SIDE);
+    int64_t height = fetch_number(cell, "height", MAX_SIDE);
+    const char *mime =
+        fetch(cell, "picture", &picture, MAX_PICTURE_BYTES) ? mime_of(&picture) : NULL;
+    if (!mime || !width || !height || !pages)
+        return refuse(task, file, "the renderer made no valid picture of it");
+    const char *data = arena_copy(task->arena, picture.data, picture.size);
+    value_set(task->result, "data", value_new_bin(task->arena, data, picture.size));
+    value_set_str(task->result, "mime", mime);
+    value_set_int(task->result, "width", width);
+    value_set_int(task->result, "height", height);
+    value_set_int(task->result, "pages", pages);
+    return 0;
+}
+
+int handle_view(struct task *task)
+{
+    const struct value *fields = task->job.fields;
+    const struct file *file =
+        manifest_find(&task->conversation.manifest, value_get_str(fields, "path"), &task->fault);
+    if (!file)
+        return -1;
+    if (!file->size)
+        return refuse(task, file, "it is empty");
+    AUTO_EXECUTION struct execution execution = {0};
+    int64_t page = value_get_int(fields, "page", 1);
+    const struct cell *cell = render(task, file, page, &execution);
+    if (!cell)
+        return -1;
+    if (execution.ending == ENDING_INTERRUPTED) {
+        task_cancel(task);
+        return 0;
+    }
+    const char *cause = find_cause(task, &execution, cell);
+    if (cause)
+        return refuse(task, file, cause);
+    int64_t pages = fetch_number(cell, "pages", INT32_MAX);
+    if (pages && page > pages)
+        return FAULT(&task->fault, "not_found",
+                     "\"%s\" has %" PRId64 " page%s, so there is no page %" PRId64, file->path,
+                     pages, pages == 1 ? "" : "s", page);
+    return report_picture(task, file, cell, pages);
+}

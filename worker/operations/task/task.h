@@ -1,0 +1,52 @@
+/* One attempt at a job, inside a worker or a clerk: from its payload to its committed result. */
+#pragma once
+
+#include "worker/cell/cell_pool.h"
+#include "worker/cell/workspace.h"
+#include "worker/child/link.h"
+#include "worker/store/draft.h"
+#include "worker/store/reserve.h"
+
+/* What a worker or clerk keeps from one job to the next. */
+struct child_context {
+    const struct child_config *config;
+    const struct value *image;
+    int link, store;
+    struct cell_pool *pool; /* NULL in a clerk */
+};
+
+struct task {
+    struct arena *arena;
+    const struct child_context *child;
+    const struct limits *limits;
+    const struct value *assignment; /* see common/redis/lua/assign.lua */
+    struct job job;
+    struct conversation conversation;
+    struct workspace workspace; /* closed only after the result has been sent */
+
+    /* An operation fills these in. The draft is committed if the job is journalled. */
+    struct draft draft;
+    struct value *result;
+    struct value *replay; /* what running it again would need, or NULL */
+    struct fault fault;
+    bool erases_replies, is_revoked;
+    int64_t revision_before;
+    enum reserve_right right; /* to the room that the store keeps back */
+};
+
+/* Carries out a `job` message, and always ends by sending `result` or `release`. */
+void task_perform(const struct child_context *child, struct arena *arena,
+                  const struct message *message);
+
+/* Publishes an event other than the result. */
+void task_announce(const struct task *task, struct value *event);
+void task_warn(struct task *task, const char *format, ...) PRINTF_LIKE(2);
+/* Makes the result that of a cancelled job, and drops what was drafted. */
+void task_cancel(struct task *task);
+/* Moves the draft past jobs that were cancelled meanwhile, and returns whether it could. */
+bool task_pass_cancellations(struct task *task);
+
+/* The job's `revision`, or the current one. Returns NULL with the task's fault. */
+const struct manifest *task_manifest(struct task *task);
+/* The job's `limit`, within bounds. */
+size_t task_page_size(const struct task *task);

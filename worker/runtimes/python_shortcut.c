@@ -1,0 +1,111 @@
+#include "worker/runtimes/python_shortcut.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "common/protocol/path.h"
+
+#define BLANKS " \t"
+#define EXPANDING "$`\\"
+
+/* Longer ones would not fit in a request, or on a command line. */
+enum { MAX_LINE_BYTES = 64 * 1024 };
+
+struct reader {
+    struct arena *arena;
+    const char *at;
+    bool quoted; /* some of the last word was */
+};
+
+static bool skip(struct reader *reader, const char *text)
+{
+    reader->at += strspn(reader->at, BLANKS);
+    if (!starts_with(reader->at, text))
+        return false;
+    reader->at += strlen(text);
+    return true;
+}
+
+static bool is_plain(char byte)
+{
+    return isalnum((unsigned char)byte) || (unsigned char)byte >= 0x80 ||
+           (byte && strchr("_./,:=+@%-", byte));
+}
+
+/* Returns NULL, having read only blanks, unless a whole word that needs no expansion is next. */
+static struct value *read_word(struct reader *reader)
+{
+    AUTO_BUFFER struct buffer word = {0};
+    const char *at = reader->at += strspn(reader->at, BLANKS);
+    reader->quoted = false;
+    while (is_plain(*at) || *at == '\'' || *at == '"') {
+        if (is_plain(*at)) {
+            buffer_add(&word, at++, 1);
+            continue;
+        }
+        size_t size = strcspn(at + 1, *at == '"' ? "\"" EXPANDING : "'");
+        if (at[1 + size] != *at)
+            return NULL;
+        buffer_add(&word, at + 1, size);
+        at += size + 2;
+        reader->quoted = true;
+    }
+    if (at == reader->at || !strchr(BLANKS "\n", *at))
+        return NULL;
+    reader->at = at;
+    return value_new_strn(reader->arena, buffer_text(&word), word.size);
+}
+
+static const struct value *read_here_document(struct reader *reader)
+{
+    const struct value *end = starts_with(reader->at, "-") ? NULL : read_word(reader);
+    if (!end || !end->size || strchr(end->bytes, '\n') || !skip(reader, "\n"))
+        return NULL;
+    const char *body = reader->at;
+    for (const char *line = body; *line; line = reader->at) {
+        size_t size = strcspn(line, "\n");
+        reader->at = line + size + (line[size] == '\n');
+        if (size != end->size || !starts_with(line, end->bytes))
+            continue;
+        const struct value *source = value_new_strn(reader->arena, body, (size_t)(line - body));
+        return reader->quoted || !strpbrk(source->bytes, EXPANDING) ? source : NULL;
+    }
+    return NULL;
+}
+
+static bool find_program(struct python_shortcut *direct, struct reader *reader)
+{
+    const struct value *words = direct->words;
+    size_t at = same(value_str(value_at(words, 1)), "-u") ? 2 : 1;
+    const char *first = value_str(value_at(words, at));
+    if (!first || same(first, "-")) {
+        direct->reads_source = true;
+        direct->source = skip(reader, "<<") ? read_here_document(reader) : NULL;
+    } else if (same(first, "-c")) {
+        direct->source = value_at(words, at + 1);
+    } else if (*first != '-') {
+        const char *path =
+            starts_with(first, PATH_WORKSPACE "/") ? strchr(first + 1, '/') + 1 : first;
+        direct->script = path_is_clean(path) && same(path_extension(path), "py") ? path : NULL;
+    }
+    return direct->source || direct->script;
+}
+
+bool python_shortcut_recognise(struct python_shortcut *direct, struct arena *arena,
+                               const struct value *snippet)
+{
+    *direct = (struct python_shortcut){.words = value_new(arena, VALUE_LIST)};
+    struct reader reader = {arena, snippet->bytes + strspn(snippet->bytes, BLANKS "\n")};
+    direct->changes_folder = skip(&reader, "cd " PATH_WORKSPACE);
+    if (strlen(snippet->bytes) != snippet->size ||
+        (direct->changes_folder && !skip(&reader, "&&") && !skip(&reader, "\n")))
+        return false;
+    for (struct value *word; (word = read_word(&reader));) {
+        if (reader.at - snippet->bytes > MAX_LINE_BYTES)
+            return false;
+        value_push(direct->words, word);
+    }
+    const char *command = value_str(value_at(direct->words, 0));
+    return (same(command, "python") || same(command, "python3")) && find_program(direct, &reader) &&
+           !reader.at[strspn(reader.at, BLANKS "\n")];
+}
