@@ -145,7 +145,7 @@ $(BUILD)/objects/%.o: %.c | $(BUILD)/generated/image_path.h
 	@$(COMPILE) $(SANITIZE) -MMD -MP -c -o $@ $<
 
 # A cell's init runs inside the image, so it is static; it is embedded in the worker.
-$(BUILD)/cell-init: worker/cell/init/main.c worker/cell/protocol.h
+$(BUILD)/cell-init: worker/cell/confinement/init/main.c worker/cell/confinement/protocol.h
 	@mkdir -p $(@D)
 	@$(COMPILE) -static -s -o $@ $<
 

@@ -18,7 +18,7 @@
 #include <unistd.h>
 
 #include "common/base/io.h"
-#include "worker/cell/confine.h"
+#include "worker/cell/confinement/confine.h"
 #include "worker/cell/template.h"
 
 enum { PARK_PATIENCE_MS = 60000 };

@@ -6,8 +6,8 @@
 
 #include "common/base/digest.h"
 #include "common/base/log.h"
-#include "worker/cell/filter.h"
-#include "worker/cell/root.h"
+#include "worker/cell/confinement/filter.h"
+#include "worker/cell/confinement/root.h"
 
 static int new_mount_namespace(struct fault *fault)
 {

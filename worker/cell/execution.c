@@ -11,7 +11,7 @@
 
 #include "common/base/io.h"
 
-#include "worker/cell/protocol.h"
+#include "worker/cell/confinement/protocol.h"
 
 enum {
     /* The worker shares the program's CPU. Waking for each small write would halve its speed. */

@@ -9,8 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "worker/cell/protocol.h"
-#include "worker/cell/root.h"
+#include "worker/cell/confinement/protocol.h"
+#include "worker/cell/confinement/root.h"
 
 enum { CELL_FDS = CELL_STATUS_FD + 1, MAX_FDS = 1 + CELL_FDS + CONTROLLER_COUNT };
 

@@ -16,8 +16,8 @@
 
 #include "common/base/io.h"
 #include "common/protocol/path.h"
-#include "worker/cell/confine.h"
-#include "worker/cell/root.h"
+#include "worker/cell/confinement/confine.h"
+#include "worker/cell/confinement/root.h"
 
 #define STAGE ROOT_RUN_FOLDER "/stage"
 

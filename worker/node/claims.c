@@ -8,7 +8,7 @@
 
 #include "common/base/digest.h"
 #include "common/base/io.h"
-#include "worker/cell/root.h"
+#include "worker/cell/confinement/root.h"
 
 #define CLAIMS ROOT_RUN_FOLDER "/claims"
 

@@ -1,31 +1,9 @@
-#include "worker/operations/files.h"
-
+/* The operations on whole files: `upload`, `write`, `download` and `list`. */
 #include <inttypes.h>
 
 #include "worker/operations/handlers.h"
 #include "worker/operations/task/changes.h"
-
-int files_store(struct task *task, const char *path, const char *data, size_t size, bool uploaded)
-{
-    struct draft *draft = &task->draft;
-    struct file file = {
-        .path = manifest_spell(&draft->manifest, path),
-        .uploaded = uploaded,
-        .modified_ns = wall_ms() * 1000000,
-    };
-    if (draft_check(draft, file.path, (int64_t)size, &task->fault) < 0)
-        return -1;
-    const struct file *old = manifest_get(&draft->manifest, file.path);
-    file.executable = old && old->executable;
-    return draft_put(draft, &file, &(struct source){.data = data, .size = (int64_t)size},
-                     &task->fault);
-}
-
-void files_report(struct task *task)
-{
-    value_set(task->result, "files",
-              changes_between(&task->conversation.manifest, &task->draft.manifest));
-}
+#include "worker/operations/task/drafted_files.h"
 
 /* Two files of one name would silently lose the first. */
 static int check_distinct(struct task *task, const struct value *files)
@@ -54,10 +32,10 @@ int handle_upload(struct task *task)
         return -1;
     for (size_t i = 0; i < files->size; i++) {
         const struct value *file = value_at(files, i), *data = value_get(file, "data");
-        if (files_store(task, value_get_str(file, "path"), data->bytes, data->size, true) < 0)
+        if (drafted_files_put(task, value_get_str(file, "path"), data->bytes, data->size, true) < 0)
             return -1;
     }
-    files_report(task);
+    drafted_files_report(task);
     return 0;
 }
 
@@ -70,9 +48,9 @@ int handle_write(struct task *task)
                      " MB (limits.write_mb); upload it, or have a program write it",
                      text->size, task->limits->write_mb);
     const char *path = value_get_str(task->job.fields, "path");
-    if (files_store(task, path, text->bytes, text->size, false) < 0)
+    if (drafted_files_put(task, path, text->bytes, text->size, false) < 0)
         return -1;
-    files_report(task);
+    drafted_files_report(task);
     return 0;
 }
 

@@ -22,7 +22,7 @@ int handle_end(struct task *task)
 
 int handle_capabilities(struct task *task)
 {
-    const struct settings *settings = &task->child->config->settings;
+    const struct settings *settings = task->child->settings;
     struct value *result = task->result;
     value_set_str(result, "version", SANDPOOL_VERSION);
     value_set(result, "image", value_get(task->child->image, "id"));

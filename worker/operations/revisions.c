@@ -1,9 +1,9 @@
 /* The operations on a workspace's past: `history`, `restore`, and `delete` with its purge. */
 #include "common/protocol/path.h"
 #include "common/protocol/wire.h"
-#include "worker/operations/files.h"
 #include "worker/operations/handlers.h"
-#include "worker/operations/skills.h"
+#include "worker/operations/task/drafted_files.h"
+#include "worker/operations/task/mounted_skills.h"
 #include "worker/store/purge.h"
 
 enum { PAGE_BYTES = 4 * 1024 * 1024, NAMED_SURVIVORS = 20 };
@@ -38,7 +38,7 @@ int handle_history(struct task *task)
     value_set_bool(task->result, "more", number < conversation->head);
     value_set_int(task->result, "oldest_revision", min_of(state->oldest, state->revision));
     value_set_bool(task->result, "enabled", !state->disabled);
-    return value_set(task->result, "skills", skills_provide(task, NULL)) ? 0 : -1;
+    return value_set(task->result, "skills", mounted_skills_provide(task, NULL, NULL)) ? 0 : -1;
 }
 
 int handle_restore(struct task *task)
@@ -46,7 +46,7 @@ int handle_restore(struct task *task)
     const struct manifest *then = task_manifest(task);
     if (!then || draft_restore(&task->draft, then, &task->fault) < 0)
         return -1;
-    files_report(task);
+    drafted_files_report(task);
     return 0;
 }
 
@@ -90,6 +90,6 @@ int handle_delete(struct task *task)
         return -1;
     if (!found)
         return FAULT(&task->fault, "not_found", "there is no \"%s\" in the workspace", path);
-    files_report(task);
+    drafted_files_report(task);
     return 0;
 }

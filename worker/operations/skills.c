@@ -1,13 +1,10 @@
-#include "worker/operations/skills.h"
-
+/* The operations on skills. */
 #include <inttypes.h>
 #include <string.h>
 
-#include "common/base/io.h"
 #include "common/base/table.h"
 #include "common/base/text.h"
 #include "common/protocol/path.h"
-#include "worker/cell/confine.h"
 #include "worker/operations/front_matter.h"
 #include "worker/operations/handlers.h"
 #include "worker/store/skills.h"
@@ -22,39 +19,6 @@ static struct value *load(struct task *task, const char *name)
 static bool is_absent(const struct task *task)
 {
     return same(task->fault.code, "not_found");
-}
-
-static int write_skill(struct task *task, const struct cell *cell, const char *name,
-                       const struct value *files)
-{
-    for (size_t i = 0; i < value_count(files); i++) {
-        const struct value *file = value_at(files, i), *data = value_get(file, "data");
-        const char *inner = value_get_str(file, "path");
-        if (!inner || !path_is_clean(inner) || !value_is(data, VALUE_BIN))
-            return FAULT(&task->fault, "storage", "the skill \"%s\" is damaged", name);
-        const char *path = arena_printf(task->arena, CONFINE_HIDDEN "/skills/%s/%s", name, inner);
-        mode_t mode = value_get_bool(file, "executable", false) ? 0755 : 0644;
-        if (io_make_parents(cell->scratch, path, 0755) < 0 ||
-            io_write_file(cell->scratch, path, data->bytes, data->size, mode) < 0)
-            return FAULT_ERRNO(&task->fault, "sandbox", "cannot provide the skill \"%s\"", name);
-    }
-    return 0;
-}
-
-struct value *skills_provide(struct task *task, const struct cell *cell)
-{
-    const struct value *mounted = task->conversation.state.skills;
-    struct value *hashes = value_new(task->arena, VALUE_MAP);
-    for (size_t i = 0; i < value_count(mounted); i++) {
-        const char *name = value_str(value_at(mounted, i));
-        const struct value *skill = load(task, name);
-        if (!skill && is_absent(task))
-            continue;
-        if (!skill || (cell && write_skill(task, cell, name, value_get(skill, "files")) < 0))
-            return NULL;
-        value_set(hashes, name, value_get(skill, "sha256"));
-    }
-    return hashes;
 }
 
 int handle_skill_list(struct task *task)

@@ -4,7 +4,7 @@
 #include <strings.h>
 
 #include "common/protocol/path.h"
-#include "worker/cell/protocol.h"
+#include "worker/cell/confinement/protocol.h"
 
 #define LAUNCHER(name) CELL_ASSETS "/launch/" name
 

@@ -6,8 +6,8 @@
 #include "common/base/text.h"
 #include "worker/operations/edit/diff.h"
 #include "worker/operations/edit/replacement.h"
-#include "worker/operations/files.h"
 #include "worker/operations/handlers.h"
+#include "worker/operations/task/drafted_files.h"
 
 enum { READ_CHARACTERS = 64000, DIFF_BYTES = 64000, SHOWN_NAME_BYTES = 40 };
 
@@ -198,8 +198,8 @@ static int store(struct task *task, const struct text_file *source, struct rewri
     const struct file *file = source->file;
     const struct encoded *encoded = &source->encoded;
     if (rewrite_finish(rewrite, text))
-        return files_store(task, file->path, buffer_text(&rewrite->bytes), rewrite->bytes.size,
-                           file->uploaded);
+        return drafted_files_put(task, file->path, buffer_text(&rewrite->bytes),
+                                 rewrite->bytes.size, file->uploaded);
     const char *lacking = rewrite->lacking;
     if (!lacking)
         return FAULT(&task->fault, "invalid_job",
@@ -258,6 +258,6 @@ int handle_edit(struct task *task)
         store(task, &source, &rewrite, span_of(&edited)) < 0)
         return -1;
     report_diff(task, replacement.path, span_of(&source.text), span_of(&edited));
-    files_report(task);
+    drafted_files_report(task);
     return 0;
 }

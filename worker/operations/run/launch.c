@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "common/protocol/path.h"
-#include "worker/cell/protocol.h"
+#include "worker/cell/confinement/protocol.h"
 #include "worker/runtimes/python_shortcut.h"
 
 #define DIRECT_SOURCE "snippet.py"

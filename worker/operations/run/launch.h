@@ -4,6 +4,7 @@
 #include "worker/cell/execution.h"
 #include "worker/operations/task/task.h"
 #include "worker/runtimes/languages.h"
+#include "worker/runtimes/templates.h"
 
 struct launch {
     const struct language *language;

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "common/base/io.h"
+#include "worker/cell/workspace.h"
 
 /* Leaves room for the other fields of a job that sends the bytes back. */
 enum { MARGIN_BYTES = 64 * 1024 };
@@ -20,7 +21,8 @@ int returned_attach(struct task *task)
         if (size < 0 || size > room)
             continue;
         AUTO_BUFFER struct buffer bytes = {0};
-        AUTO_CLOSE int fd = io_open_beneath(task->workspace.dir, path, O_RDONLY);
+        AUTO_CLOSE int fd =
+            io_open_beneath(((struct workspace *)task->holding.context)->dir, path, O_RDONLY);
         if (fd < 0 || io_read_all(fd, &bytes, (size_t)size) < 0)
             return FAULT_ERRNO(&task->fault, "sandbox", "cannot read \"%s\" from the cell", path);
         const char *lasting = arena_copy(task->arena, buffer_text(&bytes), bytes.size);

@@ -1,15 +1,18 @@
 /* The `run` operation: decide everything, fill a parked cell, execute, and take in what it left. */
 #include <inttypes.h>
 
+#include "common/base/io.h"
 #include "common/protocol/event.h"
+#include "worker/cell/confinement/confine.h"
 #include "worker/operations/handlers.h"
 #include "worker/operations/run/harvest.h"
 #include "worker/operations/run/launch.h"
 #include "worker/operations/run/returned.h"
 #include "worker/operations/run/run_result.h"
+#include "worker/operations/run/run_workspace.h"
 #include "worker/operations/run/visibility.h"
-#include "worker/operations/skills.h"
 #include "worker/operations/task/changes.h"
+#include "worker/operations/task/mounted_skills.h"
 #include "worker/store/purge.h"
 
 struct plan {
@@ -94,8 +97,9 @@ static struct cell *fill_cell(struct task *task, const struct launch *launch, in
     struct fault *fault = &task->fault;
     struct cell *cell = cell_pool_take(task->child->pool, launch->template_id, memory_mb, fault);
     if (!cell ||
-        workspace_open(&task->workspace, cell, &task->conversation, launch->shown, fault) < 0 ||
-        (code && launch->path && workspace_write(&task->workspace, launch->path, code, fault) < 0))
+        workspace_open(run_workspace(task), cell, &task->conversation, launch->shown, fault) < 0 ||
+        (code && launch->path &&
+         workspace_write(task->holding.context, launch->path, code, fault) < 0))
         return NULL;
     if (code && launch->job_file &&
         cell_write_job_file(cell, launch->job_file, code->bytes, code->size) < 0) {
@@ -105,16 +109,26 @@ static struct cell *fill_cell(struct task *task, const struct launch *launch, in
     return cell;
 }
 
+static int write_skill_file(void *context, const char *path, const void *data, size_t size,
+                            bool executable)
+{
+    const struct cell *cell = context;
+    AUTO_FREE char *place = must_format(CONFINE_HIDDEN "/skills/%s", path);
+    if (io_make_parents(cell->scratch, place, 0755) < 0)
+        return -1;
+    return io_write_file(cell->scratch, place, data, size, executable ? 0755 : 0644);
+}
+
 static void announce_start(const struct task *task)
 {
     struct value *event = event_new(task->arena, &task->job, "started");
-    value_set_str(event, "worker", task->child->config->name);
+    value_set_str(event, "worker", task->child->name);
     task_announce(task, event);
 }
 
 static int purge_uploads(struct task *task, const struct plan *plan)
 {
-    if (!task->child->config->settings.delete_uploads_after_run || task->draft.dry)
+    if (!task->child->settings->delete_uploads_after_run || task->draft.dry)
         return 0;
     const struct manifest *shown = &plan->visibility.shown;
     struct value *paths = value_new(task->arena, VALUE_LIST);
@@ -164,7 +178,7 @@ static void note_for_replay(struct task *task, const struct plan *plan,
     struct value *limits = value_set_new(replay, "limits", VALUE_MAP);
     value_set_int(limits, "timeout_ms", execution->timeout_ms);
     value_set_int(limits, "memory_mb", execution->memory_mb);
-    value_set_str(replay, "timezone", task->child->config->settings.timezone);
+    value_set_str(replay, "timezone", task->child->settings->timezone);
     value_set(replay, "image", value_get(task->child->image, "id"));
 }
 
@@ -181,7 +195,7 @@ int handle_run(struct task *task)
     if (!cell)
         return -1;
     note_for_replay(task, &plan, &execution);
-    if (!value_set(task->replay, "skills", skills_provide(task, cell)))
+    if (!value_set(task->replay, "skills", mounted_skills_provide(task, write_skill_file, cell)))
         return -1;
     announce_start(task);
     if (execution_run(&execution, cell, &task->fault) < 0)
@@ -197,7 +211,7 @@ int handle_run(struct task *task)
         task_cancel(task);
         return 0;
     }
-    if (harvest(&task->draft, &task->workspace, plan.path, omitted, &task->fault) < 0 ||
+    if (harvest(&task->draft, task->holding.context, plan.path, omitted, &task->fault) < 0 ||
         purge_uploads(task, &plan) < 0)
         return -1;
     report_files(task, &plan, omitted);

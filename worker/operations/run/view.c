@@ -7,9 +7,10 @@
 
 #include "common/base/io.h"
 #include "common/base/text.h"
+#include "worker/cell/confinement/protocol.h"
 #include "worker/cell/execution.h"
-#include "worker/cell/protocol.h"
 #include "worker/operations/handlers.h"
+#include "worker/operations/run/run_workspace.h"
 
 /* The file's own name could make it a module that the tool imports. */
 #define SHOWN_AS "input"
@@ -45,7 +46,7 @@ static struct cell *render(struct task *task, const struct file *file, int64_t p
     struct cell *cell = cell_pool_take(task->child->pool, TEMPLATE_DOCUMENTS,
                                        task->limits->memory_mb, &task->fault);
     if (!cell ||
-        workspace_open(&task->workspace, cell, &task->conversation, &shown, &task->fault) < 0 ||
+        workspace_open(run_workspace(task), cell, &task->conversation, &shown, &task->fault) < 0 ||
         execution_run(execution, cell, &task->fault) < 0)
         return NULL;
     return cell;

@@ -269,7 +269,8 @@ static int operate(struct task *task, const struct handler *handler)
         conversation_touch(&task->conversation, &task->fault) < 0 && journalled)
         return -1;
     int verdict = handler->perform(task);
-    workspace_let_go(&task->workspace);
+    if (task->holding.before_commit)
+        task->holding.before_commit(task->holding.context);
     return verdict;
 }
 
@@ -331,9 +332,9 @@ static void fail(struct task *task)
     bool own_fault = same(fault_status(fault->code), "internal_error");
     if (own_fault)
         LOG_ERROR("job.failed", JOB_LOG_FIELDS(&task->job), "message", fault->message);
-    bool has_attempts_left = value_get_int(task->assignment, "attempt", 1) <
-                                 task->child->config->settings.max_attempts &&
-                             !is_marked(task, "give_up");
+    bool has_attempts_left =
+        value_get_int(task->assignment, "attempt", 1) < task->child->settings->max_attempts &&
+        !is_marked(task, "give_up");
     if (own_fault && has_attempts_left) {
         release(task);
         return;
@@ -363,10 +364,9 @@ void task_perform(const struct child_context *child, struct arena *arena,
     struct task task = {
         .arena = arena,
         .child = child,
-        .limits = &child->config->settings.limits,
+        .limits = &child->settings->limits,
         .assignment = message->head,
         .conversation = CONVERSATION_CLOSED,
-        .workspace = WORKSPACE_CLOSED,
     };
     enum outcome outcome = decode(&task, message) < 0 ? FAILED : attempt(&task);
     draft_discard(&task.draft);
@@ -384,6 +384,7 @@ void task_perform(const struct child_context *child, struct arena *arena,
         sleep(value_get(task.assignment, "settle") ? UNSETTLED_PAUSE_S : 0);
         release(&task);
     }
-    workspace_close(&task.workspace);
+    if (task.holding.after_result)
+        task.holding.after_result(task.holding.context);
     conversation_close(&task.conversation);
 }

@@ -1,18 +1,25 @@
 /* One attempt at a job, inside a worker or a clerk: from its payload to its committed result. */
 #pragma once
 
-#include "worker/cell/cell_pool.h"
-#include "worker/cell/workspace.h"
+#include "common/protocol/job.h"
 #include "worker/child/link.h"
 #include "worker/store/draft.h"
 #include "worker/store/reserve.h"
 
 /* What a worker or clerk keeps from one job to the next. */
 struct child_context {
-    const struct child_config *config;
+    const struct settings *settings;
+    const char *name; /* "NODE/INDEX" */
     const struct value *image;
     int link, store;
     struct cell_pool *pool; /* NULL in a clerk */
+};
+
+/* What an operation still holds when it returns, such as a cell. Both functions may be NULL. */
+struct holding {
+    void (*before_commit)(void *context);
+    void (*after_result)(void *context);
+    void *context;
 };
 
 struct task {
@@ -22,7 +29,7 @@ struct task {
     const struct value *assignment; /* see common/redis/lua/assign.lua */
     struct job job;
     struct conversation conversation;
-    struct workspace workspace; /* closed only after the result has been sent */
+    struct holding holding;
 
     /* An operation fills these in. The draft is committed if the job is journalled. */
     struct draft draft;

@@ -1,4 +1,4 @@
-#include "worker/cell/filter.h"
+#include "worker/cell/confinement/filter.h"
 
 #include <errno.h>
 #include <linux/netlink.h>

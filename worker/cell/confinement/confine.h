@@ -2,7 +2,7 @@
 #pragma once
 
 #include "worker/cell/cell_factory.h"
-#include "worker/cell/protocol.h"
+#include "worker/cell/confinement/protocol.h"
 
 /* In the cell's /run, which holds all that it can write. Only root can enter this folder. */
 #define CONFINE_HIDDEN ".cell"

@@ -12,7 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "worker/cell/protocol.h"
+#include "worker/cell/confinement/protocol.h"
 
 enum { MAX_WORDS = 8192, CANNOT_EXECUTE = 127 };
 

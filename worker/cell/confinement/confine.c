@@ -1,4 +1,4 @@
-#include "worker/cell/confine.h"
+#include "worker/cell/confinement/confine.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -19,7 +19,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "worker/cell/root.h"
+#include "worker/cell/confinement/root.h"
 
 #define HIDDEN "/run/" CONFINE_HIDDEN
 

@@ -1,4 +1,4 @@
-#include "worker/cell/root.h"
+#include "worker/cell/confinement/root.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,7 +13,7 @@
 
 #include "common/base/assets.h"
 #include "common/base/io.h"
-#include "worker/cell/protocol.h"
+#include "worker/cell/confinement/protocol.h"
 
 #define ASSETS "." CELL_ASSETS
 

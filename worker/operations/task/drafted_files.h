@@ -5,7 +5,8 @@
 
 /* Drafts a file at a path as a job gave it. A file that it replaces passes on its executable bit.
  */
-int files_store(struct task *task, const char *path, const char *data, size_t size, bool uploaded);
+int drafted_files_put(struct task *task, const char *path, const char *data, size_t size,
+                      bool uploaded);
 
 /* Sets the result's `files` to all that the draft changes. */
-void files_report(struct task *task);
+void drafted_files_report(struct task *task);
