@@ -22,13 +22,12 @@ named = $(foreach file,$(2),$(patsubst $(1)/%,%,$(file))=$(file))
 
 PROGRAMS := $(BUILD)/sandpool $(BUILD)/sandpool-scheduler $(BUILD)/sandpool-worker
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))
-LUA := $(wildcard common/redis/lua/*.lua)
-RUNTIME_FILES := $(call files,worker/runtimes,-not -name '*.[ch]')
+LUA := $(call files,common/redis/lua)
 WEB_FILES := $(call files,ops/command/dashboard/web)
 SKILL_FILES := $(call files,worker/skills)
 
 .PHONY: all setup demo test test-servers test-sanitized test-guest chaos fuzz bench lint unit-tests
-.PHONY: install uninstall print-cflags clean FORCE
+.PHONY: install uninstall generate print-cflags clean FORCE
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -100,6 +99,12 @@ install: setup
 uninstall:
 	@ops/deploy/install --remove
 
+# Rewrites the committed files that are made from others. `make lint` fails while one is stale.
+generate:
+	@for generator in $(call files,ops/generate,-executable -not -path 'ops/generate/*/*'); do \
+		$$generator || exit; \
+	done
+
 lint: setup $(BUILD)/generated/image_path.h
 	ops/lint
 
@@ -144,22 +149,12 @@ $(BUILD)/objects/%.o: %.c | $(BUILD)/generated/image_path.h
 	@mkdir -p $(@D)
 	@$(COMPILE) $(SANITIZE) -MMD -MP -c -o $@ $<
 
-# A cell's init runs inside the image, so it is static; it is embedded in the worker.
-$(BUILD)/cell-init: worker/cell/confinement/init/main.c worker/cell/confinement/protocol.h
-	@mkdir -p $(@D)
-	@$(COMPILE) -static -s -o $@ $<
-
 $(BUILD)/generated/%.o: $(BUILD)/generated/%.c
 	@$(COMPILE) -c -o $@ $<
 
 $(BUILD)/generated/lua_assets.c: $(LUA) ops/embed
 	@mkdir -p $(@D)
 	@ops/embed lua_assets $(call named,common/redis/lua,$(LUA)) >$@
-
-$(BUILD)/generated/runtime_assets.c: $(RUNTIME_FILES) $(BUILD)/cell-init ops/embed
-	@mkdir -p $(@D)
-	@ops/embed runtime_assets init=$(BUILD)/cell-init \
-		$(call named,worker/runtimes,$(RUNTIME_FILES)) >$@
 
 $(BUILD)/generated/skill_assets.c: $(SKILL_FILES) ops/embed
 	@mkdir -p $(@D)
@@ -179,5 +174,6 @@ $(BUILD)/generated/image_path.h: FORCE
 	@echo "#define SANDPOOL_IMAGE \"$(or $(DEFAULT_IMAGE),$$(ops/image/build --path))\"" >$@.new
 	@cmp -s $@.new $@ && rm $@.new || mv $@.new $@
 
+include worker/cell/confinement/build.mk
 -include tests/bench/queue.mk
 -include $(call files,$(BUILD)/objects,-name '*.d')
