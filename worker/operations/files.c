@@ -1,9 +1,9 @@
 /* The operations on whole files: `upload`, `write`, `download` and `list`. */
 #include <inttypes.h>
 
-#include "worker/operations/handlers.h"
 #include "worker/operations/task/changes.h"
 #include "worker/operations/task/drafted_files.h"
+#include "worker/operations/task/handle.h"
 
 /* Two files of one name would silently lose the first. */
 static int check_distinct(struct task *task, const struct value *files)

@@ -1,5 +1,7 @@
 #include "worker/operations/handlers.h"
 
+#include "worker/operations/task/handle.h"
+
 static enum reserve_right right_of_delete(const struct task *task)
 {
     return value_get_bool(task->job.fields, "purge", false) ? RESERVE_PURGE : RESERVE_NONE;

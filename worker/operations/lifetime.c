@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "common/base/log.h"
-#include "worker/operations/handlers.h"
+#include "worker/operations/task/handle.h"
 #include "worker/store/erase.h"
 #include "worker/store/tenants.h"
 

@@ -1,8 +1,8 @@
 /* The operations on a workspace's past: `history`, `restore`, and `delete` with its purge. */
 #include "common/protocol/path.h"
 #include "common/protocol/wire.h"
-#include "worker/operations/handlers.h"
 #include "worker/operations/task/drafted_files.h"
+#include "worker/operations/task/handle.h"
 #include "worker/operations/task/mounted_skills.h"
 #include "worker/store/purge.h"
 

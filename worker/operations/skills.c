@@ -6,7 +6,7 @@
 #include "common/base/text.h"
 #include "common/protocol/path.h"
 #include "worker/operations/front_matter.h"
-#include "worker/operations/handlers.h"
+#include "worker/operations/task/handle.h"
 #include "worker/store/skills.h"
 
 enum { DESCRIPTION_CHARS = 1024 };

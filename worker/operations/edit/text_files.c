@@ -6,8 +6,8 @@
 #include "common/base/text.h"
 #include "worker/operations/edit/diff.h"
 #include "worker/operations/edit/replacement.h"
-#include "worker/operations/handlers.h"
 #include "worker/operations/task/drafted_files.h"
+#include "worker/operations/task/handle.h"
 
 enum { READ_CHARACTERS = 64000, DIFF_BYTES = 64000, SHOWN_NAME_BYTES = 40 };
 

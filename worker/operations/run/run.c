@@ -4,7 +4,6 @@
 #include "common/base/io.h"
 #include "common/protocol/event.h"
 #include "worker/cell/confinement/confine.h"
-#include "worker/operations/handlers.h"
 #include "worker/operations/run/harvest.h"
 #include "worker/operations/run/launch.h"
 #include "worker/operations/run/returned.h"
@@ -12,6 +11,7 @@
 #include "worker/operations/run/run_workspace.h"
 #include "worker/operations/run/visibility.h"
 #include "worker/operations/task/changes.h"
+#include "worker/operations/task/handle.h"
 #include "worker/operations/task/mounted_skills.h"
 #include "worker/store/purge.h"
 

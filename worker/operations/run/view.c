@@ -9,8 +9,8 @@
 #include "common/base/text.h"
 #include "worker/cell/confinement/protocol.h"
 #include "worker/cell/execution.h"
-#include "worker/operations/handlers.h"
 #include "worker/operations/run/run_workspace.h"
+#include "worker/operations/task/handle.h"
 
 /* The file's own name could make it a module that the tool imports. */
 #define SHOWN_AS "input"
