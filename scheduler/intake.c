@@ -181,7 +181,7 @@ void intake_entry(struct scheduler *scheduler, const char *entry, const struct v
     AUTO_ARENA struct arena arena = {0};
     struct job job;
     struct fault fault;
-    int verdict = job_decode(&job, &arena, payload->bytes, payload->size, &limits, &fault);
+    int verdict = job_decode(&job, &arena, payload->bytes, payload->size, limits.job_mb, &fault);
     admit(scheduler, &arena, entry, &job, (int64_t)payload->size, verdict, &fault);
 }
 
@@ -191,7 +191,8 @@ void intake_unreadable(struct scheduler *scheduler, const char *entry, const str
     AUTO_ARENA struct arena arena = {0};
     struct job job;
     struct fault fault;
-    job_decode(&job, &arena, outline->bytes, outline->size, &scheduler->settings->limits, &fault);
+    job_decode(&job, &arena, outline->bytes, outline->size, scheduler->settings->limits.job_mb,
+               &fault);
     oversize_job_fault(&fault, bytes);
     /* An accepted job may have committed, so only a node can answer it. */
     bool goes_on = !is_fresh(scheduler, entry) && job.op;

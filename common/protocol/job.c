@@ -282,12 +282,12 @@ static int read_envelope(struct job *job, struct reader *reader, const struct va
 }
 
 static struct value *read_message(struct arena *arena, const void *data, size_t size,
-                                  const struct limits *limits, struct fault *fault)
+                                  int64_t limit_mb, struct fault *fault)
 {
-    if (size > (size_t)(limits->job_mb * MB)) {
+    if (size > (size_t)(limit_mb * MB)) {
         fault_format(fault, "too_large",
                      "the job is %zu bytes, over the limit of %" PRId64 " MB (limits.job_mb)", size,
-                     limits->job_mb);
+                     limit_mb);
         return NULL;
     }
     struct value *map = wire_decode(arena, data, size, WIRE_JOB_ITEMS, fault);
@@ -299,10 +299,10 @@ static struct value *read_message(struct arena *arena, const void *data, size_t 
 }
 
 int job_decode(struct job *job, struct arena *arena, const void *data, size_t size,
-               const struct limits *limits, struct fault *fault)
+               int64_t limit_mb, struct fault *fault)
 {
     *job = (struct job){.warnings = value_new(arena, VALUE_LIST)};
-    const struct value *map = read_message(arena, data, size, limits, fault);
+    const struct value *map = read_message(arena, data, size, limit_mb, fault);
     read_address(job, arena, map ? map : wire_salvage(arena, data, size));
     struct reader reader = {arena, job->warnings, fault};
     if (!map || check_version(arena, map, fault) < 0 || read_envelope(job, &reader, map) < 0)

@@ -2,10 +2,11 @@
 #pragma once
 
 #include "common/base/digest.h"
-#include "common/config/settings.h"
 #include "common/protocol/operations.h"
 
 #define JOB_NAME_RULE "1 to 128 of A-Z a-z 0-9 _ . : - and not start with a dot"
+/* The `limit_mb` for a job whose size is judged elsewhere. */
+#define JOB_ANY_SIZE UINT32_MAX
 
 enum { JOB_VERSION = 1, JOB_NAME_SIZE = 129, JOB_NO_WAIT_LIMIT = -1 };
 
@@ -27,9 +28,12 @@ struct job {
     "job", (job)->id, "conversation", (job)->conversation, "tenant", (job)->tenant, "trace",       \
         (job)->trace
 
-/* The job points into `arena` and `data`. If this fails, job_is_answerable says what to do. */
+/*
+ * The job points into `arena` and `data`. One over `limit_mb` is refused as too large. If this
+ * fails, job_is_answerable says what to do.
+ */
 int job_decode(struct job *job, struct arena *arena, const void *data, size_t size,
-               const struct limits *limits, struct fault *fault);
+               int64_t limit_mb, struct fault *fault);
 
 bool job_is_name(const char *text);
 bool job_is_answerable(const struct job *job);

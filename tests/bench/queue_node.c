@@ -41,8 +41,8 @@ static void finish(struct attempt *attempt, const struct value *fields)
     const struct value *payload = value_get(value_pairs(arena, fields), "job");
     struct job job;
     struct fault fault;
-    if (!payload ||
-        job_decode(&job, arena, payload->bytes, payload->size, &node.settings->limits, &fault) < 0)
+    if (!payload || job_decode(&job, arena, payload->bytes, payload->size,
+                               node.settings->limits.job_mb, &fault) < 0)
         errx(1, "a job came without a valid payload");
     AUTO_BUFFER struct buffer event = {0};
     AUTO_BUFFER struct buffer summary = {0};

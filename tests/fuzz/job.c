@@ -5,7 +5,7 @@
 #include "common/protocol/path.h"
 #include "tests/fuzz/fuzz.h"
 
-static const struct limits limits = {.job_mb = 1};
+enum { JOB_MB = 1 };
 
 static void check_record(const struct value *record, const struct field *fields);
 
@@ -69,7 +69,7 @@ static void check_resend(struct arena *arena, const struct job *job)
     wire_encode(&bytes, message);
     struct job again;
     struct fault fault;
-    REQUIRE(job_decode(&again, arena, bytes.data, bytes.size, &limits, &fault) == 0);
+    REQUIRE(job_decode(&again, arena, bytes.data, bytes.size, JOB_MB, &fault) == 0);
     char first[DIGEST_SIZE], second[DIGEST_SIZE];
     job_fingerprint(job, first);
     job_fingerprint(&again, second);
@@ -81,7 +81,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     AUTO_ARENA struct arena arena = {0};
     struct job job;
     struct fault fault = {0};
-    int verdict = job_decode(&job, &arena, data, size, &limits, &fault);
+    int verdict = job_decode(&job, &arena, data, size, JOB_MB, &fault);
     check_address(&job);
     if (verdict == 0) {
         REQUIRE(job_is_answerable(&job));

@@ -7,7 +7,7 @@
 
 #define SNIPPET "'op': 'run', 'language': 'python', 'code': '1'"
 
-static const struct limits limits = {.job_mb = 1};
+enum { JOB_MB = 1 };
 
 /* `fields` are the members of a JSON object, written with ' for ". */
 static struct value *message(struct arena *arena, const char *fields)
@@ -24,7 +24,7 @@ static int decode(struct job *job, struct arena *arena, const struct value *map,
     AUTO_BUFFER struct buffer bytes = {0};
     wire_encode(&bytes, map);
     const char *kept = arena_copy(arena, bytes.data, bytes.size);
-    return job_decode(job, arena, kept, bytes.size, &limits, fault);
+    return job_decode(job, arena, kept, bytes.size, JOB_MB, fault);
 }
 
 static struct job valid(struct arena *arena, const char *fields)
@@ -174,7 +174,7 @@ static void a_damaged_job_is_understood_or_refused_in_valid_text(void **state)
             bytes[random_below(whole.size)] = (char)random_below(256);
         struct job job;
         struct fault fault;
-        if (job_decode(&job, &arena, bytes, whole.size, &limits, &fault) == 0) {
+        if (job_decode(&job, &arena, bytes, whole.size, JOB_MB, &fault) == 0) {
             assert_true(job_is_name(job.id) && job_is_name(job.conversation));
             continue;
         }

@@ -6,7 +6,8 @@
 #include "common/protocol/event.h"
 #include "common/protocol/wire.h"
 
-static const struct limits limits = {.job_mb = 1};
+enum { JOB_MB = 1 };
+
 static struct arena arena;
 
 static struct value *from_hex(const char *hex)
@@ -68,7 +69,7 @@ static void a_valid_job_is_understood(void **state)
     const struct value *bytes = from_hex(value_get_str(vector, "hex"));
     struct job job;
     struct fault fault;
-    if (job_decode(&job, &arena, bytes->bytes, bytes->size, &limits, &fault) < 0)
+    if (job_decode(&job, &arena, bytes->bytes, bytes->size, JOB_MB, &fault) < 0)
         fail_msg("%s", fault.message);
     assert_envelope(&job, value_get(vector, "value"));
     assert_same_value(job.fields, value_get(vector, "fields"));
@@ -82,7 +83,7 @@ static void an_invalid_job_is_refused(void **state)
     const struct value *vector = *state, *bytes = from_hex(value_get_str(vector, "hex"));
     struct job job;
     struct fault fault;
-    assert_int_equal(job_decode(&job, &arena, bytes->bytes, bytes->size, &limits, &fault), -1);
+    assert_int_equal(job_decode(&job, &arena, bytes->bytes, bytes->size, JOB_MB, &fault), -1);
     assert_string_equal(fault.code, value_get_str(vector, "code"));
     assert_contains(fault.message, value_get_str(vector, "mentions"));
     assert_int_equal(job_is_answerable(&job), !value_get_bool(vector, "dead", false));

@@ -7,6 +7,7 @@
 #include <limits.h>
 #include <sys/types.h>
 
+#include "common/config/settings.h"
 #include "common/protocol/job.h"
 #include "worker/cell/cgroup_tree.h"
 

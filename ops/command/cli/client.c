@@ -112,8 +112,7 @@ static int encode(struct buffer *payload, const struct value *job, struct fault 
     AUTO_ARENA struct arena arena = {0};
     struct job decoded;
     wire_encode(payload, job);
-    return job_decode(&decoded, &arena, payload->data, payload->size,
-                      &(struct limits){.job_mb = UINT32_MAX}, fault);
+    return job_decode(&decoded, &arena, payload->data, payload->size, JOB_ANY_SIZE, fault);
 }
 
 int client_check(const struct value *job, struct fault *fault)

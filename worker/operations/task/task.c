@@ -351,8 +351,8 @@ static void fail(struct task *task)
 static int decode(struct task *task, const struct message *message)
 {
     /* The scheduler has admitted it, perhaps under another limit. */
-    int verdict = job_decode(&task->job, task->arena, message->body, message->size,
-                             &(struct limits){.job_mb = UINT32_MAX}, &task->fault);
+    int verdict = job_decode(&task->job, task->arena, message->body, message->size, JOB_ANY_SIZE,
+                             &task->fault);
     task->job.explain = value_get_str(value_get(task->assignment, "job"), "explain");
     task->result = event_new_result(task->arena, &task->job);
     return verdict;

@@ -1,6 +1,7 @@
 /* One attempt at a job, inside a worker or a clerk: from its payload to its committed result. */
 #pragma once
 
+#include "common/config/settings.h"
 #include "common/protocol/job.h"
 #include "worker/child/link.h"
 #include "worker/store/draft.h"
