@@ -1,0 +1,47 @@
+#include "common/protocol/assignment.h"
+
+#include "common/protocol/wire.h"
+
+bool assignment_decode(struct node_message *message, struct arena *arena, const void *data,
+                       size_t size)
+{
+    const struct value *map = wire_decode_own(arena, data, size);
+    const char *kind = value_get_str(map, "kind"), *token = value_get_str(map, "token");
+    if (!token || (!same(kind, "job") && !same(kind, "cancel")))
+        return false;
+    *message = (struct node_message){
+        .kind = same(kind, "job") ? NODE_MESSAGE_ASSIGN : NODE_MESSAGE_CANCEL,
+        .assignment.entry = value_get_str(map, "entry"),
+        .assignment.token = token,
+        .assignment.attempt = value_get_int(map, "attempt", 1),
+        .assignment.queue_ms = value_get_int(map, "queue_ms", 0),
+        .assignment.settle = value_get_str(map, "settle"),
+        .assignment.cancelled = value_get_bool(map, "cancelled", false),
+        .payload = value_get(value_pairs(arena, value_get(map, "fields")), "job"),
+    };
+    job_description_decode(&message->assignment.job, value_get(map, "job"));
+    return true;
+}
+
+void assignment_encode(struct buffer *out, const struct assignment *assignment)
+{
+    wire_write_map(out, assignment->settle ? 8 : 7);
+    wire_write_str(out, "job");
+    job_description_encode(out, &assignment->job);
+    wire_write_str(out, "kind");
+    wire_write_str(out, "job");
+    wire_write_str(out, "entry");
+    wire_write_str(out, assignment->entry);
+    wire_write_str(out, "token");
+    wire_write_str(out, assignment->token);
+    wire_write_str(out, "attempt");
+    wire_write_int(out, assignment->attempt);
+    wire_write_str(out, "queue_ms");
+    wire_write_int(out, assignment->queue_ms);
+    wire_write_str(out, "cancelled");
+    wire_write_bool(out, assignment->cancelled);
+    if (assignment->settle) {
+        wire_write_str(out, "settle");
+        wire_write_str(out, assignment->settle);
+    }
+}
