@@ -19,7 +19,7 @@
 
 #include "common/base/io.h"
 #include "worker/cell/confinement/confine.h"
-#include "worker/cell/template.h"
+#include "worker/cell/confinement/template.h"
 
 enum { PARK_PATIENCE_MS = 60000 };
 
@@ -86,6 +86,8 @@ static int build(struct cell *cell, struct confinement *confinement, int fork, s
 {
     if (make_channels(cell, confinement->fds) < 0)
         return FAULT_ERRNO(fault, "sandbox", "cannot make the pipes of a cell");
+    if (cgroup_open_entrances(&cell->cgroup, &confinement->cgroup) < 0)
+        return FAULT_ERRNO(fault, "sandbox", "cannot open the cgroup of a cell");
     if ((cell->init_pid = confine_start(confinement, &cell->init)) < 0)
         return FAULT_ERRNO(fault, "sandbox", "cannot make the namespaces of a cell");
     if (expect(cell, CELL_INIT_READY, fault) < 0)
@@ -93,9 +95,7 @@ static int build(struct cell *cell, struct confinement *confinement, int fork, s
     AUTO_FREE char *scratch = must_format("/proc/%d/root/run", cell->init_pid);
     if ((cell->scratch = io_open_dir(AT_FDCWD, scratch)) < 0)
         return FAULT_ERRNO(fault, "sandbox", "cannot open %s", scratch);
-    return cell->warm ? template_request_runner(cell->factory, fork, cell->init, confinement->fds,
-                                                &cell->cgroup, fault)
-                      : 0;
+    return cell->warm ? template_request_runner(confinement, fork, cell->init, fault) : 0;
 }
 
 struct cell *cell_create(struct cell_factory *factory, int fork, struct fault *fault)
@@ -104,13 +104,14 @@ struct cell *cell_create(struct cell_factory *factory, int fork, struct fault *f
     struct cell *cell = must_alloc(sizeof *cell);
     *cell = (struct cell){.factory = factory, .warm = fork != CELL_PLAIN, .output = {-1, -1}};
     cell->init = cell->program = cell->input = cell->control = cell->status = cell->scratch = -1;
-    struct confinement confinement = {factory, &cell->cgroup, {-1, -1, -1, -1, -1}, !cell->warm};
+    struct confinement confinement = {&factory->policy, {0}, {-1, -1, -1, -1, -1}, !cell->warm};
     AUTO_FREE char *name = must_format("%s-%" PRId64, factory->slot.name, ++factory->cells_made);
     bool built = cgroup_create(&cell->cgroup, &config->cgroups, name, config->cpu,
                                &config->settings.limits, fault) == 0 &&
                  build(cell, &confinement, fork, fault) == 0;
     for (size_t i = 0; i < COUNT_OF(confinement.fds); i++)
         close_fd(&confinement.fds[i]);
+    cgroup_close_entrances(&confinement.cgroup);
     if (built)
         return cell;
     cell_destroy(cell);
@@ -128,7 +129,7 @@ static bool shares_namespace(pid_t pid, pid_t other, const char *kind)
     return same(names[0], names[1]);
 }
 
-/* A runner confines itself, in Python, so its word is not taken for it. */
+/* A runner confines itself, so its word is not taken for it. */
 static int check_runner(const struct cell *cell, pid_t pid, struct fault *fault)
 {
     static const char *const kinds[] = {"pid", "mnt", "net", "ipc", "uts", "cgroup"};

@@ -21,7 +21,7 @@ static int make_namespaces(struct cell_factory *factory, struct fault *fault)
         return -1;
     if (mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) < 0)
         return FAULT_ERRNO(fault, "sandbox", "cannot keep mounts from the host");
-    if ((factory->base = new_mount_namespace(fault)) < 0)
+    if ((factory->policy.base = new_mount_namespace(fault)) < 0)
         return -1;
     int verdict = root_enter(factory->config->settings.image, factory->config->uid, fault);
     if (setns(factory->home, CLONE_NEWNS) < 0)
@@ -50,18 +50,27 @@ static int take_slot(struct cell_factory *factory, struct fault *fault)
 int cell_factory_open(struct cell_factory *factory, const struct child_config *config,
                       struct fault *fault)
 {
-    *factory = (struct cell_factory){.config = config, .home = -1, .base = -1};
-    factory->environment = root_environment(&factory->arena, &config->settings);
+    *factory = (struct cell_factory){.config = config, .home = -1};
+    factory->policy = (struct confine_policy){
+        .uid = config->uid,
+        .limits = &config->settings.limits,
+        .base = -1,
+        .environment = root_environment(&factory->arena, &config->settings),
+        .init_joins_slot = !config->cgroups.unified,
+    };
     if (make_namespaces(factory, fault) < 0 || take_slot(factory, fault) < 0)
         return -1;
-    return filter_compile(&factory->filter, fault);
+    if (cgroup_open_entrances(&factory->slot, &factory->policy.slot) < 0)
+        return FAULT_ERRNO(fault, "sandbox", "cannot open the worker's cgroup");
+    return filter_compile(&factory->policy.filter, fault);
 }
 
 void cell_factory_close(struct cell_factory *factory)
 {
+    cgroup_close_entrances(&factory->policy.slot);
     cgroup_remove(&factory->slot);
     close_fd(&factory->home);
-    close_fd(&factory->base);
-    buffer_free(&factory->filter);
+    close_fd(&factory->policy.base);
+    buffer_free(&factory->policy.filter);
     arena_free(&factory->arena);
 }

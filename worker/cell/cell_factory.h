@@ -8,9 +8,7 @@ struct cell_factory {
     const struct child_config *config;
     struct arena arena;
     int home; /* the worker's own mount namespace, which has the store */
-    int base; /* the one that each cell's is a copy of */
-    char **environment;
-    struct buffer filter;
+    struct confine_policy policy;
     struct cgroup slot;
     int64_t cells_made;
 };

@@ -2,7 +2,7 @@
 
 #include <poll.h>
 
-#include "worker/cell/template.h"
+#include "worker/cell/confinement/template.h"
 
 enum {
     /* The result is still on its way through processes that may want this CPU. */
@@ -42,7 +42,7 @@ static int connect_fork(struct cell_pool *pool, enum template_id id, struct faul
 {
     int *fork = &pool->shelves[id].fork;
     close_fd(fork);
-    *fork = template_request_fork(&pool->factory, CHILD_FIRST_TEMPLATE_FD + (int)id, fault);
+    *fork = template_request_fork(&pool->factory.policy, CHILD_FIRST_TEMPLATE_FD + (int)id, fault);
     return *fork < 0 ? -1 : template_await_fork(*fork, fault);
 }
 

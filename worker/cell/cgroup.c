@@ -119,27 +119,25 @@ static const char *entrance(const struct cgroup *cgroup)
     return cgroup->tree->unified ? "cgroup.procs" : "tasks";
 }
 
-int cgroup_open_entrances(const struct cgroup *cgroup, int fds[CONTROLLER_COUNT])
+int cgroup_open_entrances(const struct cgroup *cgroup, struct cgroup_entrances *entrances)
 {
-    int count = 0;
+    _Static_assert((int)CONTROLLER_COUNT <= CONFINE_MAX_ENTRANCES, "one for each hierarchy");
+    entrances->count = 0;
     for (int i = 0; i < cgroup->tree->count; i++) {
         if (cgroup->dirs[i] < 0)
             continue;
-        if ((fds[count++] = openat(cgroup->dirs[i], entrance(cgroup), O_WRONLY | O_CLOEXEC)) < 0) {
-            while (count)
-                close_fd(&fds[--count]);
+        int fd = openat(cgroup->dirs[i], entrance(cgroup), O_WRONLY | O_CLOEXEC);
+        if (fd < 0)
             return -1;
-        }
+        entrances->fds[entrances->count++] = fd;
     }
-    return count;
+    return 0;
 }
 
-int cgroup_join(const struct cgroup *cgroup)
+void cgroup_close_entrances(struct cgroup_entrances *entrances)
 {
-    for (int i = 0; i < cgroup->tree->count; i++)
-        if (cgroup->dirs[i] >= 0 && io_put(cgroup->dirs[i], entrance(cgroup), "0") < 0)
-            return -1;
-    return 0;
+    while (entrances->count)
+        close_fd(&entrances->fds[--entrances->count]);
 }
 
 /* The number that follows `label` in a file, or -1. */

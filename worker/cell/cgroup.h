@@ -6,6 +6,7 @@
 
 #include "common/config/settings.h"
 #include "worker/cell/cgroup_tree.h"
+#include "worker/cell/confinement/confine.h"
 
 struct cgroup {
     const struct cgroup_tree *tree; /* NULL until created */
@@ -25,9 +26,9 @@ int cgroup_create(struct cgroup *cgroup, const struct cgroup_tree *tree, const c
 /* It must hold no process. */
 void cgroup_remove(struct cgroup *cgroup);
 
-/* Opens the files to which a process writes "0" to join. Returns how many, or -1. */
-int cgroup_open_entrances(const struct cgroup *cgroup, int fds[CONTROLLER_COUNT]);
-int cgroup_join(const struct cgroup *cgroup);
+/* Sets errno. Close them even if this fails. */
+int cgroup_open_entrances(const struct cgroup *cgroup, struct cgroup_entrances *entrances);
+void cgroup_close_entrances(struct cgroup_entrances *entrances);
 
 /* EBUSY if more than that is in use already. */
 int cgroup_limit_memory(const struct cgroup *cgroup, int64_t megabytes);

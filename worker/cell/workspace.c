@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <linux/magic.h>
 #include <sched.h>
 #include <stdio.h>
@@ -25,7 +24,7 @@
 enum { TREE_CLONE = 1, MOVE_FROM_FD = 4 };
 
 /* Below this, copying is quicker than mounting. */
-enum { COPY_BYTES = 512 * 1024, SPARE_INODES = 100000, NANOSECONDS = 1000000000 };
+enum { COPY_BYTES = 512 * 1024, NANOSECONDS = 1000000000 };
 
 static mode_t mode_of(const struct file *file)
 {
@@ -85,10 +84,7 @@ static int link_lower(struct workspace *workspace, const struct conversation *co
 /* Returns a detached mount. The layers are mounted in the worker's own namespace. */
 static int mount_overlay(struct workspace *workspace, const struct limits *limits, int lower)
 {
-    AUTO_FREE char *size =
-        must_format("mode=700,size=%" PRId64 "m,nr_inodes=%" PRId64, limits->memory_mb,
-                    limits->workspace_files * 2 + SPARE_INODES);
-    if (mount("scratch", STAGE, "tmpfs", MS_NOSUID | MS_NODEV, size) < 0)
+    if (confine_mount_scratch(STAGE, 0700, limits) < 0)
         return -1;
     if (mkdir(STAGE "/upper", 0755) < 0 || mkdir(STAGE "/work", 0700) < 0 ||
         mkdir(STAGE "/merged", 0700) < 0 ||

@@ -12,7 +12,7 @@
 #include "common/base/log.h"
 #include "common/config/options.h"
 #include "worker/cell/cell_pool.h"
-#include "worker/cell/template.h"
+#include "worker/cell/confinement/template.h"
 #include "worker/child/link.h"
 #include "worker/child/serve.h"
 
@@ -33,7 +33,8 @@ static int play_template(const struct child_config *config, struct fault *fault)
 {
     /* Python takes over the link's number, and the node need not hear from it again. */
     int link = fcntl(CHILD_LINK_FD, F_DUPFD_CLOEXEC, CHILD_FIRST_TEMPLATE_FD + 1);
-    template_become(config, templates_preset(config->index), fault);
+    template_become(&config->settings, config->uid, templates_preset(config->index),
+                    CHILD_FIRST_TEMPLATE_FD, fault);
     dup2(link, CHILD_LINK_FD);
     return -1;
 }

@@ -27,7 +27,7 @@ enum { SPARE_INODES = 100000, MOVED_FD = 10, STACK_BYTES = 256 * 1024 };
 
 static int copy_base(struct confinement *cell)
 {
-    return setns(cell->factory->base, CLONE_NEWNS) < 0 ? -1 : unshare(CLONE_NEWNS);
+    return setns(cell->policy->base, CLONE_NEWNS) < 0 ? -1 : unshare(CLONE_NEWNS);
 }
 
 static int mount_proc(struct confinement *cell)
@@ -42,6 +42,14 @@ static int mount_proc(struct confinement *cell)
         if (mount("/dev/null", masked[i], NULL, MS_BIND, NULL) < 0 && errno != ENOENT)
             return -1;
     return 0;
+}
+
+int confine_mount_scratch(const char *path, mode_t mode, const struct limits *limits)
+{
+    char options[128];
+    snprintf(options, sizeof options, "mode=%o,size=%" PRId64 "m,nr_inodes=%" PRId64, mode,
+             limits->memory_mb, limits->workspace_files * 2 + SPARE_INODES);
+    return mount("scratch", path, "tmpfs", MS_NOSUID | MS_NODEV, options);
 }
 
 /* One tmpfs holds every writable folder, so one size caps them all. */
@@ -60,18 +68,13 @@ static int mount_scratch(struct confinement *cell)
         {HIDDEN "/shm", "/dev/shm", 01777, false},
         {HIDDEN "/skills", "/skills", 0755, false},
     };
-    const struct child_config *config = cell->factory->config;
-    const struct limits *limits = &config->settings.limits;
-    char options[128];
-    snprintf(options, sizeof options, "mode=755,size=%" PRId64 "m,nr_inodes=%" PRId64,
-             limits->memory_mb, limits->workspace_files * 2 + SPARE_INODES);
-    if (mount("scratch", "/run", "tmpfs", MS_NOSUID | MS_NODEV, options) < 0)
+    uid_t uid = cell->policy->uid;
+    if (confine_mount_scratch("/run", 0755, cell->policy->limits) < 0)
         return -1;
     umask(0);
     for (size_t i = 0; i < COUNT_OF(folders); i++) {
         const char *path = folders[i].path, *shown_at = folders[i].shown_at;
-        if (mkdir(path, folders[i].mode) < 0 ||
-            (folders[i].owned && chown(path, config->uid, config->uid) < 0) ||
+        if (mkdir(path, folders[i].mode) < 0 || (folders[i].owned && chown(path, uid, uid) < 0) ||
             (shown_at && mount(path, shown_at, NULL, MS_BIND, NULL) < 0))
             return -1;
     }
@@ -91,10 +94,17 @@ static int raise_loopback(struct confinement *cell)
     return probe < 0 ? -1 : ioctl(probe, SIOCSIFFLAGS, &request);
 }
 
+static int join(const struct cgroup_entrances *cgroup)
+{
+    for (int i = 0; i < cgroup->count; i++)
+        if (write(cgroup->fds[i], "0", 1) < 0)
+            return -1;
+    return 0;
+}
+
 static int join_cgroups(struct confinement *cell)
 {
-    const struct cgroup *slot = &cell->factory->slot;
-    if ((!slot->tree->unified && cgroup_join(slot) < 0) || cgroup_join(cell->cgroup) < 0)
+    if ((cell->policy->init_joins_slot && join(&cell->policy->slot) < 0) || join(&cell->cgroup) < 0)
         return -1;
     return unshare(CLONE_NEWCGROUP);
 }
@@ -122,7 +132,7 @@ static int drop_privileges(struct confinement *cell)
     int capability = 0;
     while (prctl(PR_CAPBSET_DROP, capability) == 0)
         capability++;
-    uid_t uid = cell->factory->config->uid;
+    uid_t uid = cell->policy->uid;
     if (errno != EINVAL || syscall(SYS_setgroups, 0, NULL) < 0 ||
         syscall(SYS_setresgid, uid, uid, uid) < 0 || syscall(SYS_setresuid, uid, uid, uid) < 0)
         return -1;
@@ -133,7 +143,7 @@ static int drop_privileges(struct confinement *cell)
 
 static int load_filter(struct confinement *cell)
 {
-    const struct buffer *bytes = &cell->factory->filter;
+    const struct buffer *bytes = &cell->policy->filter;
     struct sock_fprog program = {(unsigned short)(bytes->size / sizeof(struct sock_filter)),
                                  (struct sock_filter *)bytes->data};
     return prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program);
@@ -143,7 +153,7 @@ static int load_filter(struct confinement *cell)
 static int execute_init(struct confinement *cell)
 {
     char *words[] = {"init", cell->spawns ? CELL_SPAWN : NULL, NULL};
-    return execve(CELL_ASSETS "/init", words, cell->factory->environment);
+    return execve(CELL_ASSETS "/init", words, cell->policy->environment);
 }
 
 static const struct {

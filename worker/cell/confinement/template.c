@@ -1,4 +1,4 @@
-#include "worker/cell/template.h"
+#include "worker/cell/confinement/template.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -12,35 +12,35 @@
 #include "worker/cell/confinement/protocol.h"
 #include "worker/cell/confinement/root.h"
 
-enum { CELL_FDS = CELL_STATUS_FD + 1, MAX_FDS = 1 + CELL_FDS + CONTROLLER_COUNT };
+enum { CELL_FDS = CELL_STATUS_FD + 1, MAX_FDS = 1 + CELL_FDS + CONFINE_MAX_ENTRANCES };
+enum { REQUESTS_FD = 3 };
 
-int template_become(const struct child_config *config, const char *preset, struct fault *fault)
+int template_become(const struct settings *settings, uid_t uid, const char *preset, int requests,
+                    struct fault *fault)
 {
     AUTO_ARENA struct arena arena = {0};
     if (unshare(CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS) < 0)
         return FAULT_ERRNO(fault, "sandbox", "cannot make namespaces");
-    if (root_enter(config->settings.image, config->uid, fault) < 0)
+    if (root_enter(settings->image, uid, fault) < 0)
         return -1;
     const unsigned long flags = MS_NOSUID | MS_NODEV;
     if (mount("proc", "/proc", "proc", flags | MS_NOEXEC, NULL) < 0 ||
         mount("scratch", "/tmp", "tmpfs", flags, "size=64m") < 0 ||
         mount("scratch", "/run", "tmpfs", flags, "size=64m") < 0 || mkdir("/run/home", 0755) < 0 ||
         sethostname("sandbox", strlen("sandbox")) < 0 || root_reset_process() < 0 ||
-        dup2(CHILD_FIRST_TEMPLATE_FD, CHILD_LINK_FD) < 0 || close(CHILD_FIRST_TEMPLATE_FD) < 0)
+        dup2(requests, REQUESTS_FD) < 0 || close(requests) < 0)
         return FAULT_ERRNO(fault, "sandbox", "cannot prepare the Python template");
     char *words[] = {"/usr/bin/python3", CELL_ASSETS "/python/template.py", (char *)preset, NULL};
-    execve(words[0], words, root_environment(&arena, &config->settings));
+    execve(words[0], words, root_environment(&arena, settings));
     return FAULT_ERRNO(fault, "sandbox", "cannot execute the image's %s", words[0]);
 }
 
 /* Sends a request with `fds` and then the entrances of `cgroup`, for which `fds` has room. */
 static int send_request(int socket, const struct buffer *request, int fds[MAX_FDS], int count,
-                        const struct cgroup *cgroup)
+                        const struct cgroup_entrances *cgroup)
 {
-    int entrances = cgroup_open_entrances(cgroup, fds + count);
-    if (entrances < 0)
-        return -1;
-    size_t size = (size_t)(count + entrances) * sizeof(int);
+    memcpy(fds + count, cgroup->fds, (size_t)cgroup->count * sizeof(int));
+    size_t size = (size_t)(count + cgroup->count) * sizeof(int);
     union {
         struct cmsghdr header;
         char room[CMSG_SPACE(MAX_FDS * sizeof(int))];
@@ -53,13 +53,10 @@ static int send_request(int socket, const struct buffer *request, int fds[MAX_FD
         .msg_control = &rights,
         .msg_controllen = CMSG_SPACE(size),
     };
-    ssize_t sent = sendmsg(socket, &message, MSG_NOSIGNAL);
-    for (int i = 0; i < entrances; i++)
-        close_fd(&fds[count + i]);
-    return sent < 0 ? -1 : 0;
+    return sendmsg(socket, &message, MSG_NOSIGNAL) < 0 ? -1 : 0;
 }
 
-int template_request_fork(const struct cell_factory *factory, int requests, struct fault *fault)
+int template_request_fork(const struct confine_policy *policy, int requests, struct fault *fault)
 {
     int pair[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
@@ -67,7 +64,7 @@ int template_request_fork(const struct cell_factory *factory, int requests, stru
     AUTO_CLOSE int ours = pair[0], theirs = pair[1];
     AUTO_BUFFER struct buffer request = {0};
     buffer_add_text(&request, "F");
-    if (send_request(requests, &request, (int[MAX_FDS]){theirs}, 1, &factory->slot) < 0)
+    if (send_request(requests, &request, (int[MAX_FDS]){theirs}, 1, &policy->slot) < 0)
         return FAULT_ERRNO(fault, "sandbox", "cannot reach the Python template");
     return take_fd(&ours);
 }
@@ -80,15 +77,16 @@ int template_await_fork(int fork, struct fault *fault)
     return 0;
 }
 
-int template_request_runner(const struct cell_factory *factory, int fork, int init_pidfd,
-                            const int *fds, const struct cgroup *cgroup, struct fault *fault)
+int template_request_runner(const struct confinement *confinement, int fork, int init_pidfd,
+                            struct fault *fault)
 {
+    const struct confine_policy *policy = confinement->policy;
     AUTO_BUFFER struct buffer request = {0};
-    buffer_printf(&request, "C%u%c", factory->config->uid, '\0');
-    buffer_add(&request, factory->filter.data, factory->filter.size);
+    buffer_printf(&request, "C%u%c", policy->uid, '\0');
+    buffer_add(&request, policy->filter.data, policy->filter.size);
     int passed[MAX_FDS] = {init_pidfd};
-    memcpy(passed + 1, fds, CELL_FDS * sizeof(int));
-    if (send_request(fork, &request, passed, 1 + CELL_FDS, cgroup) < 0)
+    memcpy(passed + 1, confinement->fds, CELL_FDS * sizeof(int));
+    if (send_request(fork, &request, passed, 1 + CELL_FDS, &confinement->cgroup) < 0)
         return FAULT_ERRNO(fault, "sandbox", "cannot reach the worker's fork of the template");
     return 0;
 }
