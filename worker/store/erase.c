@@ -136,6 +136,17 @@ int erase_recall(const struct conversation *conversation, const char *id, struct
     return 0;
 }
 
+/* Removing journal/ makes the life look new, so its absence counts as being due. */
+static int forget_if_due(struct arena *arena, int grave, const char *life)
+{
+    const char *journal = arena_printf(arena, "%s/journal", life);
+    int has_ids = io_exists(grave, journal);
+    int due = has_ids > 0 ? store_is_older(grave, life, IDS_KEPT_S) : has_ids < 0 ? -1 : 1;
+    if (due <= 0)
+        return due;
+    return io_remove_tree(grave, journal) < 0 ? -1 : io_remove_tree(grave, life);
+}
+
 int erase_tidy(int store, const char *name, struct fault *fault)
 {
     AUTO_ARENA struct arena arena = {0};
@@ -145,8 +156,7 @@ int erase_tidy(int store, const char *name, struct fault *fault)
     int verdict = lives ? 0 : -1;
     for (size_t i = 0; verdict >= 0 && i < lives->size; i++) {
         const char *life = value_str(value_at(lives, i));
-        if ((verdict = store_is_older(grave, life, IDS_KEPT_S)) > 0)
-            verdict = io_remove_tree(grave, life);
+        verdict = forget_if_due(&arena, grave, life);
     }
     if (verdict < 0)
         return FAULT_ERRNO(fault, "storage", "cannot erase an ended conversation");
