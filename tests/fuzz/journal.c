@@ -84,7 +84,7 @@ static void check_manifest(const struct manifest *manifest)
 
 static void check_state(const struct conversation *conversation)
 {
-    const struct state *state = &conversation->state;
+    const struct conversation_state *state = &conversation->state;
     REQUIRE(!state->tenant || job_is_name(state->tenant));
     REQUIRE(!state->manifest || !strchr(state->manifest, '/'));
     REQUIRE(state->oldest >= 1 && state->oldest <= max_of(state->revision, 1));
@@ -92,28 +92,31 @@ static void check_state(const struct conversation *conversation)
     REQUIRE(state->revision + 1 > 0 && state->history_bytes >= 0 && state->journal_bytes >= 0);
     REQUIRE(state->history_bytes + state->journal_bytes + conversation->manifest.file_bytes >= 0);
     struct arena *arena = conversation->arena;
-    const struct value *encoded = fuzz_round_trip(arena, state_encode(arena, state));
-    struct state again;
-    REQUIRE(state_decode(&again, encoded) == 0);
-    REQUIRE(fuzz_equal_values(encoded, state_encode(arena, &again)));
+    struct entry again;
+    if (conversation->head == 0)
+        return;
+    const struct value *encoded = fuzz_round_trip(arena, entry_encode(arena, &conversation->last));
+    REQUIRE(entry_decode(&again, encoded) == 0);
+    REQUIRE(fuzz_equal_values(encoded, entry_encode(arena, &again)));
 }
 
 static void check_jobs(const struct conversation *conversation)
 {
     static const char *const ids[] = {"j1", "j2", "j3"};
     for (size_t i = 0; i < COUNT_OF(ids); i++) {
-        struct value *entry;
+        struct entry entry;
         struct fault fault = {0};
-        if (journal_find(conversation, ids[i], &entry, &fault) < 0)
+        int found = journal_find(conversation, ids[i], &entry, &fault);
+        if (found < 0)
             check_damage(&fault);
         else
-            REQUIRE(!entry || same(value_get_str(entry, "id"), ids[i]));
+            REQUIRE(!found || same(entry.id, ids[i]));
     }
 }
 
 static void check_history(const struct conversation *conversation)
 {
-    const struct state *state = &conversation->state;
+    const struct conversation_state *state = &conversation->state;
     struct fault fault = {0};
     for (int64_t revision = 1; revision <= 3; revision++) {
         struct manifest manifest;
@@ -128,7 +131,7 @@ static void check_history(const struct conversation *conversation)
         if (revision == state->revision)
             REQUIRE(verdict == 0 && manifest_equal(&manifest, &conversation->manifest));
     }
-    struct state next = *state;
+    struct conversation_state next = *state;
     if (history_plan(conversation, &next, &conversation->manifest, 0, &fault) < 0)
         check_damage(&fault);
     else
@@ -145,7 +148,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         check_damage(&fault);
         return 0;
     }
-    REQUIRE(conversation.head <= 3 && (conversation.head > 0) == (conversation.last != NULL));
+    REQUIRE(conversation.head <= 3 && (conversation.head > 0) == (conversation.last.stored != NULL));
     check_state(&conversation);
     check_manifest(&conversation.manifest);
     check_jobs(&conversation);

@@ -16,7 +16,7 @@ int handle_configure(struct task *task)
 
 int handle_end(struct task *task)
 {
-    value_set_bool(task->draft.chores, "end", true);
+    task->draft.chores.end = true;
     return 0;
 }
 
@@ -41,7 +41,7 @@ static int describe_conversation(struct task *task, const char *name, const char
 {
     AUTO_ARENA struct arena arena = {0};
     AUTO_CONVERSATION struct conversation stored = CONVERSATION_CLOSED;
-    const struct state *state = &stored.state;
+    const struct conversation_state *state = &stored.state;
     struct fault *fault = &task->fault;
     if (conversation_peek(&stored, &arena, task->child->store, name, fault) < 0)
         return -1;

@@ -4,19 +4,24 @@
 #include "worker/operations/task/drafted_files.h"
 #include "worker/operations/task/handle.h"
 #include "worker/operations/task/mounted_skills.h"
-#include "worker/store/purge.h"
+#include "worker/store/purge_plan.h"
 
 enum { PAGE_BYTES = 4 * 1024 * 1024, NAMED_SURVIVORS = 20 };
 
-static struct value *describe_entry(struct arena *arena, const struct value *entry)
+static struct value *describe_entry(struct arena *arena, const struct entry *entry)
 {
-    static const char *const public[] = {"entry", "id",       "op",     "time",  "explain",
-                                         "job",   "left_out", "result", "replay"};
     struct value *shown = value_new(arena, VALUE_MAP);
-    for (size_t i = 0; i < COUNT_OF(public); i++)
-        value_set(shown, public[i], value_get(entry, public[i]));
-    value_set(shown, "revision", value_get(value_get(entry, "state"), "revision"));
-    value_set(shown, "status", value_get(value_get(entry, "result"), "status"));
+    value_set_int(shown, "entry", entry->number);
+    value_set_str(shown, "id", entry->id);
+    value_set_str(shown, "op", entry->op);
+    value_set_int(shown, "time", entry->time_ms);
+    value_set_str(shown, "explain", entry->explain);
+    value_set(shown, "job", entry->job);
+    value_set(shown, "left_out", entry->left_out);
+    value_set(shown, "result", entry->result);
+    value_set(shown, "replay", entry->replay);
+    value_set_int(shown, "revision", entry->state.revision);
+    value_set(shown, "status", value_get(entry->result, "status"));
     return shown;
 }
 
@@ -28,13 +33,13 @@ int handle_history(struct task *task)
     AUTO_BUFFER struct buffer encoded = {0};
     while (number < conversation->head && history->size < task_page_size(task) &&
            encoded.size < PAGE_BYTES) {
-        const struct value *entry = journal_read(conversation, ++number, &task->fault);
-        if (!entry)
+        struct entry entry;
+        if (conversation_read_entry(conversation, task->arena, ++number, &entry, &task->fault) < 0)
             return -1;
-        if (value_get(entry, "id"))
-            wire_encode(&encoded, value_push(history, describe_entry(task->arena, entry)));
+        if (entry.id)
+            wire_encode(&encoded, value_push(history, describe_entry(task->arena, &entry)));
     }
-    const struct state *state = &conversation->state;
+    const struct conversation_state *state = &conversation->state;
     value_set_bool(task->result, "more", number < conversation->head);
     value_set_int(task->result, "oldest_revision", min_of(state->oldest, state->revision));
     value_set_bool(task->result, "enabled", !state->disabled);

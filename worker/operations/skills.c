@@ -11,7 +11,7 @@
 
 enum { DESCRIPTION_CHARS = 1024 };
 
-static struct value *load(struct task *task, const char *name)
+static struct skill *load(struct task *task, const char *name)
 {
     return skills_load(task->arena, task->child->store, task->job.tenant, name, &task->fault);
 }
@@ -29,7 +29,7 @@ int handle_skill_list(struct task *task)
     for (size_t i = 0; i < value_count(names); i++) {
         AUTO_ARENA struct arena arena = {0};
         const char *name = value_str(value_at(names, i));
-        const struct value *skill =
+        const struct skill *skill =
             skills_load(&arena, task->child->store, task->job.tenant, name, &task->fault);
         if (!skill && is_absent(task))
             continue;
@@ -37,7 +37,7 @@ int handle_skill_list(struct task *task)
             return -1;
         struct value *entry = value_push(skills, value_new(task->arena, VALUE_MAP));
         value_set_str(entry, "name", name);
-        value_set_str(entry, "description", value_get_str(skill, "description"));
+        value_set_str(entry, "description", skill->description);
     }
     return names ? 0 : -1;
 }
@@ -56,14 +56,13 @@ static struct value *unmount(struct task *task, const char *name)
 int handle_skill_mount(struct task *task)
 {
     const char *name = value_get_str(task->job.fields, "name");
-    const struct value *skill = load(task, name);
+    const struct skill *skill = load(task, name);
     if (!skill)
         return -1;
-    const struct value *text = value_get(value_at(value_get(skill, "files"), 0), "data");
-    if (!value_is(text, VALUE_BIN))
+    if (skill->is_damaged)
         return FAULT(&task->fault, "storage", "the skill \"%s\" is damaged", name);
     value_push_str(unmount(task, name), name);
-    value_set(task->result, "text", value_new_strn(task->arena, text->bytes, text->size));
+    value_set(task->result, "text", value_new_strn(task->arena, skill->files[0].data, skill->files[0].size));
     return 0;
 }
 
@@ -109,7 +108,7 @@ static int choose_files(struct task *task, struct manifest *chosen)
     return 0;
 }
 
-static int add_files(struct task *task, struct value *skill, size_t text_bytes)
+static int add_files(struct task *task, struct skill *skill, size_t text_bytes)
 {
     struct manifest chosen;
     manifest_init(&chosen, task->arena);
@@ -126,7 +125,7 @@ static int add_files(struct task *task, struct value *skill, size_t text_bytes)
             conversation_read_file(&task->conversation, file, 0, file->size, &task->fault);
         if (!data)
             return -1;
-        skills_add_file(skill, file->path, data, (size_t)file->size, file->executable);
+        skills_add_file(skill, &(struct skill_file){file->path, data, (size_t)file->size, file->executable});
     }
     return 0;
 }
@@ -144,8 +143,8 @@ int handle_skill_create(struct task *task)
         return -1;
     AUTO_BUFFER struct buffer text = {0};
     front_matter_write(&text, name, description, value_get_str(fields, "text"));
-    struct value *skill = skills_new(task->arena, name, description);
-    skills_add_file(skill, SKILL_TEXT, text.data, text.size, false);
+    struct skill *skill = skills_new(task->arena, name, description);
+    skills_add_file(skill, &(struct skill_file){SKILL_TEXT, text.data, text.size});
     if (add_files(task, skill, text.size) < 0)
         return -1;
     return skills_plan_save(&task->draft, skill, &task->fault);
@@ -154,7 +153,7 @@ int handle_skill_create(struct task *task)
 int handle_skill_delete(struct task *task)
 {
     const char *name = value_get_str(task->job.fields, "name");
-    const struct value *skill = check_not_built_in(task, name) < 0 ? NULL : load(task, name);
+    const struct skill *skill = check_not_built_in(task, name) < 0 ? NULL : load(task, name);
     if (!skill)
         return -1;
     unmount(task, name);

@@ -10,44 +10,22 @@
 #include <unistd.h>
 
 #include "common/base/io.h"
-#include "common/protocol/job.h"
-#include "worker/store/journal.h"
+#include "common/base/log.h"
 #include "worker/store/manifest_format.h"
 #include "worker/store/store.h"
 
-struct value *state_encode(struct arena *arena, const struct state *state)
+/* In time logarithmic in the answer. Returns -1 and sets errno. */
+static int64_t count_entries(int journal)
 {
-    struct value *map = value_new(arena, VALUE_MAP);
-    value_set_str(map, "tenant", state->tenant);
-    value_set_str(map, "manifest", state->manifest);
-    value_set_int(map, "revision", state->revision);
-    value_set_int(map, "oldest", state->oldest);
-    value_set_int(map, "history_bytes", state->history_bytes);
-    value_set_int(map, "journal_bytes", state->journal_bytes);
-    value_set_bool(map, "disabled", state->disabled);
-    value_set(map, "skills", state->skills);
-    return map;
-}
-
-int state_decode(struct state *state, const struct value *map)
-{
-    *state = (struct state){
-        .tenant = value_get_str(map, "tenant"),
-        .manifest = value_get_str(map, "manifest"),
-        .revision = value_get_int(map, "revision", -1),
-        .oldest = value_get_int(map, "oldest", -1),
-        .history_bytes = value_get_int(map, "history_bytes", 0),
-        .journal_bytes = value_get_int(map, "journal_bytes", 0),
-        .disabled = value_get_bool(map, "disabled", false),
-        .skills = value_get(map, "skills"),
-    };
-    bool sound = manifest_is_amount(state->revision) && state->oldest >= 1 &&
-                 state->oldest <= max_of(state->revision, 1) &&
-                 (state->revision == 0) == (state->manifest == NULL) &&
-                 manifest_is_amount(state->history_bytes) &&
-                 manifest_is_amount(state->journal_bytes) &&
-                 (!state->tenant || job_is_name(state->tenant));
-    return sound ? 0 : -1;
+    int64_t present = 0, absent = 0;
+    while (!absent || absent - present > 1) {
+        int64_t probe = absent ? present + (absent - present) / 2 : present * 4 + 1;
+        int found = io_exists(journal, DECIMAL(probe));
+        if (found < 0)
+            return -1;
+        *(found ? &present : &absent) = probe;
+    }
+    return present;
 }
 
 static int open_life(struct conversation *conversation, int folder, const char *life)
@@ -93,15 +71,13 @@ int conversation_peek(struct conversation *conversation, struct arena *arena, in
 {
     if (conversation_locate(conversation, arena, store, name, fault) < 0)
         return -1;
-    if (*conversation->life && (conversation->head = journal_count(conversation->journal)) < 0)
+    if (*conversation->life && (conversation->head = count_entries(conversation->journal)) < 0)
         return FAULT_ERRNO(fault, "storage", "cannot search the journal");
     if (conversation->head == 0)
         return 0;
-    conversation->last = journal_read(conversation, conversation->head, fault);
-    if (!conversation->last)
+    if (conversation_read_entry(conversation, arena, conversation->head, &conversation->last, fault))
         return -1;
-    if (state_decode(&conversation->state, value_get(conversation->last, "state")) < 0)
-        return FAULT(fault, "storage", "journal entry %" PRId64 " is damaged", conversation->head);
+    conversation->state = conversation->last.state;
     return 0;
 }
 
@@ -171,6 +147,12 @@ int conversation_begin(struct conversation *conversation, struct fault *fault)
     return -1;
 }
 
+const char *conversation_next_mark(const struct conversation *conversation)
+{
+    return arena_printf(conversation->arena, "%s:%" PRId64, conversation->life,
+                        conversation->head + 1);
+}
+
 int conversation_touch(const struct conversation *conversation, struct fault *fault)
 {
     if (conversation->dir >= 0 && futimens(conversation->dir, NULL) < 0)
@@ -184,6 +166,17 @@ int64_t conversation_last_use_ms(const struct conversation *conversation, struct
     if (fstat(conversation->dir, &status) < 0)
         return FAULT_ERRNO(fault, "storage", "cannot tell when the conversation was last used");
     return max_of(status.st_mtim.tv_sec * 1000 + status.st_mtim.tv_nsec / 1000000, 0);
+}
+
+int conversation_read_entry(const struct conversation *conversation, struct arena *arena,
+                            int64_t number, struct entry *entry, struct fault *fault)
+{
+    const struct value *map = store_read(arena, conversation->journal, DECIMAL(number));
+    if (!map)
+        return FAULT_ERRNO(fault, "storage", "cannot read journal entry %" PRId64, number);
+    if (entry_decode(entry, map) < 0)
+        return FAULT(fault, "storage", "journal entry %" PRId64 " is damaged", number);
+    return 0;
 }
 
 int conversation_read_manifest(const struct conversation *conversation, const char *name,

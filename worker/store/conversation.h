@@ -5,19 +5,8 @@
 #pragma once
 
 #include "common/base/digest.h"
+#include "worker/store/entry.h"
 #include "worker/store/manifest.h"
-
-/* Every journal entry has a whole copy of this, so the last entry alone says where things stand. */
-struct state {
-    const char *tenant;   /* NULL until something is journalled */
-    const char *manifest; /* its name in data/; NULL at revision 0 */
-    int64_t revision;
-    int64_t oldest;        /* revisions from 1 up to before this one have been pruned */
-    int64_t history_bytes; /* what only earlier revisions need */
-    int64_t journal_bytes;
-    bool disabled;
-    struct value *skills; /* the names of those mounted */
-};
 
 struct conversation {
     struct arena *arena;
@@ -26,8 +15,8 @@ struct conversation {
     char life[TOKEN_SIZE];  /* empty while nothing is stored */
     int dir, data, journal; /* the life and two of its folders, or -1 */
     int64_t head;           /* the number of entries */
-    struct value *last;     /* entry number `head`, or NULL */
-    struct state state;
+    struct entry last;      /* entry number `head`; all zero if there is none */
+    struct conversation_state state;
     struct manifest manifest;
 };
 
@@ -50,10 +39,14 @@ void conversation_close(struct conversation *conversation);
 
 /* Gives it a life if it has none. That becomes durable with its first entry. */
 int conversation_begin(struct conversation *conversation, struct fault *fault);
+/* Names the entry that comes next, as "LIFE:NUMBER". */
+const char *conversation_next_mark(const struct conversation *conversation);
 /* Notes a use, from which retention counts. */
 int conversation_touch(const struct conversation *conversation, struct fault *fault);
 int64_t conversation_last_use_ms(const struct conversation *conversation, struct fault *fault);
 
+int conversation_read_entry(const struct conversation *conversation, struct arena *arena,
+                            int64_t number, struct entry *entry, struct fault *fault);
 int conversation_read_manifest(const struct conversation *conversation, const char *name,
                                struct manifest *manifest, struct fault *fault);
 /* Reads a range of a file into the arena, with a NUL after it. */
@@ -62,7 +55,3 @@ const char *conversation_read_file(const struct conversation *conversation, cons
 /* Removes a blob or manifest. One that has gone already is no error. */
 int conversation_remove_data(const struct conversation *conversation, const char *name,
                              struct fault *fault);
-
-struct value *state_encode(struct arena *arena, const struct state *state);
-/* Returns -1 if it is damaged. */
-int state_decode(struct state *state, const struct value *map);

@@ -26,7 +26,6 @@ void draft_start(struct draft *draft, struct conversation *conversation,
         .conversation = conversation,
         .limits = limits,
         .state = conversation->state,
-        .chores = value_new(conversation->arena, VALUE_MAP),
         .written = value_new(conversation->arena, VALUE_LIST),
     };
     manifest_copy(&draft->manifest, &conversation->manifest);
@@ -283,7 +282,7 @@ static int stage_revision(struct draft *draft, struct fault *fault)
 {
     const struct conversation *conversation = draft->conversation;
     list_released(&draft->manifest, &conversation->manifest,
-                  value_get(value_get(draft->chores, "purge"), "hashes"));
+                  draft->chores.purge ? draft->chores.purge->hashes : NULL);
     draft->state.revision++;
     draft->state.history_bytes +=
         conversation->manifest.own_bytes + manifest_released_bytes(&draft->manifest);
@@ -307,10 +306,10 @@ int draft_sync(const struct draft *draft, struct fault *fault)
     return journal_sync(draft->conversation, draft->staged, fault);
 }
 
-int draft_stage(struct draft *draft, struct value *entry, struct fault *fault)
+int draft_stage(struct draft *draft, const struct entry *entry, struct fault *fault)
 {
     struct conversation *conversation = draft->conversation;
-    struct state *state = &draft->state;
+    struct conversation_state *state = &draft->state;
     if (conversation_begin(conversation, fault) < 0 ||
         (!conversation->state.tenant && tenants_add(conversation, state->tenant, fault) < 0))
         return -1;
@@ -320,17 +319,15 @@ int draft_stage(struct draft *draft, struct value *entry, struct fault *fault)
         return -1;
 
     AUTO_BUFFER struct buffer encoded = {0};
-    wire_encode(&encoded, entry);
+    wire_encode(&encoded, entry_encode_job(conversation->arena, entry));
     state->journal_bytes += (int64_t)encoded.size + STATE_BYTES;
     if (history_plan(conversation, state, &draft->manifest, room_left(draft), fault) < 0)
         return -1;
     if (state->oldest != conversation->state.oldest)
-        value_set_int(draft->chores, "prune_from", conversation->state.oldest);
-    value_set(entry, "state", state_encode(conversation->arena, state));
-    value_set(entry, "chores", draft->chores);
-    draft->entry = entry;
-    draft->staged = journal_stage(conversation, entry, fault);
-    return draft->staged ? 0 : -1;
+        draft->chores.prune_from = conversation->state.oldest;
+    draft->entry = *entry;
+    draft->entry.chores = draft->chores;
+    return draft_restage(draft, fault);
 }
 
 enum journal_outcome draft_commit(struct draft *draft, struct fault *fault)
@@ -355,8 +352,7 @@ enum journal_outcome draft_commit(struct draft *draft, struct fault *fault)
 
 int draft_restage(struct draft *draft, struct fault *fault)
 {
-    const struct conversation *conversation = draft->conversation;
-    value_set(draft->entry, "state", state_encode(conversation->arena, &draft->state));
-    draft->staged = journal_stage(conversation, draft->entry, fault);
+    draft->entry.state = draft->state;
+    draft->staged = journal_stage(draft->conversation, &draft->entry, fault);
     return draft->staged ? 0 : -1;
 }

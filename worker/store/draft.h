@@ -11,13 +11,13 @@ struct draft {
     struct conversation *conversation;
     const struct limits *limits;
     bool dry; /* files are described but not stored */
-    struct state state;
+    struct conversation_state state;
     struct manifest manifest;
-    struct value *chores;           /* for the entry; see chores.h */
+    struct chores chores;           /* for the entry; see chores.h */
     struct value *written;          /* names in data/ */
     const char *flag;               /* raised while there are any; see garbage.h */
     const struct file **by_content; /* the conversation's files, sorted when first needed */
-    struct value *entry;
+    struct entry entry;
     const char *staged;
 };
 
@@ -50,7 +50,7 @@ const char *draft_new_name(struct draft *draft, const char *suffix, struct fault
 /* The revision that the conversation has once this is committed. */
 int64_t draft_revision(const struct draft *draft);
 /* Writes all of it, including `entry`, but commits nothing. */
-int draft_stage(struct draft *draft, struct value *entry, struct fault *fault);
+int draft_stage(struct draft *draft, const struct entry *entry, struct fault *fault);
 /* Makes what is staged durable, as it must be before it is committed. */
 int draft_sync(const struct draft *draft, struct fault *fault);
 /* Commits. If the entry was added, the conversation is now in the drafted state. */

@@ -15,7 +15,7 @@ enum { IDS_KEPT_S = 24 * 3600 };
 
 bool erase_is_due(const struct conversation *conversation)
 {
-    return value_get_bool(value_get(conversation->last, "chores"), "end", false);
+    return conversation->last.chores.end;
 }
 
 int erase_has_begun(const struct conversation *conversation, struct fault *fault)
@@ -115,15 +115,15 @@ int erase_finish(struct conversation *conversation, struct fault *fault)
     return conversation_reopen(conversation, fault);
 }
 
-int erase_recall(const struct conversation *conversation, const char *id, struct value **end,
+int erase_recall(const struct conversation *conversation, const char *id, struct entry *end,
                  struct fault *fault)
 {
     struct arena *arena = conversation->arena;
     AUTO_CLOSE int grave = -1;
     const struct value *lives = list_lives(arena, conversation->store, conversation->name, &grave);
+    const struct value *stored = NULL;
     const char *life = NULL;
     int found = lives ? 0 : -1;
-    *end = NULL;
     for (size_t i = 0; !found && i < lives->size; i++) {
         life = value_str(value_at(lives, i));
         found = io_exists(grave, arena_printf(arena, "%s/journal/@%s", life, id));
@@ -131,9 +131,11 @@ int erase_recall(const struct conversation *conversation, const char *id, struct
     if (found <= 0)
         return found < 0 ? FAULT_ERRNO(fault, "storage", "cannot search the ended lives") : 0;
     if (empty_lives(conversation->store, conversation->name) < 0 || store_sync(grave, life) < 0 ||
-        !(*end = store_read(arena, grave, arena_printf(arena, "%s/end", life))))
+        !(stored = store_read(arena, grave, arena_printf(arena, "%s/end", life))))
         return FAULT_ERRNO(fault, "storage", "cannot erase the conversation");
-    return 0;
+    if (entry_decode(end, stored) < 0)
+        return FAULT(fault, "storage", "the entry that ended the conversation is damaged");
+    return 1;
 }
 
 /* Removing journal/ makes the life look new, so its absence counts as being due. */

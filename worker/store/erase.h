@@ -13,8 +13,8 @@ int erase_has_begun(const struct conversation *conversation, struct fault *fault
 /* Carries it out, and reopens the conversation. It can be repeated after a crash. */
 int erase_finish(struct conversation *conversation, struct fault *fault);
 
-/* Sets *end to the entry that ended a life in which the job was journalled, or to NULL. */
-int erase_recall(const struct conversation *conversation, const char *id, struct value **end,
+/* Returns 1 with the entry that ended a life in which the job was journalled, 0 if none did. */
+int erase_recall(const struct conversation *conversation, const char *id, struct entry *end,
                  struct fault *fault);
 
 /* Finishes emptying the ended lives of a name, and forgets those that are a day old. */

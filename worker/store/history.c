@@ -15,7 +15,7 @@ static int read_revision(const struct conversation *conversation, int64_t revisi
 int history_load(const struct conversation *conversation, int64_t revision,
                  struct manifest *manifest, struct fault *fault)
 {
-    const struct state *state = &conversation->state;
+    const struct conversation_state *state = &conversation->state;
     if (revision == 0)
         return 0;
     if (revision > state->revision)
@@ -32,7 +32,7 @@ int history_load(const struct conversation *conversation, int64_t revision,
 int history_each(const struct conversation *conversation, history_visitor *visit, void *context,
                  struct fault *fault)
 {
-    const struct state *state = &conversation->state;
+    const struct conversation_state *state = &conversation->state;
     for (int64_t revision = state->oldest; revision <= state->revision; revision++) {
         AUTO_ARENA struct arena arena = {0};
         struct manifest manifest;
@@ -45,7 +45,7 @@ int history_each(const struct conversation *conversation, history_visitor *visit
     return 0;
 }
 
-int history_plan(const struct conversation *conversation, struct state *next,
+int history_plan(const struct conversation *conversation, struct conversation_state *next,
                  const struct manifest *newest, int64_t room, struct fault *fault)
 {
     for (; next->history_bytes > room && next->oldest < next->revision; next->oldest++) {

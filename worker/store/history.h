@@ -17,7 +17,7 @@ int history_each(const struct conversation *conversation, history_visitor *visit
  * Advances next->oldest until the history is within `room` bytes. `newest` is the manifest of the
  * revision in `next`. Nothing is removed until that state is committed and history_prune is called.
  */
-int history_plan(const struct conversation *conversation, struct state *next,
+int history_plan(const struct conversation *conversation, struct conversation_state *next,
                  const struct manifest *newest, int64_t room, struct fault *fault);
 /* Removes the revisions from `from` up to before the oldest. It can be repeated after a crash. */
 int history_prune(const struct conversation *conversation, int64_t from, struct fault *fault);

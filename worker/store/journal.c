@@ -11,28 +11,6 @@
 #include "common/base/log.h"
 #include "worker/store/store.h"
 
-int64_t journal_count(int journal)
-{
-    int64_t present = 0, absent = 0;
-    while (!absent || absent - present > 1) {
-        int64_t probe = absent ? present + (absent - present) / 2 : present * 4 + 1;
-        int found = io_exists(journal, DECIMAL(probe));
-        if (found < 0)
-            return -1;
-        *(found ? &present : &absent) = probe;
-    }
-    return present;
-}
-
-struct value *journal_read(const struct conversation *conversation, int64_t number,
-                           struct fault *fault)
-{
-    struct value *entry = store_read(conversation->arena, conversation->journal, DECIMAL(number));
-    if (!entry)
-        fault_format_errno(fault, "storage", "cannot read journal entry %" PRId64, number);
-    return entry;
-}
-
 static const char *read_index(const struct conversation *conversation, const char *name)
 {
     char target[128];
@@ -50,21 +28,25 @@ static const char *revision_index(const struct conversation *conversation, int64
     return arena_printf(conversation->arena, "r%" PRId64, revision);
 }
 
-int journal_find(const struct conversation *conversation, const char *id, struct value **entry,
+int journal_find(const struct conversation *conversation, const char *id, struct entry *entry,
                  struct fault *fault)
 {
-    *entry = same(value_get_str(conversation->last, "id"), id) ? conversation->last : NULL;
-    if (*entry || !conversation->last)
+    if (conversation->head == 0)
         return 0;
+    if (same(conversation->last.id, id)) {
+        *entry = conversation->last;
+        return 1;
+    }
     const char *target = read_index(conversation, job_index(conversation, id));
     if (!target)
         return errno == ENOENT ? 0 : FAULT_ERRNO(fault, "storage", "cannot search the journal");
     int64_t number = 0;
     parse_int(target, &number);
-    *entry = journal_read(conversation, number, fault);
-    if (*entry && !same(value_get_str(*entry, "id"), id))
+    if (conversation_read_entry(conversation, conversation->arena, number, entry, fault) < 0)
+        return -1;
+    if (!same(entry->id, id))
         return FAULT(fault, "storage", "the journal's index of job %s is damaged", id);
-    return *entry ? 0 : -1;
+    return 1;
 }
 
 const char *journal_manifest_name(const struct conversation *conversation, int64_t revision,
@@ -78,16 +60,16 @@ const char *journal_manifest_name(const struct conversation *conversation, int64
     return name;
 }
 
-const char *journal_stage(const struct conversation *conversation, struct value *entry,
+const char *journal_stage(const struct conversation *conversation, struct entry *entry,
                           struct fault *fault)
 {
     char token[TOKEN_SIZE];
     digest_token(token);
     const char *path =
         arena_printf(conversation->arena, "tmp/%" PRId64 ".%s", conversation->head + 1, token);
-    value_set_int(entry, "entry", conversation->head + 1);
-    value_set_int(entry, "time", wall_ms());
-    if (store_create(conversation->dir, path, entry) == 0)
+    entry->number = conversation->head + 1;
+    entry->time_ms = wall_ms();
+    if (store_create(conversation->dir, path, entry_encode(conversation->arena, entry)) == 0)
         return path;
     fault_format_errno(fault, "storage", "cannot write to the journal");
     unlinkat(conversation->dir, path, 0);
@@ -142,7 +124,7 @@ int journal_make_durable(const struct conversation *conversation, struct fault *
 /* An entry that no job made has an index too, under a name that no job's id can have. */
 static const char *last_index(const struct conversation *conversation)
 {
-    const char *id = value_get_str(conversation->last, "id");
+    const char *id = conversation->last.id;
     return job_index(conversation,
                      id ? id : arena_printf(conversation->arena, ".%" PRId64, conversation->head));
 }
@@ -150,7 +132,7 @@ static const char *last_index(const struct conversation *conversation)
 int journal_is_indexed(const struct conversation *conversation, struct fault *fault)
 {
     int64_t revision = conversation->state.revision;
-    if (!conversation->last)
+    if (conversation->head == 0)
         return 1;
     int indexed = io_exists(conversation->journal, last_index(conversation));
     if (indexed > 0 && revision)
@@ -168,7 +150,7 @@ static int add_index(const struct conversation *conversation, const char *name, 
 
 int journal_index_revision(const struct conversation *conversation, struct fault *fault)
 {
-    const struct state *state = &conversation->state;
+    const struct conversation_state *state = &conversation->state;
     if (!state->manifest)
         return 0;
     return add_index(conversation, revision_index(conversation, state->revision), state->manifest,

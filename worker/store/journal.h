@@ -6,19 +6,15 @@
 
 #include "worker/store/conversation.h"
 
-/* In time logarithmic in the answer. Returns -1 and sets errno. */
-int64_t journal_count(int journal);
-struct value *journal_read(const struct conversation *conversation, int64_t number,
-                           struct fault *fault);
-/* Sets *entry to the job's entry, or to NULL if it has none. */
-int journal_find(const struct conversation *conversation, const char *id, struct value **entry,
+/* Returns 1 with the job's entry, 0 if it has none, or -1. */
+int journal_find(const struct conversation *conversation, const char *id, struct entry *entry,
                  struct fault *fault);
 /* Returns NULL with a fault. */
 const char *journal_manifest_name(const struct conversation *conversation, int64_t revision,
                                   struct fault *fault);
 
-/* Writes the next entry to a temporary file, and returns that file's path in the life. */
-const char *journal_stage(const struct conversation *conversation, struct value *entry,
+/* Numbers the next entry, writes it to a temporary file, and returns that file's path in the life. */
+const char *journal_stage(const struct conversation *conversation, struct entry *entry,
                           struct fault *fault);
 
 /* Makes that file durable, as it must be before it is added. */

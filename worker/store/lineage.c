@@ -3,9 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/base/log.h"
 #include "worker/store/history.h"
-#include "worker/store/store.h"
 
 #define STILL_THERE INT64_MAX
 
@@ -53,16 +51,16 @@ static struct version *add_version(struct lineage *lineage, int64_t revision,
     return lineage->versions[lineage->count++] = version;
 }
 
-static void note_changes(struct lineage *lineage, int64_t revision, const struct value *entry)
+static void note_changes(struct lineage *lineage, int64_t revision, const struct entry *entry)
 {
-    const struct value *changes = value_get(value_get(entry, "result"), "files");
+    const struct value *changes = value_get(entry->result, "files");
     for (size_t i = 0; i < value_count(changes); i++) {
         const struct value *change = value_at(changes, i);
         struct file file = {
             .path = value_get_str(change, "path"),
             .sha256 = value_get_str(change, "sha256"),
             .size = value_get_int(change, "size", 0),
-            .uploaded = same(value_get_str(entry, "op"), "upload"),
+            .uploaded = same(entry->op, "upload"),
         };
         if (file.path && file.sha256)
             add_version(lineage, revision, &file);
@@ -77,18 +75,17 @@ static int read_pruned(struct lineage *lineage, const struct conversation *conve
     int64_t oldest = conversation->state.oldest;
     for (int64_t number = 1; oldest > 1 && number <= conversation->head; number++) {
         AUTO_ARENA struct arena arena = {0};
-        const struct value *entry = store_read(&arena, conversation->journal, DECIMAL(number));
-        if (!entry)
-            return FAULT_ERRNO(fault, "storage", "cannot read the journal");
-        int64_t revision = value_get_int(value_get(entry, "state"), "revision", 0);
-        if (revision >= oldest)
+        struct entry entry;
+        if (conversation_read_entry(conversation, &arena, number, &entry, fault) < 0)
+            return -1;
+        if (entry.state.revision >= oldest)
             break;
-        note_changes(lineage, revision, entry);
+        note_changes(lineage, entry.state.revision, &entry);
     }
     return 0;
 }
 
-struct reading {
+struct history_walk {
     struct lineage *lineage;
     int64_t oldest;
     struct version **open; /* those of the revision before, sorted by path */
@@ -100,14 +97,14 @@ static int by_path(const void *a, const void *b)
     return strcmp((*(struct version *const *)a)->path, (*(struct version *const *)b)->path);
 }
 
-static void start_reading(struct reading *reading)
+static void start_walk(struct history_walk *walk)
 {
-    const struct lineage *lineage = reading->lineage;
-    reading->open = must_alloc((lineage->count + 1) * sizeof *reading->open);
+    const struct lineage *lineage = walk->lineage;
+    walk->open = must_alloc((lineage->count + 1) * sizeof *walk->open);
     for (size_t i = 0; i < lineage->count; i++)
         if (lineage->versions[i]->last == STILL_THERE)
-            reading->open[reading->count++] = lineage->versions[i];
-    qsort(reading->open, reading->count, sizeof *reading->open, by_path);
+            walk->open[walk->count++] = lineage->versions[i];
+    qsort(walk->open, walk->count, sizeof *walk->open, by_path);
 }
 
 static void note_releases(struct lineage *lineage, const struct manifest *manifest)
@@ -126,26 +123,26 @@ static void note_releases(struct lineage *lineage, const struct manifest *manife
 static int note_revision(void *context, int64_t revision, const char *name,
                          struct manifest *manifest, struct fault *fault)
 {
-    struct reading *reading = context;
-    struct lineage *lineage = reading->lineage;
+    struct history_walk *walk = context;
+    struct lineage *lineage = walk->lineage;
     struct version **open = must_alloc((manifest->count + 1) * sizeof *open);
     size_t old = 0;
     for (size_t i = 0; i < manifest->count; i++) {
         const struct file *file = manifest->files[i];
         int order = 1;
-        while (old < reading->count && (order = strcmp(reading->open[old]->path, file->path)) < 0)
-            note_gone(reading->open[old++], revision);
-        open[i] = order == 0 ? reading->open[old++] : NULL;
+        while (old < walk->count && (order = strcmp(walk->open[old]->path, file->path)) < 0)
+            note_gone(walk->open[old++], revision);
+        open[i] = order == 0 ? walk->open[old++] : NULL;
         if (!open[i] || !is_same_version(open[i], file))
             open[i] = add_version(lineage, revision, file);
     }
-    while (old < reading->count)
-        note_gone(reading->open[old++], revision);
-    free(reading->open);
-    reading->open = open;
-    reading->count = manifest->count;
+    while (old < walk->count)
+        note_gone(walk->open[old++], revision);
+    free(walk->open);
+    walk->open = open;
+    walk->count = manifest->count;
     /* What the oldest revision released has been pruned, and is no longer counted. */
-    if (revision > reading->oldest)
+    if (revision > walk->oldest)
         note_releases(lineage, manifest);
     lineage->largest_manifest = max_of(lineage->largest_manifest, manifest->own_bytes);
     return 0;
@@ -157,12 +154,12 @@ int lineage_read(struct lineage *lineage, const struct conversation *conversatio
     lineage->arena = conversation->arena;
     if (read_pruned(lineage, conversation, fault) < 0)
         return -1;
-    struct reading reading = {lineage, conversation->state.oldest};
-    start_reading(&reading);
-    int verdict = history_each(conversation, note_revision, &reading, fault);
-    for (size_t i = 0; i < reading.count; i++)
-        reading.open[i]->last = conversation->state.revision;
-    free(reading.open);
+    struct history_walk walk = {lineage, conversation->state.oldest};
+    start_walk(&walk);
+    int verdict = history_each(conversation, note_revision, &walk, fault);
+    for (size_t i = 0; i < walk.count; i++)
+        walk.open[i]->last = conversation->state.revision;
+    free(walk.open);
     return verdict;
 }
 

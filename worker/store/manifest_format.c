@@ -6,42 +6,42 @@
 #include "common/protocol/path.h"
 #include "common/protocol/wire.h"
 
-struct column {
+struct manifest_key {
     const char *key;
     enum value_type type;
     size_t offset;
 };
 
-#define COLUMN(record, member, type)                                                               \
+#define KEY(record, member, type)                                                               \
     {                                                                                              \
 #member, type, offsetof(struct record, member)                                             \
     }
 
 /* A folder has only the first. */
-static const struct column file_columns[] = {
-    COLUMN(file, path, VALUE_STR),        COLUMN(file, blob, VALUE_STR),
-    COLUMN(file, size, VALUE_INT),        COLUMN(file, sha256, VALUE_STR),
-    COLUMN(file, mime, VALUE_STR),        COLUMN(file, revision, VALUE_INT),
-    COLUMN(file, modified_ns, VALUE_INT), COLUMN(file, executable, VALUE_BOOL),
-    COLUMN(file, uploaded, VALUE_BOOL),
+static const struct manifest_key file_keys[] = {
+    KEY(file, path, VALUE_STR),        KEY(file, blob, VALUE_STR),
+    KEY(file, size, VALUE_INT),        KEY(file, sha256, VALUE_STR),
+    KEY(file, mime, VALUE_STR),        KEY(file, revision, VALUE_INT),
+    KEY(file, modified_ns, VALUE_INT), KEY(file, executable, VALUE_BOOL),
+    KEY(file, uploaded, VALUE_BOOL),
 };
 
-static const struct column release_columns[] = {
-    COLUMN(release, blob, VALUE_STR),
-    COLUMN(release, size, VALUE_INT),
-    COLUMN(release, sha256, VALUE_STR),
+static const struct manifest_key release_keys[] = {
+    KEY(release, blob, VALUE_STR),
+    KEY(release, size, VALUE_INT),
+    KEY(release, sha256, VALUE_STR),
 };
 
-static void write_record(struct buffer *out, const struct column *columns, size_t count,
+static void write_record(struct buffer *out, const struct manifest_key *keys, size_t count,
                          const void *record)
 {
     wire_write_map(out, count);
-    for (const struct column *column = columns; column < columns + count; column++) {
-        const void *member = (const char *)record + column->offset;
-        wire_write_str(out, column->key);
-        if (column->type == VALUE_STR)
+    for (const struct manifest_key *known = keys; known < keys + count; known++) {
+        const void *member = (const char *)record + known->offset;
+        wire_write_str(out, known->key);
+        if (known->type == VALUE_STR)
             wire_write_str(out, *(const char *const *)member);
-        else if (column->type == VALUE_INT)
+        else if (known->type == VALUE_INT)
             wire_write_int(out, *(const int64_t *)member);
         else
             wire_write_bool(out, *(const bool *)member);
@@ -54,12 +54,12 @@ void manifest_format_write(struct buffer *out, const struct manifest *manifest)
     wire_write_str(out, "files");
     wire_write_list(out, manifest->count);
     for (size_t i = 0; i < manifest->count; i++)
-        write_record(out, file_columns, manifest->files[i]->folder ? 1 : COUNT_OF(file_columns),
+        write_record(out, file_keys, manifest->files[i]->folder ? 1 : COUNT_OF(file_keys),
                      manifest->files[i]);
     wire_write_str(out, "released");
     wire_write_list(out, manifest->released_count);
     for (size_t i = 0; i < manifest->released_count; i++)
-        write_record(out, release_columns, COUNT_OF(release_columns), &manifest->released[i]);
+        write_record(out, release_keys, COUNT_OF(release_keys), &manifest->released[i]);
 }
 
 static bool is_key(const struct value *key, const char *name)
@@ -81,7 +81,7 @@ static bool read_member(struct arena *arena, const struct value *item, void *mem
 
 /* Keys that it does not know are passed over. */
 static bool read_record(struct wire_reader *reader, struct arena *arena,
-                        const struct column *columns, size_t count, void *record)
+                        const struct manifest_key *keys, size_t count, void *record)
 {
     struct value map, key, item;
     if (!wire_read(reader, &map) || map.type != VALUE_MAP)
@@ -89,11 +89,11 @@ static bool read_record(struct wire_reader *reader, struct arena *arena,
     for (size_t i = 0; i < map.size; i++) {
         if (!wire_read(reader, &key) || key.type != VALUE_STR || !wire_read(reader, &item))
             return false;
-        const struct column *column = NULL;
-        for (size_t k = i; !column && k < i + count; k++)
-            column = is_key(&key, columns[k % count].key) ? &columns[k % count] : NULL;
-        if (column ? item.type != column->type ||
-                         !read_member(arena, &item, (char *)record + column->offset)
+        const struct manifest_key *known = NULL;
+        for (size_t k = i; !known && k < i + count; k++)
+            known = is_key(&key, keys[k % count].key) ? &keys[k % count] : NULL;
+        if (known ? item.type != known->type ||
+                         !read_member(arena, &item, (char *)record + known->offset)
                    : !wire_skip_items(reader, &item))
             return false;
     }
@@ -110,7 +110,7 @@ static bool read_files(struct wire_reader *reader, struct manifest *manifest, si
 {
     for (const char *previous = ""; count-- > 0;) {
         struct file file = {.size = -1};
-        if (!read_record(reader, manifest->arena, file_columns, COUNT_OF(file_columns), &file) ||
+        if (!read_record(reader, manifest->arena, file_keys, COUNT_OF(file_keys), &file) ||
             !file.path || !path_is_clean(file.path) || strcmp(previous, file.path) >= 0)
             return false;
         if (!file.blob)
@@ -128,7 +128,7 @@ static bool read_releases(struct wire_reader *reader, struct manifest *manifest,
 {
     for (int64_t total = 0; count-- > 0;) {
         struct release release = {.size = -1};
-        if (!read_record(reader, manifest->arena, release_columns, COUNT_OF(release_columns),
+        if (!read_record(reader, manifest->arena, release_keys, COUNT_OF(release_keys),
                          &release) ||
             !is_sound_blob(release.blob, release.sha256, release.size, total))
             return false;

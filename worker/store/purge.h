@@ -1,26 +1,8 @@
-/* Erasing files from every revision, and their text from the journal. */
+/* Erasing files from every revision, and their text from the journal, as an entry orders. */
 #pragma once
 
-#include "worker/store/draft.h"
-
-struct purge_request {
-    const struct value *paths; /* files or folders */
-    bool uploads_only;         /* only their uploaded versions go, and renames are not followed */
-};
-
-/* What a purge will leave that its sender may expect gone. Both are lists of paths. */
-struct purge_survivors {
-    struct value *copies;   /* in the workspace, with the bytes of a purged version */
-    struct value *suspects; /* in earlier revisions, and perhaps what a purged file once was */
-};
-
-/*
- * Adds the chore to a draft from which the files have already been removed. Returns how many
- * versions the history holds, or -1.
- */
-int64_t purge_plan(struct draft *draft, const struct purge_request *request,
-                   struct purge_survivors *survivors, struct fault *fault);
+#include "worker/store/conversation.h"
 
 /* It can be repeated after a crash. */
-int purge_finish(const struct conversation *conversation, const struct value *chore,
+int purge_finish(const struct conversation *conversation, const struct purge_chore *chore,
                  struct fault *fault);

@@ -12,31 +12,31 @@
 enum { FILES = 24, NAME_SIZE = 32 };
 
 /* In the order in which they are filled. A small file system gives only a share of its size. */
-static const struct part {
+static const struct reserve_part {
     const char *name;
     enum reserve_right right;
     int64_t bytes, share;
 } parts[] = {{"end", RESERVE_END, MB, 32}, {"purge", RESERVE_PURGE, 8 * MB, 16}};
 
-static const char *name_of(char name[NAME_SIZE], const struct part *part, int index)
+static const char *name_of(char name[NAME_SIZE], const struct reserve_part *part, int index)
 {
     snprintf(name, NAME_SIZE, "reserve/%s.%d", part->name, index);
     return name;
 }
 
-static int64_t size_of(const struct part *part, const struct statvfs *room)
+static int64_t size_of(const struct reserve_part *part, const struct statvfs *room)
 {
     return min_of(part->bytes, (int64_t)(room->f_blocks * room->f_frsize) / part->share);
 }
 
 /* Whether the file system has room for the part so many times over. */
-static bool fits(const struct part *part, const struct statvfs *room, int times)
+static bool fits(const struct reserve_part *part, const struct statvfs *room, int times)
 {
     return (int64_t)(room->f_bavail * room->f_frsize) >= size_of(part, room) * times &&
            (!room->f_files || room->f_favail >= (fsfilcnt_t)FILES * (fsfilcnt_t)times);
 }
 
-static void spend(int store, const struct part *part)
+static void spend(int store, const struct reserve_part *part)
 {
     int error = errno;
     char name[NAME_SIZE];
@@ -55,7 +55,7 @@ static int create_file(int store, const char *name, int64_t bytes)
     return fd < 0 || (bytes && (errno = posix_fallocate(fd, 0, bytes))) ? -1 : 0;
 }
 
-static int fill(int store, const struct part *part, int times)
+static int fill(int store, const struct reserve_part *part, int times)
 {
     char name[NAME_SIZE];
     struct statvfs room;
@@ -78,7 +78,7 @@ static int fill(int store, const struct part *part, int times)
 
 void reserve_spend(int store, enum reserve_right right, bool all)
 {
-    const struct part *needed = &parts[right == RESERVE_END ? 0 : 1];
+    const struct reserve_part *needed = &parts[right == RESERVE_END ? 0 : 1];
     struct statvfs room;
     for (size_t i = COUNT_OF(parts); i-- > 0 && right >= parts[i].right;)
         if (all || (fstatvfs(store, &room) == 0 && !fits(needed, &room, 1)))

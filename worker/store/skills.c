@@ -48,60 +48,90 @@ struct value *skills_names(struct arena *arena, int store, const char *tenant, s
     return names;
 }
 
-struct value *skills_new(struct arena *arena, const char *name, const char *description)
+struct skill *skills_new(struct arena *arena, const char *name, const char *description)
 {
-    struct value *skill = value_new(arena, VALUE_MAP);
-    value_set_str(skill, "name", name);
-    value_set_str(skill, "description", description);
-    value_set_new(skill, "files", VALUE_LIST);
+    struct skill *skill = arena_alloc(arena, sizeof *skill);
+    *skill = (struct skill){arena, name, description};
     return skill;
 }
 
-void skills_add_file(struct value *skill, const char *path, const void *data, size_t size,
-                     bool executable)
+void skills_add_file(struct skill *skill, const struct skill_file *file)
 {
-    struct value *file = value_push(value_get(skill, "files"), value_new(skill->arena, VALUE_MAP));
-    value_set_str(file, "path", path);
-    value_set(file, "data", value_new_bin(skill->arena, data, size));
-    value_set_bool(file, "executable", executable);
+    skill->files =
+        arena_extend(skill->arena, skill->files, skill->count, &skill->room, sizeof *file);
+    skill->files[skill->count++] = *file;
 }
 
-static void set_hash(struct value *skill)
+/* This also gives the skill its hash, which is that of its encoded files. */
+static struct value *encode(struct skill *skill)
 {
+    struct value *map = value_new(skill->arena, VALUE_MAP);
+    value_set_str(map, "name", skill->name);
+    value_set_str(map, "description", skill->description);
+    struct value *files = value_set_new(map, "files", VALUE_LIST);
+    for (const struct skill_file *file = skill->files; file < skill->files + skill->count; file++) {
+        struct value *record = value_push(files, value_new(skill->arena, VALUE_MAP));
+        value_set_str(record, "path", file->path);
+        value_set(record, "data", value_new_bin(skill->arena, file->data, file->size));
+        value_set_bool(record, "executable", file->executable);
+    }
     AUTO_BUFFER struct buffer bytes = {0};
-    char hash[DIGEST_SIZE];
-    wire_encode(&bytes, value_get(skill, "files"));
+    char *hash = arena_alloc(skill->arena, DIGEST_SIZE);
+    wire_encode(&bytes, files);
     digest_bytes(bytes.data, bytes.size, hash);
-    value_set_str(skill, "sha256", hash);
+    value_set_str(map, "sha256", skill->sha256 = hash);
+    return map;
 }
 
-static struct value *load_built_in(struct arena *arena, const char *name, const struct asset *text)
+/* Returns NULL and sets errno. */
+static struct skill *read_skill(struct arena *arena, int folder, const char *name)
+{
+    const struct value *map = store_read(arena, folder, name), *files = value_get(map, "files");
+    if (!map)
+        return NULL;
+    struct skill *skill = skills_new(arena, name, value_get_str(map, "description"));
+    skill->sha256 = value_get_str(map, "sha256");
+    skill->is_damaged = value_count(files) == 0;
+    for (size_t i = 0; !skill->is_damaged && i < value_count(files); i++) {
+        const struct value *record = value_at(files, i), *data = value_get(record, "data");
+        const char *path = value_get_str(record, "path");
+        if (path && path_is_clean(path) && value_is(data, VALUE_BIN))
+            skills_add_file(skill, &(struct skill_file){path, data->bytes, data->size,
+                                                        value_get_bool(record, "executable", false)});
+        else
+            skill->is_damaged = true;
+    }
+    return skill;
+}
+
+static struct skill *load_built_in(struct arena *arena, const char *name, const struct asset *text)
 {
     const char *line = strstr(text->data, DESCRIPTION_KEY);
     line = line ? line + strlen(DESCRIPTION_KEY) : "";
-    struct value *skill = skills_new(arena, name, arena_copy(arena, line, strcspn(line, "\n")));
-    skills_add_file(skill, SKILL_TEXT, text->data, text->size, false);
+    struct skill *skill = skills_new(arena, name, arena_copy(arena, line, strcspn(line, "\n")));
+    skills_add_file(skill, &(struct skill_file){SKILL_TEXT, text->data, text->size});
     for (const struct asset *asset = skill_assets; asset->name; asset++)
         if (asset != text && path_within(asset->name, name))
-            skills_add_file(skill, asset->name + strlen(name) + 1, asset->data, asset->size, false);
-    set_hash(skill);
+            skills_add_file(
+                skill, &(struct skill_file){asset->name + strlen(name) + 1, asset->data, asset->size});
+    encode(skill);
     return skill;
 }
 
-static int open_shelf(int store, const char *tenant)
+static int open_folder(int store, const char *tenant)
 {
     AUTO_CLOSE int all = io_open_dir(store, "skills");
     return all < 0 ? -1 : io_open_dir(all, tenant);
 }
 
-struct value *skills_load(struct arena *arena, int store, const char *tenant, const char *name,
+struct skill *skills_load(struct arena *arena, int store, const char *tenant, const char *name,
                           struct fault *fault)
 {
     const struct asset *text = built_in_text(name);
     if (text)
         return load_built_in(arena, name, text);
-    AUTO_CLOSE int shelf = open_shelf(store, tenant);
-    struct value *skill = shelf < 0 ? NULL : store_read(arena, shelf, name);
+    AUTO_CLOSE int folder = open_folder(store, tenant);
+    struct skill *skill = folder < 0 ? NULL : read_skill(arena, folder, name);
     if (!skill && errno == ENOENT)
         fault_format(fault, "not_found", "there is no skill \"%s\"; skill_list names them", name);
     else if (!skill)
@@ -109,57 +139,51 @@ struct value *skills_load(struct arena *arena, int store, const char *tenant, co
     return skill;
 }
 
-static struct value *add_chore(struct draft *draft, const struct value *skill)
+static void add_chore(struct draft *draft, const struct skill *skill, const char *staged)
 {
-    struct value *chore = value_set_new(draft->chores, "skill", VALUE_MAP);
-    value_set(chore, "name", value_get(skill, "name"));
-    value_set(chore, "sha256", value_get(skill, "sha256"));
-    return chore;
+    struct skill_chore *chore = arena_alloc(draft->conversation->arena, sizeof *chore);
+    *chore = (struct skill_chore){skill->name, skill->sha256, staged};
+    draft->chores.skill = chore;
 }
 
-int skills_plan_save(struct draft *draft, struct value *skill, struct fault *fault)
+int skills_plan_save(struct draft *draft, struct skill *skill, struct fault *fault)
 {
-    struct conversation *conversation = draft->conversation;
     const char *name = draft_new_name(draft, ".skill", fault);
     if (!name)
         return -1;
-    set_hash(skill);
-    if (store_create(conversation->data, name, skill) < 0)
+    if (store_create(draft->conversation->data, name, encode(skill)) < 0)
         return FAULT_ERRNO(fault, "storage", "cannot store the skill");
-    value_set_str(add_chore(draft, skill), "staged", name);
+    add_chore(draft, skill, name);
     return 0;
 }
 
-void skills_plan_delete(struct draft *draft, const struct value *skill)
+void skills_plan_delete(struct draft *draft, const struct skill *skill)
 {
-    add_chore(draft, skill);
+    add_chore(draft, skill, NULL);
 }
 
-static int change_shelf(const struct conversation *conversation, int shelf,
-                        const struct value *chore)
+static int change_folder(const struct conversation *conversation, int folder,
+                        const struct skill_chore *chore)
 {
-    const char *name = value_get_str(chore, "name"), *staged = value_get_str(chore, "staged");
-    if (staged)
-        return renameat(conversation->data, staged, shelf, name);
+    if (chore->staged)
+        return renameat(conversation->data, chore->staged, folder, chore->name);
     /* When this is repeated, another conversation may have made a new skill of that name. */
-    const struct value *there = store_read(conversation->arena, shelf, name);
+    const struct skill *there = read_skill(conversation->arena, folder, chore->name);
     if (!there)
         return -1;
-    return same(value_get_str(there, "sha256"), value_get_str(chore, "sha256"))
-               ? unlinkat(shelf, name, 0)
-               : 0;
+    return same(there->sha256, chore->sha256) ? unlinkat(folder, chore->name, 0) : 0;
 }
 
-int skills_finish(const struct conversation *conversation, const struct value *chore,
+int skills_finish(const struct conversation *conversation, const struct skill_chore *chore,
                   struct fault *fault)
 {
     int store = conversation->store;
     const char *tenant = conversation->state.tenant;
     const char *path = arena_printf(conversation->arena, "skills/%s", tenant);
     bool made = io_make_dir(store, path, 0700) == 0 && store_sync(store, "skills") == 0;
-    AUTO_CLOSE int shelf = made ? open_shelf(store, tenant) : -1;
-    if (shelf < 0 || (change_shelf(conversation, shelf, chore) < 0 && errno != ENOENT) ||
-        fsync(shelf) < 0)
+    AUTO_CLOSE int folder = made ? open_folder(store, tenant) : -1;
+    if (folder < 0 || (change_folder(conversation, folder, chore) < 0 && errno != ENOENT) ||
+        fsync(folder) < 0)
         return FAULT_ERRNO(fault, "storage", "cannot change the tenant's skills");
     return 0;
 }

@@ -1,28 +1,37 @@
-/*
- * Skills: the built-in ones, and each tenant's own, which are one file each in the store. A skill
- * is {name, description, sha256, files: [{path, data, executable}]}, and its first file is
- * SKILL.md.
- */
+/* Skills: the built-in ones, and each tenant's own, which are one file each in the store. */
 #pragma once
 
 #include "worker/store/draft.h"
 
 #define SKILL_TEXT "SKILL.md"
 
+struct skill_file {
+    const char *path, *data;
+    size_t size;
+    bool executable;
+};
+
+struct skill {
+    struct arena *arena;
+    const char *name, *description, *sha256;
+    struct skill_file *files; /* SKILL_TEXT is the first */
+    size_t count, room;
+    bool is_damaged; /* so that it can be listed and deleted, but not used */
+};
+
 bool skills_is_built_in(const char *name);
 /* The built-in names, then the tenant's own. Returns NULL with a fault. */
 struct value *skills_names(struct arena *arena, int store, const char *tenant, struct fault *fault);
 /* Returns NULL with a fault, which is `not_found` if there is no such skill. */
-struct value *skills_load(struct arena *arena, int store, const char *tenant, const char *name,
+struct skill *skills_load(struct arena *arena, int store, const char *tenant, const char *name,
                           struct fault *fault);
 
-struct value *skills_new(struct arena *arena, const char *name, const char *description);
-/* `data` is borrowed. */
-void skills_add_file(struct value *skill, const char *path, const void *data, size_t size,
-                     bool executable);
+struct skill *skills_new(struct arena *arena, const char *name, const char *description);
+/* It borrows what the file points to. */
+void skills_add_file(struct skill *skill, const struct skill_file *file);
 
 /* These add a chore to the draft, so that the skill changes once, and only if the job commits. */
-int skills_plan_save(struct draft *draft, struct value *skill, struct fault *fault);
-void skills_plan_delete(struct draft *draft, const struct value *skill);
-int skills_finish(const struct conversation *conversation, const struct value *chore,
+int skills_plan_save(struct draft *draft, struct skill *skill, struct fault *fault);
+void skills_plan_delete(struct draft *draft, const struct skill *skill);
+int skills_finish(const struct conversation *conversation, const struct skill_chore *chore,
                   struct fault *fault);

@@ -8,6 +8,7 @@
 #include "common/base/io.h"
 #include "common/base/log.h"
 #include "worker/store/chores.h"
+#include "worker/store/contest.h"
 #include "worker/store/erase.h"
 #include "worker/store/garbage.h"
 #include "worker/store/reserve.h"
@@ -31,11 +32,7 @@ static int expire(const struct sweep *sweep, struct conversation *conversation, 
     int idle = *conversation->life ? is_idle(sweep, conversation, fault) : 0;
     if (idle <= 0)
         return idle;
-    struct value *entry = value_new(conversation->arena, VALUE_MAP);
-    value_set_str(entry, "op", "end");
-    value_set_bool(value_set_new(entry, "chores", VALUE_MAP), "end", true);
-    /* If a job takes the entry first, the conversation is in use again. */
-    if (chores_add_entry(conversation, entry, fault) < 0)
+    if (contest_end(conversation, fault) < 0)
         return -1;
     if (!*conversation->life)
         LOG_INFO("conversation.expired", "conversation", conversation->name);
@@ -50,7 +47,7 @@ static int finish(const struct sweep *sweep, struct conversation *conversation, 
 static int collect(const struct sweep *sweep, struct conversation *conversation,
                    struct fault *fault)
 {
-    return conversation_reopen(conversation, fault) < 0 ? -1 : chores_collect(conversation, fault);
+    return conversation_reopen(conversation, fault) < 0 ? -1 : contest_collect(conversation, fault);
 }
 
 static int with_reserve(const struct sweep *sweep, struct conversation *conversation,
@@ -117,7 +114,7 @@ static int visit_tenant(struct sweep *sweep, const char *name, struct fault *fau
     return tenants_tidy(sweep->store, name, fault);
 }
 
-static const struct stage {
+static const struct sweep_stage {
     const char *folder, *holds;
     int (*visit)(struct sweep *sweep, const char *name, struct fault *fault);
 } stages[] = {
@@ -152,7 +149,7 @@ static void end_stage(struct sweep *sweep)
 
 bool sweep_step(struct sweep *sweep)
 {
-    const struct stage *stage = &stages[sweep->stage];
+    const struct sweep_stage *stage = &stages[sweep->stage];
     if (!sweep->listing && sweep->stage == 0)
         begin_round(sweep);
     if (!sweep->listing)

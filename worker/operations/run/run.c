@@ -13,7 +13,7 @@
 #include "worker/operations/task/changes.h"
 #include "worker/operations/task/handle.h"
 #include "worker/operations/task/mounted_skills.h"
-#include "worker/store/purge.h"
+#include "worker/store/purge_plan.h"
 
 struct plan {
     const struct language *language;
