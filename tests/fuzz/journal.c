@@ -148,7 +148,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         check_damage(&fault);
         return 0;
     }
-    REQUIRE(conversation.head <= 3 && (conversation.head > 0) == (conversation.last.stored != NULL));
+    REQUIRE(conversation.head <= 3 &&
+            (conversation.head > 0) == (conversation.last.stored != NULL));
     check_state(&conversation);
     check_manifest(&conversation.manifest);
     check_jobs(&conversation);

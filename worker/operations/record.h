@@ -4,7 +4,7 @@
 #include "worker/operations/task/task.h"
 
 /* The entry for the task's job and result, without what the store adds. */
-struct value *record_entry(const struct task *task);
+struct entry record_entry(const struct task *task);
 
 /* Returns 1 if the job is journalled already, and makes that the result; 0 if not; -1 on a fault.
  */

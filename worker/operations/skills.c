@@ -62,7 +62,8 @@ int handle_skill_mount(struct task *task)
     if (skill->is_damaged)
         return FAULT(&task->fault, "storage", "the skill \"%s\" is damaged", name);
     value_push_str(unmount(task, name), name);
-    value_set(task->result, "text", value_new_strn(task->arena, skill->files[0].data, skill->files[0].size));
+    value_set(task->result, "text",
+              value_new_strn(task->arena, skill->files[0].data, skill->files[0].size));
     return 0;
 }
 
@@ -125,7 +126,8 @@ static int add_files(struct task *task, struct skill *skill, size_t text_bytes)
             conversation_read_file(&task->conversation, file, 0, file->size, &task->fault);
         if (!data)
             return -1;
-        skills_add_file(skill, &(struct skill_file){file->path, data, (size_t)file->size, file->executable});
+        skills_add_file(
+            skill, &(struct skill_file){file->path, data, (size_t)file->size, file->executable});
     }
     return 0;
 }

@@ -58,7 +58,7 @@ static bool is_passable(const struct entry *entry, const char *id, const char *t
 }
 
 bool contest_pass_cancellations(struct conversation *conversation, const char *id,
-                               const char *tenant)
+                                const char *tenant)
 {
     AUTO_CONVERSATION struct conversation now = CONVERSATION_CLOSED;
     struct fault fault;

@@ -75,7 +75,8 @@ int conversation_peek(struct conversation *conversation, struct arena *arena, in
         return FAULT_ERRNO(fault, "storage", "cannot search the journal");
     if (conversation->head == 0)
         return 0;
-    if (conversation_read_entry(conversation, arena, conversation->head, &conversation->last, fault))
+    if (conversation_read_entry(conversation, arena, conversation->head, &conversation->last,
+                                fault))
         return -1;
     conversation->state = conversation->last.state;
     return 0;

@@ -13,7 +13,8 @@ int journal_find(const struct conversation *conversation, const char *id, struct
 const char *journal_manifest_name(const struct conversation *conversation, int64_t revision,
                                   struct fault *fault);
 
-/* Numbers the next entry, writes it to a temporary file, and returns that file's path in the life. */
+/* Numbers the next entry, writes it to a temporary file, and returns that file's path in the life.
+ */
 const char *journal_stage(const struct conversation *conversation, struct entry *entry,
                           struct fault *fault);
 

@@ -12,7 +12,7 @@ struct manifest_key {
     size_t offset;
 };
 
-#define KEY(record, member, type)                                                               \
+#define KEY(record, member, type)                                                                  \
     {                                                                                              \
 #member, type, offsetof(struct record, member)                                             \
     }
@@ -93,8 +93,8 @@ static bool read_record(struct wire_reader *reader, struct arena *arena,
         for (size_t k = i; !known && k < i + count; k++)
             known = is_key(&key, keys[k % count].key) ? &keys[k % count] : NULL;
         if (known ? item.type != known->type ||
-                         !read_member(arena, &item, (char *)record + known->offset)
-                   : !wire_skip_items(reader, &item))
+                        !read_member(arena, &item, (char *)record + known->offset)
+                  : !wire_skip_items(reader, &item))
             return false;
     }
     return true;
@@ -128,8 +128,7 @@ static bool read_releases(struct wire_reader *reader, struct manifest *manifest,
 {
     for (int64_t total = 0; count-- > 0;) {
         struct release release = {.size = -1};
-        if (!read_record(reader, manifest->arena, release_keys, COUNT_OF(release_keys),
-                         &release) ||
+        if (!read_record(reader, manifest->arena, release_keys, COUNT_OF(release_keys), &release) ||
             !is_sound_blob(release.blob, release.sha256, release.size, total))
             return false;
         manifest_release(manifest, &release);

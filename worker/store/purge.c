@@ -39,8 +39,8 @@ static bool had_earlier_name(const struct purge *purge, const char *path)
 static bool is_purged(const struct file *file, void *context)
 {
     struct purge *purge = context;
-    return purge_match_name(purge->match, file->path, file->uploaded) || purge_match_content(purge->match, file->sha256) ||
-           had_earlier_name(purge, file->path);
+    return purge_match_name(purge->match, file->path, file->uploaded) ||
+           purge_match_content(purge->match, file->sha256) || had_earlier_name(purge, file->path);
 }
 
 static int rewrite_manifest(void *context, int64_t revision, const char *name,

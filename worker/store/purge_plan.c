@@ -24,9 +24,8 @@ static int journal_has_text(const struct conversation *conversation,
 }
 
 /* Bytes that the workspace still holds under another name cannot die. */
-static void list_hashes(const struct lineage *lineage,
-                        const struct manifest *workspace, struct value *hashes,
-                        struct value *copies)
+static void list_hashes(const struct lineage *lineage, const struct manifest *workspace,
+                        struct value *hashes, struct value *copies)
 {
     AUTO_TABLE struct table surviving = {0};
     AUTO_TABLE struct table chosen = {0};
@@ -141,7 +140,8 @@ int64_t purge_plan(struct draft *draft, const struct purge_request *request,
     }
     if (!request->uploads_only)
         lineage_trace(&lineage);
-    *survivors = (struct purge_survivors){value_new(arena, VALUE_LIST), value_new(arena, VALUE_LIST)};
+    *survivors =
+        (struct purge_survivors){value_new(arena, VALUE_LIST), value_new(arena, VALUE_LIST)};
     list_hashes(&lineage, &draft->manifest, chore->hashes, survivors->copies);
     purge_match_load(&match, chore);
     list_suspects(&match, &lineage, survivors->suspects);

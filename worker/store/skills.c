@@ -96,8 +96,9 @@ static struct skill *read_skill(struct arena *arena, int folder, const char *nam
         const struct value *record = value_at(files, i), *data = value_get(record, "data");
         const char *path = value_get_str(record, "path");
         if (path && path_is_clean(path) && value_is(data, VALUE_BIN))
-            skills_add_file(skill, &(struct skill_file){path, data->bytes, data->size,
-                                                        value_get_bool(record, "executable", false)});
+            skills_add_file(skill,
+                            &(struct skill_file){path, data->bytes, data->size,
+                                                 value_get_bool(record, "executable", false)});
         else
             skill->is_damaged = true;
     }
@@ -112,8 +113,8 @@ static struct skill *load_built_in(struct arena *arena, const char *name, const 
     skills_add_file(skill, &(struct skill_file){SKILL_TEXT, text->data, text->size});
     for (const struct asset *asset = skill_assets; asset->name; asset++)
         if (asset != text && path_within(asset->name, name))
-            skills_add_file(
-                skill, &(struct skill_file){asset->name + strlen(name) + 1, asset->data, asset->size});
+            skills_add_file(skill, &(struct skill_file){asset->name + strlen(name) + 1, asset->data,
+                                                        asset->size});
     encode(skill);
     return skill;
 }
@@ -163,7 +164,7 @@ void skills_plan_delete(struct draft *draft, const struct skill *skill)
 }
 
 static int change_folder(const struct conversation *conversation, int folder,
-                        const struct skill_chore *chore)
+                         const struct skill_chore *chore)
 {
     if (chore->staged)
         return renameat(conversation->data, chore->staged, folder, chore->name);

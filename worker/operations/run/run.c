@@ -85,7 +85,7 @@ static void describe_execution(struct task *task, struct execution *execution)
 {
     execution->timeout_ms = effective_limit(task, "timeout_ms", task->limits->timeout_ms);
     execution->memory_mb = effective_limit(task, "memory_mb", task->limits->memory_mb);
-    execution->interrupt = task->child->link;
+    execution->interrupt = task->child->interrupt;
     execution->on_output =
         value_get_bool(task->job.fields, "stream", false) ? publish_output : NULL;
     execution->context = task;

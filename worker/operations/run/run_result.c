@@ -74,7 +74,7 @@ void run_result_report(struct task *task, const struct execution *execution,
     value_set_bool(result, "stderr_truncated", capture_is_cut(&execution->output[1]));
     report_value(task, cell);
     struct value *usage = value_set_new(result, "usage", VALUE_MAP);
-    value_set_int(usage, "queue_ms", value_get_int(task->assignment, "queue_ms", 0));
+    value_set_int(usage, "queue_ms", task->assignment->queue_ms);
     value_set_int(usage, "run_ms", execution->run_us / 1000);
     value_set_int(usage, "cpu_ms", execution->cpu_us / 1000);
     value_set_int(usage, "peak_memory_bytes", execution->peak_bytes);

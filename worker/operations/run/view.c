@@ -42,7 +42,7 @@ static struct cell *render(struct task *task, const struct file *file, int64_t p
         execution_add_word(execution, words[i]);
     execution->timeout_ms = task->limits->timeout_ms;
     execution->memory_mb = task->limits->memory_mb;
-    execution->interrupt = task->child->link;
+    execution->interrupt = task->child->interrupt;
     struct cell *cell = cell_pool_take(task->child->pool, TEMPLATE_DOCUMENTS,
                                        task->limits->memory_mb, &task->fault);
     if (!cell ||

@@ -25,8 +25,7 @@ struct value *mounted_skills_provide(struct task *task, skill_file_writer *write
             skills_load(task->arena, task->child->store, task->job.tenant, name, &task->fault);
         if (!skill && same(task->fault.code, "not_found"))
             continue;
-        if (!skill ||
-            (write && write_skill(task, skill, write, context) < 0))
+        if (!skill || (write && write_skill(task, skill, write, context) < 0))
             return NULL;
         value_set_str(hashes, name, skill->sha256);
     }

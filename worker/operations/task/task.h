@@ -1,20 +1,11 @@
-/* One attempt at a job, inside a worker or a clerk: from its payload to its committed result. */
+/* What an operation works with: one attempt's job, conversation, draft and result. */
 #pragma once
 
-#include "common/config/settings.h"
+#include "common/protocol/assignment.h"
 #include "common/protocol/job.h"
-#include "worker/child/link.h"
+#include "worker/operations/task/child_context.h"
 #include "worker/store/draft.h"
 #include "worker/store/reserve.h"
-
-/* What a worker or clerk keeps from one job to the next. */
-struct child_context {
-    const struct settings *settings;
-    const char *name; /* "NODE/INDEX" */
-    const struct value *image;
-    int link, store;
-    struct cell_pool *pool; /* NULL in a clerk */
-};
 
 /* What an operation still holds when it returns, such as a cell. Both functions may be NULL. */
 struct holding {
@@ -27,7 +18,7 @@ struct task {
     struct arena *arena;
     const struct child_context *child;
     const struct limits *limits;
-    const struct value *assignment; /* see common/redis/lua/assign.lua */
+    const struct assignment *assignment;
     struct job job;
     struct conversation conversation;
     struct holding holding;
@@ -37,14 +28,12 @@ struct task {
     struct value *result;
     struct value *replay; /* what running it again would need, or NULL */
     struct fault fault;
+
+    /* These are the attempt's own. */
     bool erases_replies, is_revoked;
     int64_t revision_before;
     enum reserve_right right; /* to the room that the store keeps back */
 };
-
-/* Carries out a `job` message, and always ends by sending `result` or `release`. */
-void task_perform(const struct child_context *child, struct arena *arena,
-                  const struct message *message);
 
 /* Publishes an event other than the result. */
 void task_announce(const struct task *task, struct value *event);
