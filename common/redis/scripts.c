@@ -11,10 +11,10 @@ enum { MAX_SCRIPTS = 32 };
 
 extern const struct asset lua_assets[];
 
-/* Redis has no `require`, so files named _*.lua are put in front of every script. */
+/* Redis has no `require`, so the library's files are put in front of every script, in order. */
 static bool is_library(const struct asset *asset)
 {
-    return asset->name[0] == '_';
+    return starts_with(asset->name, "library/");
 }
 
 static void compose(struct buffer *source, const struct asset *script)
@@ -44,7 +44,7 @@ static const char *hash_of(const char *name)
 {
     static char hashes[MAX_SCRIPTS][SHA1_SIZE];
     for (size_t i = 0; i < MAX_SCRIPTS && lua_assets[i].name; i++) {
-        const char *file = lua_assets[i].name;
+        const char *file = basename(lua_assets[i].name);
         if (!starts_with(file, name) || !same(file + strlen(name), ".lua"))
             continue;
         if (!*hashes[i]) {

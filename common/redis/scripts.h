@@ -1,4 +1,13 @@
-/* The Lua scripts in common/redis/lua, each of which is one atomic change of the queue's state. */
+/*
+ * The Lua scripts, each of which is one atomic step on the queue's state. In common/redis/lua:
+ *
+ *   library/    functions that every script may call, numbered in the order in which they are read
+ *   scheduler/  the scripts that the scheduler runs
+ *   node/       the scripts that a node runs
+ *   status/     the scripts that only report: the state of the pool, and a user's rights
+ *
+ * A script is known by its file's name alone, so no two folders may use the same one.
+ */
 #pragma once
 
 #include "common/redis/redis.h"
@@ -6,7 +15,7 @@
 /* Sends every script. Call it first in on_up: Redis forgets scripts when it restarts. */
 void scripts_load(struct redis *redis);
 
-/* Starts the command that runs common/redis/lua/<name>.lua; add the script's arguments to it. */
+/* Starts the command that runs <name>.lua; add the script's arguments to it. */
 void scripts_command(struct command *command, const char *name, const char *prefix);
 
 /*

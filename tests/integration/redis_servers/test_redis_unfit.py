@@ -234,7 +234,7 @@ def test_doctor_warns_of_a_size_limit_below_the_pools(launch, folder, setting, v
 
 
 def test_the_check_of_rights_knows_every_command_of_the_scripts():
-    scripts = {path.name: path.read_text() for path in (ROOT / "common/redis/lua").glob("*.lua")}
+    scripts = {path.name: path.read_text() for path in (ROOT / "common/redis/lua").rglob("*.lua")}
     listed = scripts.pop("rights.lua").partition("local ARGUMENTS")[0]
     used = set(re.findall(r"call\('([A-Z]+)'", "".join(scripts.values())))
     assert "XADD" in used

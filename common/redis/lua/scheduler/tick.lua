@@ -1,6 +1,6 @@
 -- Renews the scheduler's lease, removes nodes whose lease ran out, and drops old replies.
 -- Returns nil to a scheduler that no longer leads.
-local term, lease_ms, reap, signals_read, reply_ttl_ms, reply_bytes, dead_letters, census =
+local term, lease_ms, reap, signals_read, reply_ttl_ms, reply_bytes, dead_letters, queue_stats =
   unpack(ARGV, 2)
 
 local function note_lost_node(member)
@@ -23,8 +23,8 @@ call('HSET', prefix .. 'config', 'reply_ttl_ms', reply_ttl_ms, 'reply_bytes', re
   'dead_letters', dead_letters)
 call('XTRIM', prefix .. 'signals', 'MINID', signals_read)
 put_off_survey()
-if census ~= '' then
-  call('SET', STATS .. ':queue', census)
+if queue_stats ~= '' then
+  call('SET', STATS .. ':queue', queue_stats)
 end
 
 if reap == '1' then

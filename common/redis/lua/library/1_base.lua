@@ -1,5 +1,5 @@
 -- Every script gets the pool's prefix as ARGV[1] and its own arguments after it. Each call builds
--- every function of the _*.lua files anew, so one that a single script needs belongs there.
+-- every function of this library anew, so one that a single script needs belongs in that script.
 local prefix = ARGV[1] .. ':'
 local call = redis.call
 

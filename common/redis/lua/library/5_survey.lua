@@ -1,7 +1,7 @@
--- Who is waiting while no scheduler takes a census (scheduler/queue_stats.h): read from the jobs stream.
-local CENSUS_FRESH_MS = 3000
+-- Who is waiting, read from the jobs stream while no scheduler counts (scheduler/queue_stats.h).
+local QUEUE_STATS_FRESH_MS = 3000
 
--- Returns a map like the census, of the oldest waiting jobs. `since_ms` is the arrival of the very
+-- Returns a map like stats:queue, of the oldest waiting jobs. `since_ms` is the arrival of the very
 -- oldest, and `whole` says that none was left out. `attempts` are the records of that hash.
 local function survey_queue(attempts)
   local MOST_JOBS, MOST_BYTES, MOST_STEPS = 500, 4 * 2 ^ 20, 50000
@@ -101,7 +101,8 @@ end
 -- The dashboard's Redis user may not read jobs, so nodes survey for it. A scheduler puts that off
 -- each time it renews its lease.
 local function put_off_survey()
-  redis.pcall('HSET', STATS .. ':survey', 'due_ms', decimal(now + CENSUS_FRESH_MS), 'survey', '\192')
+  redis.pcall('HSET', STATS .. ':survey', 'due_ms', decimal(now + QUEUE_STATS_FRESH_MS),
+    'survey', '\192')
   redis.pcall('PEXPIRE', STATS .. ':survey', MINUTE_MS)
 end
 

@@ -97,7 +97,8 @@ local function list_failures()
   return list, cut
 end
 
--- Stands in for a census that no scheduler renews. A user who may not read jobs gets a node's.
+-- Stands in for stats:queue while no scheduler renews it. A user who may not read jobs gets the
+-- survey that a node made.
 local function find_survey(attempts)
   if redis.acl_check_cmd('XRANGE', prefix .. 'jobs', '-', '+') then
     return survey_queue(attempts)
@@ -120,9 +121,10 @@ local attempts = all_records('attempts')
 local nodes, running = list_nodes(attempts)
 local scheduler = call('EXISTS', prefix .. 'scheduler') == 1
 local queued = math.max(0, call('XLEN', prefix .. 'jobs') - running)
-local census = call('GET', STATS .. ':queue')
-census = census and cmsgpack.unpack(census) or nil
-local counted = scheduler and census and now - (census.time_ms or now) <= CENSUS_FRESH_MS
+local queue_stats = call('GET', STATS .. ':queue')
+queue_stats = queue_stats and cmsgpack.unpack(queue_stats) or nil
+local counted = scheduler and queue_stats and
+  now - (queue_stats.time_ms or now) <= QUEUE_STATS_FRESH_MS
 local failures, failures_cut = {}, false
 if wants_history then
   failures, failures_cut = list_failures()
@@ -137,7 +139,7 @@ return cmsgpack.pack({
   explain_actions = call('HGET', prefix .. 'config', 'explain_actions') or nil,
   queued = queued,
   running = running,
-  census = census,
+  census = queue_stats,
   survey = queued > 0 and not counted and find_survey(attempts) or nil,
   nodes = nodes,
   bounds_ms = BOUNDS_MS,
