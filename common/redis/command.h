@@ -1,7 +1,7 @@
-/* The words of one Redis command. */
+/* The words of one Redis command, and the callback that gets its reply. */
 #pragma once
 
-#include "common/base/base.h"
+#include "common/base/value.h"
 
 enum { COMMAND_MAX_WORDS = 40 };
 
@@ -14,6 +14,9 @@ struct command {
     int64_t blocks_ms; /* how long Redis may hold back the reply */
     bool optional;     /* a server that lacks or denies it answers nil, and stays connected */
 };
+
+/* The reply lives until the callback returns. NULL means that the outcome is unknown. */
+typedef void redis_callback(void *context, const struct value *reply);
 
 void command_add(struct command *command, const char *text);
 void command_add_int(struct command *command, int64_t number);

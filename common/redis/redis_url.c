@@ -27,11 +27,11 @@ static bool unescape(char *out, size_t room, const char *text)
     return !*text;
 }
 
-static bool read_credentials(struct redis_url *address, char *text)
+static bool read_credentials(struct redis_url *url, char *text)
 {
     const char *user = strsep(&text, ":");
-    return unescape(address->user, sizeof address->user, user) &&
-           unescape(address->password, sizeof address->password, text ? text : "");
+    return unescape(url->user, sizeof url->user, user) &&
+           unescape(url->password, sizeof url->password, text ? text : "");
 }
 
 static bool read_endpoint(struct endpoint *endpoint, char *text, int64_t port)
@@ -52,55 +52,55 @@ static bool read_endpoint(struct endpoint *endpoint, char *text, int64_t port)
 }
 
 /* Returns NULL, or what is wrong. */
-static const char *read_location(struct redis_url *address, char *rest, bool sentinel)
+static const char *read_location(struct redis_url *url, char *rest, bool sentinel)
 {
     char *hosts = strsep(&rest, "/");
     for (char *host; (host = strsep(&hosts, ","));) {
-        if (address->host_count == (sentinel ? ADDRESS_MAX_HOSTS : 1))
+        if (url->host_count == (sentinel ? REDIS_URL_MAX_HOSTS : 1))
             return "it names too many hosts";
-        if (!read_endpoint(&address->hosts[address->host_count++], host,
+        if (!read_endpoint(&url->hosts[url->host_count++], host,
                            sentinel ? SENTINEL_PORT : REDIS_PORT))
             return "its host or port is not valid";
     }
     if (sentinel) {
         const char *master = strsep(&rest, "/");
-        if (!master || !*master || !unescape(address->master, sizeof address->master, master))
+        if (!master || !*master || !unescape(url->master, sizeof url->master, master))
             return "it lacks the master's name, as in redis+sentinel://host:26379/mymaster";
     }
-    if (rest && *rest && (!parse_int(rest, &address->database) || address->database < 0))
+    if (rest && *rest && (!parse_int(rest, &url->database) || url->database < 0))
         return "its database is not a number";
     return NULL;
 }
 
-static const char *read_url(struct redis_url *address, char *url)
+static const char *read_url(struct redis_url *url, char *url_text)
 {
-    char *rest = strstr(url, "://");
+    char *rest = strstr(url_text, "://");
     if (!rest)
         return "it must start with redis://, redis+sentinel:// or unix://";
     *rest = '\0';
     rest += 3;
-    bool local = same(url, "unix");
+    bool local = same(url_text, "unix");
     char *at = local && *rest == '/' ? NULL : strrchr(rest, '@');
     if (at) {
         *at = '\0';
-        if (!read_credentials(address, rest))
+        if (!read_credentials(url, rest))
             return "its user or password is too long";
         rest = at + 1;
     }
     const char *query = strchr(rest, '?');
     if (query && strchr(query, '='))
         return "it has a query; write it as redis://user:password@host:port/db";
-    snprintf(address->shown, sizeof address->shown, "%s://%s", url, rest);
+    snprintf(url->shown, sizeof url->shown, "%s://%s", url_text, rest);
     if (local) {
-        bool fits = strlcpy(address->socket_path, rest, sizeof address->socket_path) <
-                    sizeof address->socket_path;
+        bool fits =
+            strlcpy(url->socket_path, rest, sizeof url->socket_path) < sizeof url->socket_path;
         return fits && *rest ? NULL : "a socket's path must have 1 to 107 bytes";
     }
-    if (same(url, "rediss"))
+    if (same(url_text, "rediss"))
         return "TLS is not built in; connect through a local proxy such as stunnel";
-    if (!same(url, "redis") && !same(url, "redis+sentinel"))
+    if (!same(url_text, "redis") && !same(url_text, "redis+sentinel"))
         return "it must start with redis://, redis+sentinel:// or unix://";
-    return read_location(address, rest, same(url, "redis+sentinel"));
+    return read_location(url, rest, same(url_text, "redis+sentinel"));
 }
 
 static int read_password(char out[SETTING_TEXT], const char *setting, const char *path,
@@ -122,23 +122,22 @@ static int read_password(char out[SETTING_TEXT], const char *setting, const char
     return 0;
 }
 
-int redis_url_from_settings(struct redis_url *address, const struct settings *settings,
+int redis_url_from_settings(struct redis_url *url, const struct settings *settings,
                             struct fault *fault)
 {
-    memset(address, 0, sizeof *address);
+    memset(url, 0, sizeof *url);
     if (!*settings->redis_url)
         return FAULT(fault, NULL, "no Redis is named; give --redis URL or set SANDPOOL_REDIS");
-    AUTO_FREE char *url = must_copy(settings->redis_url);
-    const char *flaw = read_url(address, url);
+    AUTO_FREE char *url_text = must_copy(settings->redis_url);
+    const char *flaw = read_url(url, url_text);
     if (flaw)
         return FAULT(fault, NULL, "the Redis URL cannot be used: %s", flaw);
-    if (*address->master &&
-        read_password(address->sentinel_password, "redis.sentinel_password_file",
-                      settings->redis_sentinel_password_file, "SANDPOOL_SENTINEL_PASSWORD",
-                      fault) < 0)
+    if (*url->master && read_password(url->sentinel_password, "redis.sentinel_password_file",
+                                      settings->redis_sentinel_password_file,
+                                      "SANDPOOL_SENTINEL_PASSWORD", fault) < 0)
         return -1;
-    if (*address->password)
+    if (*url->password)
         return 0;
-    return read_password(address->password, "redis.password_file", settings->redis_password_file,
+    return read_password(url->password, "redis.password_file", settings->redis_password_file,
                          "SANDPOOL_REDIS_PASSWORD", fault);
 }

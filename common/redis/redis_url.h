@@ -3,7 +3,7 @@
 
 #include "common/config/settings.h"
 
-enum { ADDRESS_MAX_HOSTS = 8 };
+enum { REDIS_URL_MAX_HOSTS = 8 };
 
 struct endpoint {
     char host[256];
@@ -11,8 +11,8 @@ struct endpoint {
 };
 
 struct redis_url {
-    char socket_path[108];                    /* empty for TCP */
-    struct endpoint hosts[ADDRESS_MAX_HOSTS]; /* the server, or its sentinels */
+    char socket_path[108];                      /* empty for TCP */
+    struct endpoint hosts[REDIS_URL_MAX_HOSTS]; /* the server, or its sentinels */
     int host_count;
     char master[128]; /* the name that the sentinels know; empty without them */
     char user[256], password[SETTING_TEXT];
@@ -27,5 +27,5 @@ struct redis_url {
  * SANDPOOL_REDIS_PASSWORD. The sentinels' own comes from `redis.sentinel_password_file`, or else
  * from SANDPOOL_SENTINEL_PASSWORD. No fault repeats a credential.
  */
-int redis_url_from_settings(struct redis_url *address, const struct settings *settings,
+int redis_url_from_settings(struct redis_url *url, const struct settings *settings,
                             struct fault *fault);

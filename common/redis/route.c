@@ -6,7 +6,7 @@
 /* How long a look-up may hold up a host whose addresses are remembered. */
 enum { BRIEF_WAIT_MS = 100 };
 
-struct slot {
+struct route_slot {
     struct endpoint endpoint;
     struct resolver resolver;
     char in_use[RESOLVER_ADDRESS_SIZE];
@@ -14,19 +14,19 @@ struct slot {
     bool has_moved;
 };
 
-struct route {
+struct host_route {
     struct ev_loop *loop;
     struct route_owner owner;
-    struct slot slots[ADDRESS_MAX_HOSTS];
-    struct slot *slot; /* NULL between rounds */
+    struct route_slot slots[REDIS_URL_MAX_HOSTS];
+    struct route_slot *slot; /* NULL between rounds */
     ev_timer wait;
     struct host_addresses round;
     int first, offered;
 };
 
-static void stop_waiting(struct route *route, const char *failure)
+static void stop_waiting(struct host_route *route, const char *failure)
 {
-    const struct slot *slot = route->slot;
+    const struct route_slot *slot = route->slot;
     ev_timer_stop(route->loop, &route->wait);
     route->round = slot->resolver.known;
     route->first = (int)max_of(host_addresses_find(&route->round, slot->in_use), 0);
@@ -44,7 +44,7 @@ static void on_overdue(struct ev_loop *loop, ev_timer *timer, int events)
 
 static void on_answer(void *context, struct resolver *resolver, const char *failure)
 {
-    struct route *route = context;
+    struct host_route *route = context;
     if (!route->slot || resolver != &route->slot->resolver)
         return;
     if (ev_is_active(&route->wait) || ev_is_pending(&route->wait)) {
@@ -55,10 +55,10 @@ static void on_answer(void *context, struct resolver *resolver, const char *fail
     }
 }
 
-void route_begin(struct route *route, unsigned index, const char *host)
+void route_begin(struct host_route *route, unsigned index, const char *host)
 {
     route_end(route);
-    struct slot *slot = route->slot = &route->slots[index];
+    struct route_slot *slot = route->slot = &route->slots[index];
     if (!same(slot->endpoint.host, host)) {
         resolver_clear(&slot->resolver, route->loop);
         strlcpy(slot->endpoint.host, host, sizeof slot->endpoint.host);
@@ -74,12 +74,12 @@ void route_begin(struct route *route, unsigned index, const char *host)
     ev_timer_start(route->loop, &route->wait);
 }
 
-bool route_has_next(const struct route *route)
+bool route_has_next(const struct host_route *route)
 {
     return route->offered < route->round.count;
 }
 
-const char *route_next(struct route *route)
+const char *route_next(struct host_route *route)
 {
     const char *address =
         route->round.items[(route->first + route->offered++) % route->round.count];
@@ -87,16 +87,16 @@ const char *route_next(struct route *route)
     return address;
 }
 
-void route_end(struct route *route)
+void route_end(struct host_route *route)
 {
     ev_timer_stop(route->loop, &route->wait);
     route->slot = NULL;
     route->round.count = route->offered = 0;
 }
 
-struct route *route_open(struct ev_loop *loop, const struct route_owner *owner)
+struct host_route *route_open(struct ev_loop *loop, const struct route_owner *owner)
 {
-    struct route *route = must_alloc(sizeof *route);
+    struct host_route *route = must_alloc(sizeof *route);
     route->loop = loop;
     route->owner = *owner;
     for (size_t i = 0; i < COUNT_OF(route->slots); i++)
@@ -106,7 +106,7 @@ struct route *route_open(struct ev_loop *loop, const struct route_owner *owner)
     return route;
 }
 
-void route_close(struct route *route)
+void route_close(struct host_route *route)
 {
     route_end(route);
     for (size_t i = 0; i < COUNT_OF(route->slots); i++)

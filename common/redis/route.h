@@ -15,14 +15,14 @@ struct route_owner {
     int64_t patience_ms; /* for a look-up, when no address is remembered */
 };
 
-struct route;
+struct host_route;
 
-struct route *route_open(struct ev_loop *loop, const struct route_owner *owner);
-void route_close(struct route *route);
+struct host_route *route_open(struct ev_loop *loop, const struct route_owner *owner);
+void route_close(struct host_route *route);
 
-/* Starts a round. Addresses are remembered for each `slot`, which is below ADDRESS_MAX_HOSTS. */
-void route_begin(struct route *route, unsigned slot, const char *host);
-bool route_has_next(const struct route *route);
-const char *route_next(struct route *route);
+/* Starts a round. Addresses are remembered for each `slot`, which is below REDIS_URL_MAX_HOSTS. */
+void route_begin(struct host_route *route, unsigned slot, const char *host);
+bool route_has_next(const struct host_route *route);
+const char *route_next(struct host_route *route);
 /* Ends the round, so that nothing more is offered or called back until the next begins. */
-void route_end(struct route *route);
+void route_end(struct host_route *route);

@@ -19,7 +19,7 @@ struct sentinel_owner {
     bool quiet;
 };
 
-struct sentinel *sentinel_open(struct ev_loop *loop, const struct redis_url *address,
+struct sentinel *sentinel_open(struct ev_loop *loop, const struct redis_url *url,
                                const struct sentinel_owner *owner);
 /* Takes NULL. Not to be called from a callback. */
 void sentinel_close(struct sentinel *sentinel);

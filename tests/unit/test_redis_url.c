@@ -3,68 +3,68 @@
 
 #include "common/redis/redis_url.h"
 
-static int resolve(struct redis_url *address, const char *url, const char *password_file,
+static int resolve(struct redis_url *url, const char *text, const char *password_file,
                    struct fault *fault)
 {
     struct settings settings;
     settings_init(&settings);
-    assert_int_equal(settings_set(&settings, "redis.url", url, fault), 0);
+    assert_int_equal(settings_set(&settings, "redis.url", text, fault), 0);
     assert_int_equal(settings_set(&settings, "redis.password_file", password_file, fault), 0);
-    return redis_url_from_settings(address, &settings, fault);
+    return redis_url_from_settings(url, &settings, fault);
 }
 
-static struct redis_url valid(const char *url, const char *password_file)
+static struct redis_url valid(const char *text, const char *password_file)
 {
-    struct redis_url address;
+    struct redis_url url;
     struct fault fault;
-    if (resolve(&address, url, password_file, &fault) < 0)
-        fail_msg("%s: %s", url, fault.message);
-    return address;
+    if (resolve(&url, text, password_file, &fault) < 0)
+        fail_msg("%s: %s", text, fault.message);
+    return url;
 }
 
-static void assert_endpoint(const struct redis_url *address, int index, const char *host, int port)
+static void assert_endpoint(const struct redis_url *url, int index, const char *host, int port)
 {
-    assert_string_equal(address->hosts[index].host, host);
-    assert_int_equal(address->hosts[index].port, port);
+    assert_string_equal(url->hosts[index].host, host);
+    assert_int_equal(url->hosts[index].port, port);
 }
 
 static void a_server_has_a_default_port_and_database(void **state)
 {
-    struct redis_url address = valid("redis://queue.example/", "");
-    assert_endpoint(&address, 0, "queue.example", 6379);
-    assert_int_equal(address.database, 0);
-    address = valid("redis://[::1]:7000/3", "");
-    assert_endpoint(&address, 0, "::1", 7000);
-    assert_int_equal(address.database, 3);
-    address = valid("redis://[::1]", "");
-    assert_endpoint(&address, 0, "::1", 6379);
+    struct redis_url url = valid("redis://queue.example/", "");
+    assert_endpoint(&url, 0, "queue.example", 6379);
+    assert_int_equal(url.database, 0);
+    url = valid("redis://[::1]:7000/3", "");
+    assert_endpoint(&url, 0, "::1", 7000);
+    assert_int_equal(url.database, 3);
+    url = valid("redis://[::1]", "");
+    assert_endpoint(&url, 0, "::1", 6379);
 }
 
 static void credentials_are_unescaped_and_never_shown(void **state)
 {
-    struct redis_url address = valid("redis://pool:p%40ss:/@100%@queue.example:7000/2", "");
-    assert_string_equal(address.user, "pool");
-    assert_string_equal(address.password, "p@ss:/@100%");
-    assert_string_equal(address.shown, "redis://queue.example:7000/2");
+    struct redis_url url = valid("redis://pool:p%40ss:/@100%@queue.example:7000/2", "");
+    assert_string_equal(url.user, "pool");
+    assert_string_equal(url.password, "p@ss:/@100%");
+    assert_string_equal(url.shown, "redis://queue.example:7000/2");
 }
 
 static void a_socket_path_may_hold_an_at_sign(void **state)
 {
-    struct redis_url address = valid("unix:///pools/a@b/redis.sock", "");
-    assert_string_equal(address.socket_path, "/pools/a@b/redis.sock");
-    address = valid("unix://:secret@/pools/redis.sock", "");
-    assert_string_equal(address.password, "secret");
-    assert_string_equal(address.shown, "unix:///pools/redis.sock");
+    struct redis_url url = valid("unix:///pools/a@b/redis.sock", "");
+    assert_string_equal(url.socket_path, "/pools/a@b/redis.sock");
+    url = valid("unix://:secret@/pools/redis.sock", "");
+    assert_string_equal(url.password, "secret");
+    assert_string_equal(url.shown, "unix:///pools/redis.sock");
 }
 
 static void sentinels_are_listed_before_the_masters_name(void **state)
 {
-    struct redis_url address = valid("redis+sentinel://a.example,b.example:5000/main/1", "");
-    assert_int_equal(address.host_count, 2);
-    assert_endpoint(&address, 0, "a.example", 26379);
-    assert_endpoint(&address, 1, "b.example", 5000);
-    assert_string_equal(address.master, "main");
-    assert_int_equal(address.database, 1);
+    struct redis_url url = valid("redis+sentinel://a.example,b.example:5000/main/1", "");
+    assert_int_equal(url.host_count, 2);
+    assert_endpoint(&url, 0, "a.example", 26379);
+    assert_endpoint(&url, 1, "b.example", 5000);
+    assert_string_equal(url.master, "main");
+    assert_int_equal(url.database, 1);
 }
 
 static void a_refusal_names_its_cause_and_no_secret(void **state)
@@ -89,9 +89,9 @@ static void a_refusal_names_its_cause_and_no_secret(void **state)
         {arena_printf(&arena, "redis://%0256d:secret@h", 0), "too long"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        struct redis_url address;
+        struct redis_url url;
         struct fault fault;
-        if (resolve(&address, cases[i][0], "", &fault) == 0)
+        if (resolve(&url, cases[i][0], "", &fault) == 0)
             fail_msg("%s was accepted", cases[i][0]);
         assert_contains(fault.message, cases[i][1]);
         assert_null(strstr(fault.message, "secret"));
