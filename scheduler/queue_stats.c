@@ -34,13 +34,13 @@ static void visit(void *item, void *context)
     const struct tenant *tenant = queued->ticket.tenant;
     if (census->totals[priority].queued++ == 0)
         census->totals[priority].oldest = queued->entry;
-    if (table_get(&census->seen[priority], tenant->key.name))
+    if (table_get(&census->seen[priority], tenant->name))
         return;
-    table_put(&census->seen[priority], tenant->key.name, queued);
+    table_put(&census->seen[priority], tenant->name, queued);
     census->depths = arena_extend(census->arena, census->depths, census->count, &census->room,
                                   sizeof *census->depths);
     census->depths[census->count++] =
-        (struct depth){tenant->key.name, priority, tenant->waiting[priority], queued->entry};
+        (struct depth){tenant->name, priority, tenant->waiting[priority], queued->entry};
 }
 
 static int deepest_first(const void *one, const void *other)

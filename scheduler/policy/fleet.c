@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
-static void free_member(void *item)
+static void free_node(void *item)
 {
-    free(((struct member *)item)->id);
+    free(((struct fleet_node *)item)->id);
     free(item);
 }
 
@@ -17,53 +17,53 @@ void fleet_init(struct fleet *fleet)
 
 void fleet_destroy(struct fleet *fleet)
 {
-    table_clear(&fleet->members, free_member);
+    table_clear(&fleet->nodes, free_node);
     fleet_init(fleet);
 }
 
-static void set_load(struct fleet *fleet, struct member *member, enum lane lane, int64_t slots,
+static void set_load(struct fleet *fleet, struct fleet_node *node, enum lane lane, int64_t slots,
                      int64_t busy)
 {
-    if (member->busy[lane] < member->slots[lane])
-        TAILQ_REMOVE(&fleet->free[lane], member, in_free[lane]);
-    member->slots[lane] = slots;
-    member->busy[lane] = busy;
+    if (node->busy[lane] < node->slots[lane])
+        TAILQ_REMOVE(&fleet->free[lane], node, in_free[lane]);
+    node->slots[lane] = slots;
+    node->busy[lane] = busy;
     if (busy < slots)
-        TAILQ_INSERT_TAIL(&fleet->free[lane], member, in_free[lane]);
+        TAILQ_INSERT_TAIL(&fleet->free[lane], node, in_free[lane]);
 }
 
 void fleet_update(struct fleet *fleet, const char *id, const int64_t slots[LANE_COUNT])
 {
-    struct member *member = table_get(&fleet->members, id);
-    if (!member) {
-        member = must_alloc(sizeof *member);
-        member->id = must_copy(id);
-        table_put(&fleet->members, id, member);
+    struct fleet_node *node = table_get(&fleet->nodes, id);
+    if (!node) {
+        node = must_alloc(sizeof *node);
+        node->id = must_copy(id);
+        table_put(&fleet->nodes, id, node);
     }
     for (int lane = 0; lane < LANE_COUNT; lane++)
-        set_load(fleet, member, lane, slots[lane], member->busy[lane]);
+        set_load(fleet, node, lane, slots[lane], node->busy[lane]);
 }
 
 void fleet_remove(struct fleet *fleet, const char *id)
 {
-    struct member *member = table_get(&fleet->members, id);
-    if (!member)
+    struct fleet_node *node = table_get(&fleet->nodes, id);
+    if (!node)
         return;
     for (int lane = 0; lane < LANE_COUNT; lane++)
-        set_load(fleet, member, lane, 0, 0);
-    table_remove(&fleet->members, id);
-    free_member(member);
+        set_load(fleet, node, lane, 0, 0);
+    table_remove(&fleet->nodes, id);
+    free_node(node);
 }
 
 const char *fleet_next(const struct fleet *fleet, enum lane lane)
 {
-    const struct member *member = TAILQ_FIRST(&fleet->free[lane]);
-    return member ? member->id : NULL;
+    const struct fleet_node *node = TAILQ_FIRST(&fleet->free[lane]);
+    return node ? node->id : NULL;
 }
 
 void fleet_occupy(struct fleet *fleet, const char *id, enum lane lane, int change)
 {
-    struct member *member = table_get(&fleet->members, id);
-    if (member)
-        set_load(fleet, member, lane, member->slots[lane], member->busy[lane] + change);
+    struct fleet_node *node = table_get(&fleet->nodes, id);
+    if (node)
+        set_load(fleet, node, lane, node->slots[lane], node->busy[lane] + change);
 }

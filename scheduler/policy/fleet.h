@@ -6,15 +6,15 @@
 #include "common/base/table.h"
 #include "common/protocol/operations.h"
 
-struct member {
+struct fleet_node {
     char *id;
     int64_t slots[LANE_COUNT], busy[LANE_COUNT];
-    TAILQ_ENTRY(member) in_free[LANE_COUNT];
+    TAILQ_ENTRY(fleet_node) in_free[LANE_COUNT];
 };
 
 struct fleet {
-    struct table members;
-    TAILQ_HEAD(, member) free[LANE_COUNT];
+    struct table nodes;
+    TAILQ_HEAD(, fleet_node) free[LANE_COUNT];
 };
 
 void fleet_init(struct fleet *fleet);

@@ -13,7 +13,7 @@ struct rank {
 };
 
 /* Embedded in a member. Start from {0}. */
-struct place {
+struct heap_place {
     uint32_t number; /* 0 while it is not in the heap */
 };
 
@@ -21,19 +21,19 @@ struct place {
 
 /* Start from {0}. */
 struct heap {
-    struct ranked *heap;
+    struct heap_entry *entries;
     /* By a member's number, so that moving it in the heap does not touch its own memory. */
     uint32_t *positions;
-    struct place **places;
+    struct heap_place **places;
     uint32_t count, capacity;
 };
 
 /* Adds a member or moves it. */
-void heap_set(struct heap *heap, struct place *place, struct rank rank);
+void heap_set(struct heap *heap, struct heap_place *place, struct rank rank);
 /* Does nothing if it is not in the heap. */
-void heap_remove(struct heap *heap, struct place *place);
+void heap_remove(struct heap *heap, struct heap_place *place);
 /* NULL if the heap is empty. */
-struct place *heap_first(const struct heap *heap);
+struct heap_place *heap_first(const struct heap *heap);
 /* The rank of the first member. There must be one. */
 struct rank heap_lowest(const struct heap *heap);
 void heap_destroy(struct heap *heap);

@@ -1,5 +1,8 @@
 #include "scheduler/policy/policy.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 enum {
     /* A tenant's use is remembered this long after its last job. */
     TENANT_MEMORY_US = 60 * 1000 * 1000,
@@ -11,9 +14,10 @@ enum {
 
 /* The tickets of one conversation. */
 struct line {
-    struct enrolled key;
     TAILQ_HEAD(ticket_list, ticket) turns, others;
     int64_t interactive_turns;
+    UT_hash_handle hh;
+    char name[];
 };
 
 static void prefetch(const void *object, size_t size)
@@ -29,10 +33,24 @@ void policy_init(struct policy *policy)
     TAILQ_INIT(&policy->expiries);
 }
 
+static void remove_line(struct policy *policy, struct line *line)
+{
+    HASH_DEL(policy->lines, line);
+    free(line);
+}
+
+static void remove_tenant(struct policy *policy, struct tenant *tenant)
+{
+    HASH_DEL(policy->tenants, tenant);
+    free(tenant);
+}
+
 void policy_destroy(struct policy *policy)
 {
-    roster_clear(&policy->lines);
-    roster_clear(&policy->tenants);
+    while (policy->lines)
+        remove_line(policy, policy->lines);
+    while (policy->tenants)
+        remove_tenant(policy, policy->tenants);
     heap_destroy(&policy->odd_expiries);
     for (int lane = 0; lane < LANE_COUNT; lane++)
         for (int priority = 0; priority < PRIORITY_COUNT; priority++)
@@ -40,22 +58,38 @@ void policy_destroy(struct policy *policy)
     policy_init(policy);
 }
 
-static struct line *line_named(struct policy *policy, struct enrolled key)
+static struct line *line_named(struct policy *policy, const char *name)
 {
-    struct line *line = roster_find(&policy->lines, key);
+    size_t size = strlen(name);
+    unsigned hash;
+    struct line *line;
+    HASH_VALUE(name, size, hash);
+    HASH_FIND_BYHASHVALUE(hh, policy->lines, name, size, hash, line);
     if (!line) {
-        line = roster_add(&policy->lines, key, sizeof *line);
+        line = must_alloc(sizeof *line + size + 1);
+        memcpy(line->name, name, size + 1);
+        HASH_ADD_KEYPTR_BYHASHVALUE(hh, policy->lines, line->name, size, hash, line);
         TAILQ_INIT(&line->turns);
         TAILQ_INIT(&line->others);
     }
     return line;
 }
 
-static struct tenant *join_tenant(struct policy *policy, struct enrolled key)
+static struct tenant *find_tenant(const struct policy *policy, const char *name)
 {
-    struct tenant *tenant = roster_find(&policy->tenants, key);
+    struct tenant *tenant;
+    HASH_FIND_STR(policy->tenants, name, tenant);
+    return tenant;
+}
+
+static struct tenant *join_tenant(struct policy *policy, const char *name)
+{
+    struct tenant *tenant = find_tenant(policy, name);
     if (!tenant) {
-        tenant = roster_add(&policy->tenants, key, sizeof *tenant);
+        size_t size = strlen(name);
+        tenant = must_alloc(sizeof *tenant + size + 1);
+        memcpy(tenant->name, name, size + 1);
+        HASH_ADD_KEYPTR(hh, policy->tenants, tenant->name, size, tenant);
         for (int lane = 0; lane < LANE_COUNT; lane++)
             for (int priority = 0; priority < PRIORITY_COUNT; priority++)
                 shares_init_share(&policy->lanes[lane].shares[priority],
@@ -73,7 +107,7 @@ static void leave_tenant(struct policy *policy, struct tenant *tenant, int64_t n
     while (oldest && now_us - oldest->idle_since_us > TENANT_MEMORY_US) {
         struct tenant *next = TAILQ_NEXT(oldest, in_idle);
         TAILQ_REMOVE(&policy->idle_tenants, oldest, in_idle);
-        roster_remove(&policy->tenants, &oldest->key);
+        remove_tenant(policy, oldest);
         oldest = next;
     }
     if (--tenant->tickets == 0) {
@@ -167,7 +201,7 @@ static void leave_line(struct ticket *ticket)
 static void start_expiry(struct policy *policy, struct ticket *ticket)
 {
     const struct ticket *last = TAILQ_LAST(&policy->expiries, expiries);
-    ticket->by_expiry = (struct place){0};
+    ticket->by_expiry = (struct heap_place){0};
     if (ticket->expires_us == POLICY_NEVER)
         return;
     if (last && last->expires_us > ticket->expires_us)
@@ -189,9 +223,8 @@ static void stop_expiry(struct policy *policy, struct ticket *ticket)
 void policy_add(struct policy *policy, struct ticket *ticket, const char *conversation,
                 const char *tenant, int64_t now_us)
 {
-    struct enrolled line_key = roster_key(&policy->lines, conversation);
-    ticket->tenant = join_tenant(policy, roster_key(&policy->tenants, tenant));
-    ticket->line = line_named(policy, line_key);
+    ticket->tenant = join_tenant(policy, tenant);
+    ticket->line = line_named(policy, conversation);
     ticket->state = TICKET_BLOCKED;
     count_bytes(policy, ticket, 1);
     count_waiting(policy, ticket, 1);
@@ -207,7 +240,6 @@ void policy_remove(struct policy *policy, struct ticket *ticket, int64_t now_us)
 {
     struct line *line = ticket->line;
     prefetch(ticket->tenant, sizeof *ticket->tenant);
-    roster_prefetch(&policy->lines, line->key);
     make_blocked(policy, ticket, now_us);
     stop_expiry(policy, ticket);
     count_waiting(policy, ticket, -1);
@@ -216,7 +248,7 @@ void policy_remove(struct policy *policy, struct ticket *ticket, int64_t now_us)
     review_line(policy, line, now_us);
     leave_tenant(policy, ticket->tenant, now_us);
     if (TAILQ_EMPTY(&line->turns) && TAILQ_EMPTY(&line->others))
-        roster_remove(&policy->lines, &line->key);
+        remove_line(policy, line);
 }
 
 struct ticket *policy_next(struct policy *policy, enum lane lane, int64_t now_us)
@@ -273,14 +305,9 @@ void policy_requeue(struct policy *policy, struct ticket *ticket, enum lane lane
 struct ticket *policy_first_expiry(struct policy *policy)
 {
     struct ticket *first = TAILQ_FIRST(&policy->expiries);
-    struct place *place = heap_first(&policy->odd_expiries);
+    struct heap_place *place = heap_first(&policy->odd_expiries);
     struct ticket *odd = place ? OWNER_OF(place, struct ticket, by_expiry) : NULL;
     return odd && (!first || odd->expires_us < first->expires_us) ? odd : first;
-}
-
-static const struct tenant *find_tenant(const struct policy *policy, const char *name)
-{
-    return roster_find(&policy->tenants, roster_key(&policy->tenants, name));
 }
 
 int64_t policy_tenant_waiting(const struct policy *policy, const char *tenant)

@@ -4,8 +4,9 @@
  */
 #pragma once
 
+#include <uthash.h>
+
 #include "common/protocol/operations.h"
-#include "scheduler/policy/roster.h"
 #include "scheduler/policy/shares.h"
 
 #define POLICY_NEVER INT64_MAX
@@ -30,19 +31,22 @@ struct ticket {
     struct tenant *tenant;
     TAILQ_ENTRY(ticket) in_line;
     TAILQ_ENTRY(ticket) in_expiries;
-    struct place by_expiry;
+    struct heap_place by_expiry;
 };
 
 struct tenant {
-    struct enrolled key;
     int64_t tickets, bytes, waiting[PRIORITY_COUNT];
     struct share shares[LANE_COUNT][PRIORITY_COUNT];
     int64_t idle_since_us;
     TAILQ_ENTRY(tenant) in_idle;
+    UT_hash_handle hh;
+    char name[];
 };
 
 struct policy {
-    struct roster lines, tenants;
+    /* By name. They use uthash directly, since a `struct table` would allocate twice for each. */
+    struct line *lines;
+    struct tenant *tenants;
     TAILQ_HEAD(, tenant) idle_tenants;
     /* Most jobs may wait equally long, and so arrive in the order in which they expire. */
     TAILQ_HEAD(expiries, ticket) expiries;

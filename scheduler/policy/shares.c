@@ -64,7 +64,7 @@ void shares_remove(struct shares *shares, struct share *share, struct claim *cla
 
 struct claim *shares_next(struct shares *shares)
 {
-    struct place *first = heap_first(&shares->waiting);
+    struct heap_place *first = heap_first(&shares->waiting);
     return first ? TAILQ_FIRST(&OWNER_OF(first, struct share, by_turn)->claims) : NULL;
 }
 

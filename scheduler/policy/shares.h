@@ -17,7 +17,7 @@ struct share {
     TAILQ_HEAD(, claim) claims;
     int64_t running, used_us;
     uint64_t serial; /* breaks ties, in favour of the one served longest ago */
-    struct place by_turn, by_use;
+    struct heap_place by_turn, by_use;
 };
 
 /* Start from {0}. */

@@ -80,7 +80,7 @@ static void serve(struct load *loads, size_t count, int64_t duration)
     for (int64_t end = now + duration; now < end;) {
         struct ticket *ticket = start(LANE_WORKER);
         struct load *load = loads;
-        while (load < loads + count - 1 && !same(load->tenant, ticket->tenant->key.name))
+        while (load < loads + count - 1 && !same(load->tenant, ticket->tenant->name))
             load++;
         load->used += load->takes;
         finish(ticket, load->takes);
@@ -212,8 +212,8 @@ static void idle_tenants_are_forgotten(void **state)
     for (int i = 0; i < 100; i++)
         finish(add(NULL, arena_printf(&arena, "t%d", i), PRIORITY_BATCH), 0);
     finish(add(NULL, "last", PRIORITY_BATCH), 61 * SECOND);
-    assert_int_equal(policy.tenants.count, 1);
-    assert_int_equal(policy.lines.count, 0);
+    assert_int_equal(HASH_COUNT(policy.tenants), 1);
+    assert_null(policy.lines);
 }
 
 /* The plainest statement of the order: per conversation a list, of which only the first may run. */
