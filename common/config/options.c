@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/config/settings_file.h"
+
 enum { MAX_OPTIONS = 48, FIRST_INDEX = 256 };
 
 struct parser {
@@ -117,7 +119,7 @@ static void read_settings(const struct parser *parser, struct command_line *line
     const char *inherited = getenv("SANDPOOL_REDIS");
     if (inherited && settings_set(&line->settings, "redis.url", inherited, &fault) < 0)
         options_fail(line, "%s", fault.message);
-    apply_each(line, "--config", parser->configs, settings_load);
+    apply_each(line, "--config", parser->configs, settings_file_load);
     apply_each(line, "--set", parser->assignments, settings_assign);
     if (!parser->redis)
         return;

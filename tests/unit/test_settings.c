@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "common/config/settings.h"
+#include "common/config/settings_file.h"
 #include "image_path.h"
 
 static int load(struct settings *settings, const char *data, size_t size, struct fault *fault)
@@ -8,7 +8,7 @@ static int load(struct settings *settings, const char *data, size_t size, struct
     AUTO_ARENA struct arena arena = {0};
     AUTO_CLOSE int fd = -1;
     settings_init(settings);
-    return settings_load(settings, scratch_file(&arena, &fd, data, size), fault);
+    return settings_file_load(settings, scratch_file(&arena, &fd, data, size), fault);
 }
 
 static struct settings loaded(const char *data, size_t size)
@@ -80,6 +80,9 @@ static void a_file_may_be_typed_in_many_ways(void **state)
         "[limits] # of a run\n  skills = 3\n\tfile_mb = \"77\"  # MB\n",
         "\u00a0[ limits ]\nfile_mb\u00a0=\u00a077\u00a0\n",
         "limits.file_mb = 5\nlimits.file_mb = '77'\n",
+        "[limits]\n\u00a0\n\u00a0; note = 5\n\u00a0\u00a0file_mb=\u00a0'77'\u00a0\t; MB",
+        "[redis]\n[]\nlimits.file_mb=77\n[uploads] anything",
+        "[limits]\240\nfile_mb\240=\24077\r\r\n",
     };
     for (size_t i = 0; i < COUNT_OF(files); i++)
         assert_int_equal(loaded(files[i], strlen(files[i])).limits.file_mb, 77);
@@ -88,6 +91,7 @@ static void a_file_may_be_typed_in_many_ways(void **state)
                                   "7\0"))
                          .clerks,
                      7);
+    assert_int_equal(loaded(BYTES("\xfe\xff\0c\0l\0e\0r\0k\0s\0=\0\x37\0\r\0\n")).clerks, 7);
     assert_int_equal(loaded(BYTES("")).clerks, 2);
 }
 
@@ -97,6 +101,15 @@ static void a_comment_starts_only_after_a_blank_and_outside_quotes(void **state)
         {"image = /a#b;c # note", "/a#b;c"},
         {"image = \"/a #b ;c\" # \"note\"", "/a #b ;c"},
         {"image = /it's # it's", "/it's"},
+        {"image = # note", ""},
+        {"image =\t; note", ""},
+        {"image=#a", "#a"},
+        {"image: ';a'\t;'note'", ";a"},
+        {"image = ' a '", " a "},
+        {"image = ''", ""},
+        {"image = 'it's' # note", "it's"},
+        {"image = /a\u00a0#b\u00a0", "/a\u00a0#b"},
+        {"image = /gr\366\337e", "/gr\u00f6\u00dfe"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct settings settings = loaded(cases[i][0], strlen(cases[i][0]));
@@ -112,10 +125,25 @@ static void a_file_holds_values_as_long_as_a_command_line_does(void **state)
     assert_int_equal(strlen(settings.redis_url), 1023);
 }
 
+static void a_line_of_any_length_stays_one_line(void **state)
+{
+    AUTO_ARENA struct arena arena = {0};
+    const char *text =
+        arena_printf(&arena, "#%0500000d\n%5000sclerks = 7 #%5000s\n", 0, "", "clerks=9");
+    assert_int_equal(loaded(text, strlen(text)).clerks, 7);
+    assert_file_refused(arena_printf(&arena, "%s\nclerks = 0", text), ":4: clerks must be");
+    assert_file_refused(arena_printf(&arena, "\nredis.url = secret%05000d", 0),
+                        ":2: redis.url is longer than 1023 bytes");
+}
+
 static void a_mistake_in_a_file_is_reported_with_its_line(void **state)
 {
     assert_file_refused("# one\r\n\r\nclerks = many\r\nlease_ms = 1\r\n", ":3: clerks must be");
     assert_file_refused("clerks = 1\nsecret\n", ":2: expected key = value");
+    assert_file_refused("clerks = 1\r  secret\rclerks = 0\r", ":2: expected key = value");
+    assert_file_refused("clerks = 0\nsecret\n", ":1: clerks must be");
+    assert_file_refused("image = '/a' b\n", ":1: image lacks its closing quote");
+    assert_file_refused("image = '/a # b\n", ":1: image lacks its closing quote");
     assert_file_refused("[limits\n", ":1: expected key = value");
     assert_file_refused("[limits]\nlease_ms = 500\n", "did you mean lease_ms?");
     assert_file_refused("redis.url = \"redis://:secret@h\n",
@@ -125,7 +153,7 @@ static void a_mistake_in_a_file_is_reported_with_its_line(void **state)
     struct fault fault;
     assert_int_equal(load(&settings, BYTES("a\0b"), &fault), -1);
     assert_contains(fault.message, "not text");
-    assert_int_equal(settings_load(&settings, "tests/unit/absent", &fault), -1);
+    assert_int_equal(settings_file_load(&settings, "tests/unit/absent", &fault), -1);
     assert_contains(fault.message, "tests/unit/absent: No such file");
 }
 
@@ -169,8 +197,7 @@ static void check_row(struct arena *arena, char *row, struct value *undocumented
     } else if (value_is(actual, VALUE_BOOL)) {
         assert_string_equal(initial, actual->flag ? "true" : "false");
     } else {
-        assert_string_equal(same(initial, "see below") ? SANDPOOL_IMAGE : initial,
-                            value_str(actual));
+        assert_string_equal(same(initial, "its own") ? SANDPOOL_IMAGE : initial, value_str(actual));
     }
 }
 
@@ -196,6 +223,7 @@ int main(void)
         cmocka_unit_test(a_file_may_be_typed_in_many_ways),
         cmocka_unit_test(a_comment_starts_only_after_a_blank_and_outside_quotes),
         cmocka_unit_test(a_file_holds_values_as_long_as_a_command_line_does),
+        cmocka_unit_test(a_line_of_any_length_stays_one_line),
         cmocka_unit_test(a_mistake_in_a_file_is_reported_with_its_line),
         cmocka_unit_test(the_manual_has_every_key_default_and_range),
     };
