@@ -44,6 +44,22 @@ int io_read_file(int dir, const char *path, struct buffer *out, size_t limit)
     return fd < 0 ? -1 : io_read_all(fd, out, limit);
 }
 
+char *io_read_range(struct arena *arena, int dir, const char *path, int64_t offset, int64_t length)
+{
+    AUTO_CLOSE int fd = openat(dir, path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return NULL;
+    char *data = arena_alloc(arena, (size_t)length + 1);
+    for (int64_t done = 0; done < length;) {
+        errno = ENODATA;
+        ssize_t got = pread(fd, data + done, (size_t)(length - done), offset + done);
+        if (got <= 0)
+            return NULL;
+        done += got;
+    }
+    return data;
+}
+
 int io_write_file(int dir, const char *path, const void *data, size_t size, mode_t mode)
 {
     AUTO_CLOSE int fd = openat(dir, path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, mode);

@@ -12,6 +12,8 @@ int io_write_all(int fd, const void *data, size_t size);
 /* Appends up to the end of the file. EFBIG if that is more than `limit` bytes. */
 int io_read_all(int fd, struct buffer *out, size_t limit);
 int io_read_file(int dir, const char *path, struct buffer *out, size_t limit);
+/* Exactly that range, with a NUL after it; or NULL, with ENODATA if the file ends too soon. */
+char *io_read_range(struct arena *arena, int dir, const char *path, int64_t offset, int64_t length);
 /* Creates or replaces a file, without syncing it. */
 int io_write_file(int dir, const char *path, const void *data, size_t size, mode_t mode);
 /* Writes to a file that exists, such as one of the kernel's. */

@@ -6,7 +6,8 @@ from support import host
 from support.client import PATIENCE_S
 from support.processes import wait_until
 
-# An idle worker's longest sleep between two chores is 25 ms: WARM_AFTER_MS in worker/cell/cell_pool.c.
+# An idle worker's longest sleep between two chores is 25 ms:
+# WARM_AFTER_MS in worker/cell/namespaces/pool.c.
 REST_S = 0.05
 ACTIVITY = ("State", "voluntary_ctxt_switches", "nonvoluntary_ctxt_switches")
 

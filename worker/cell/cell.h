@@ -1,56 +1,100 @@
-/* A sandbox that is built ahead of time, used for one run and then destroyed. */
+/*
+ * A cell is a sandbox that serves one run. This is all that an operation knows of it:
+ *
+ *     cell_take, cell_give_files, cell_write_*, cell_run, cell_report_changes and cell_open_*,
+ *     cell_let_go, cell_drop
+ *
+ * in that order. namespaces/ implements it. Paths are clean and relative (see path.h), and all that
+ * comes out of a cell is the word of a hostile program.
+ */
 #pragma once
 
-#include "worker/cell/cell_factory.h"
+#include "common/base/fault.h"
+#include "worker/cell/execution.h"
 
-enum { CELL_PLAIN = -1, CELL_PIPE_BYTES = 256 * 1024 };
+struct cell;
+struct cell_pool;
 
-/* The descriptors are the worker's ends. */
-struct cell {
-    const struct cell_factory *factory;
-    struct cgroup cgroup;
-    pid_t init_pid, program_pid;
-    int init, program; /* pidfds; `program` is -1 until it has parked */
-    int input, output[2], control, status;
-    int scratch; /* the cell's /run */
-    bool warm;   /* the program is an interpreter that can report its own exit */
-    bool parked; /* and not in a step of warming */
-    bool warming_begun, warming_done;
-    bool held;  /* the program is in a ptrace stop */
-    bool ended; /* no process is left */
-    int64_t parked_cpu_us;
-    int64_t peak_bytes; /* of memory, once it has been used */
+/* In place of a template: a cell that executes a command line. */
+enum { CELL_PLAIN = -1 };
+
+#define CELL_UNREADABLE_FORMAT "cannot read \"%s\" from the cell"
+
+/* A regular file or a folder in the workspace, which the program sees as /sandbox. */
+struct cell_file {
+    const char *path;
+    bool folder; /* then the rest is unset */
+    bool executable;
+    int64_t size, modified_ns;
+    const char *source; /* of one that is given: the name of its bytes in `source_dir` */
 };
 
+/* What the workspace starts with. The list and its texts must last until cell_drop. */
+struct cell_files {
+    const struct cell_file *list; /* sorted by path, with every folder that leads to a file */
+    size_t count;
+    int source_dir; /* borrowed; the cell may link the files there, and never changes their bytes */
+    /* A folder on the same file system, where the cell may keep things until it is dropped. */
+    int scratch_dir; /* borrowed */
+    const char *scratch_path;
+};
+
+enum cell_change {
+    CELL_WRITTEN,      /* a folder that is new, or a file whose bytes may be */
+    CELL_MODE_CHANGED, /* a given file that differs only in `executable` */
+    CELL_GONE,         /* a given file or folder that is absent, or has become the other kind */
+    /* These come with nothing but a path, which need not be clean. */
+    CELL_NOT_REGULAR, /* a link, a pipe or the like */
+    CELL_BAD_NAME,    /* the path is not clean, so nothing at it or beneath it is reported */
+    CELL_OVERFULL,    /* a folder that was not read to its end, for the number of names */
+};
+
+/* `file` lasts for the call, and its path as long as the cell's arena. */
+typedef void cell_change_visitor(void *context, enum cell_change change,
+                                 const struct cell_file *file);
+
 /*
- * Builds a cell, and starts parking a process in it: a runner from the template fork behind the
- * socket `fork`, or for CELL_PLAIN one that will execute a command. Returns NULL with a fault.
+ * A fresh cell for a run with that memory limit. `template_index` is CELL_PLAIN, or a place among
+ * the templates that the pool was opened with. The cell lives in `arena`, and must be dropped
+ * before the pool is used again. Returns NULL with a fault.
  */
-struct cell *cell_create(struct cell_factory *factory, int fork, struct fault *fault);
-/* Waits until that process has parked, and checks from outside that it is confined. */
-int cell_await(struct cell *cell, struct fault *fault);
-/* Whether a parked cell's processes are still there. */
-bool cell_is_alive(const struct cell *cell);
+struct cell *cell_take(struct cell_pool *pool, struct arena *arena, int template_index,
+                       int64_t memory_mb, struct fault *fault);
 
-/* Starts one step of having a parked runner take its page faults early; cell_await ends it. */
-void cell_warm(struct cell *cell);
+/* Call it once. A failure in the caller's folders is a `storage` fault; any other is `sandbox`. */
+int cell_give_files(struct cell *cell, const struct cell_files *files, struct fault *fault);
 
-/* Stops the program's first thread in a way that no signal can undo. Returns whether it did. */
-bool cell_hold(struct cell *cell);
-/* Kills the cell without waiting. */
-void cell_condemn(const struct cell *cell);
-/* Has a condemned cell free its memory only when the CPU has nothing else to do, or no longer. */
-void cell_defer(const struct cell *cell, bool deferred);
-/* For a condemned cell: the descriptor that is readable when cell_collect will not block. */
-int cell_next_to_end(const struct cell *cell);
-/* Reaps that process, and returns whether it was the last. */
-bool cell_collect(struct cell *cell);
-/* Returns once all of the cell's processes have gone. Its files stay readable. */
-void cell_kill(struct cell *cell);
-/* Accepts NULL. */
-void cell_destroy(struct cell *cell);
+/* Like system calls, these three return -1 and set errno. */
+/* Into the workspace, as the program might have, so it is reported as a change. */
+int cell_write_file(struct cell *cell, const char *path, const void *data, size_t size);
+/* Into CELL_JOB_FOLDER. */
+int cell_write_job_file(struct cell *cell, const char *name, const void *data, size_t size);
+/* Into /skills, which the program can only read. */
+int cell_write_skill_file(struct cell *cell, const char *path, const void *data, size_t size,
+                          bool executable);
 
-/* Files in the cell's /run/job. */
-int cell_write_job_file(const struct cell *cell, const char *name, const void *data, size_t size);
-/* Opens one that the program made. Returns -1 unless it is a regular file. */
+/*
+ * A program that fails is an ending; -1 means that the sandbox broke. On return nothing in the cell
+ * is running, so its files can be read.
+ */
+int cell_run(struct cell *cell, struct execution *execution, struct fault *fault);
+
+/*
+ * Tells `visit` how the workspace differs from what was given. A folder that has gone is reported
+ * after its contents. The search for new names is bounded, but the given files and `sought`, which
+ * may be NULL, are always looked at. After a failure, what was reported is incomplete.
+ */
+int cell_report_changes(struct cell *cell, const char *sought, cell_change_visitor *visit,
+                        void *context, struct fault *fault);
+/* Opens what is at a path of the workspace for reading, following no link. Or -1, with errno. */
+int cell_open_file(const struct cell *cell, const char *path);
+/* Opens a file that the program made in CELL_JOB_FOLDER. Returns -1 unless it is a regular one. */
 int cell_open_job_file(const struct cell *cell, const char *name);
+
+/*
+ * Call this after the last read, and before removing anything from `source_dir`. It does only as
+ * much as that needs, so that the rest of the work can follow the job's result.
+ */
+void cell_let_go(struct cell *cell);
+/* Clears the scratch folder, and returns the cell to its pool to be destroyed. */
+void cell_drop(struct cell *cell);

@@ -1,8 +1,7 @@
-/* Running the one program of a parked cell, until it ends or is stopped. */
+/* One run of a program: what to start, and then how it ended. Start from {0}. */
 #pragma once
 
 #include "worker/cell/capture.h"
-#include "worker/cell/cell.h"
 
 enum ending {
     ENDING_NONE,
@@ -14,7 +13,11 @@ enum ending {
 };
 
 struct execution {
-    struct buffer request;     /* see protocol.h */
+    /*
+     * Each ends in NUL. For a plain cell they are a command line; a template's interpreter reads a
+     * kind, a path and arguments (see runtimes/python/program.py).
+     */
+    struct buffer words;
     const struct value *input; /* may be NULL */
     int64_t timeout_ms, memory_mb;
     int interrupt; /* the program is stopped when this is readable */
@@ -22,6 +25,7 @@ struct execution {
     void (*on_output)(void *context, int channel, const char *text, size_t size);
     void *context;
 
+    /* cell_run fills in the rest. */
     enum ending ending;
     int number; /* the exit code or the signal */
     struct capture output[2];
@@ -31,10 +35,4 @@ struct execution {
 #define AUTO_EXECUTION __attribute__((cleanup(execution_free)))
 
 void execution_add_word(struct execution *execution, const char *word);
-
-/*
- * A program that fails is an ending; -1 means that the sandbox broke. On return nothing in the cell
- * is running, so its files can be read.
- */
-int execution_run(struct execution *execution, struct cell *cell, struct fault *fault);
 void execution_free(struct execution *execution);

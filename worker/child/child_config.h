@@ -9,7 +9,7 @@
 
 #include "common/config/settings.h"
 #include "common/protocol/job.h"
-#include "worker/cell/cgroup_tree.h"
+#include "worker/cell/cell_host.h"
 
 /* A worker also has the request socket of each template, in the order of `templates`. */
 enum { CHILD_LINK_FD = 3, CHILD_FIRST_TEMPLATE_FD = 4 };
@@ -21,5 +21,8 @@ struct child_config {
     int index;                     /* among the node's children of the same role */
     int cpu;
     uid_t uid;
-    struct cgroup_tree cgroups;
+    union {
+        struct cell_host host;
+        struct cgroup_tree cgroups; /* the same, as node.c fills it in */
+    };
 };

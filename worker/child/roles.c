@@ -12,9 +12,9 @@
 #include "common/base/log.h"
 #include "common/config/options.h"
 #include "worker/cell/cell_pool.h"
-#include "worker/cell/confinement/template.h"
 #include "worker/child/link.h"
 #include "worker/child/serve.h"
+#include "worker/runtimes/templates.h"
 
 static int play_clerk(const struct child_config *config, struct fault *fault)
 {
@@ -23,9 +23,26 @@ static int play_clerk(const struct child_config *config, struct fault *fault)
 
 static int play_worker(const struct child_config *config, struct fault *fault)
 {
-    struct cell_pool pool;
-    int verdict = cell_pool_open(&pool, config, fault) < 0 ? -1 : serve_jobs(config, &pool, fault);
-    cell_pool_close(&pool);
+    struct cell_template templates[TEMPLATE_COUNT];
+    for (int id = 0; id < TEMPLATE_COUNT; id++)
+        templates[id] =
+            (struct cell_template){CHILD_FIRST_TEMPLATE_FD + id, templates_spare_cells(id)};
+    struct cell_config cells = {
+        .settings = &config->settings,
+        .host = &config->host,
+        .worker = config->name,
+        .index = config->index,
+        .cpu = config->cpu,
+        .uid = config->uid,
+        .templates = templates,
+        .template_count = TEMPLATE_COUNT,
+        .spare_plain_cells = templates_spare_cells(TEMPLATE_NONE),
+    };
+    struct cell_pool *pool = cell_pool_open(&cells, fault);
+    if (!pool)
+        return -1;
+    int verdict = serve_jobs(config, pool, fault);
+    cell_pool_close(pool);
     return verdict;
 }
 
@@ -33,8 +50,8 @@ static int play_template(const struct child_config *config, struct fault *fault)
 {
     /* Python takes over the link's number, and the node need not hear from it again. */
     int link = fcntl(CHILD_LINK_FD, F_DUPFD_CLOEXEC, CHILD_FIRST_TEMPLATE_FD + 1);
-    template_become(&config->settings, config->uid, templates_preset(config->index),
-                    CHILD_FIRST_TEMPLATE_FD, fault);
+    cell_pool_become_template(&config->settings, config->uid, templates_preset(config->index),
+                              CHILD_FIRST_TEMPLATE_FD, fault);
     dup2(link, CHILD_LINK_FD);
     return -1;
 }

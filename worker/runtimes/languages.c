@@ -3,8 +3,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "common/protocol/cell_paths.h"
 #include "common/protocol/path.h"
-#include "worker/cell/confinement/protocol.h"
 
 #define LAUNCHER(name) CELL_ASSETS "/launch/" name
 

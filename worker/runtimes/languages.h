@@ -11,8 +11,8 @@ struct language {
     const char *snippet;    /* the name that a snippet gets in /run/job */
     /*
      * Executed with the program's path and arguments after it. A launcher finds the run's limit in
-     * /run/job/memory_mb, and reports a compile error
-     * by creating /run/job/compile_error. NULL for Python, which runs in a warm interpreter.
+     * /run/job/memory_mb, and reports a compile error by creating /run/job/compile_error. NULL for
+     * Python, which runs in a warm interpreter.
      */
     const char *command;
 };

@@ -11,13 +11,13 @@
 /* Longer ones would not fit in a request, or on a command line. */
 enum { MAX_LINE_BYTES = 64 * 1024 };
 
-struct reader {
+struct shell_reader {
     struct arena *arena;
     const char *at;
     bool quoted; /* some of the last word was */
 };
 
-static bool skip(struct reader *reader, const char *text)
+static bool skip(struct shell_reader *reader, const char *text)
 {
     reader->at += strspn(reader->at, BLANKS);
     if (!starts_with(reader->at, text))
@@ -33,7 +33,7 @@ static bool is_plain(char byte)
 }
 
 /* Returns NULL, having read only blanks, unless a whole word that needs no expansion is next. */
-static struct value *read_word(struct reader *reader)
+static struct value *read_word(struct shell_reader *reader)
 {
     AUTO_BUFFER struct buffer word = {0};
     const char *at = reader->at += strspn(reader->at, BLANKS);
@@ -56,7 +56,7 @@ static struct value *read_word(struct reader *reader)
     return value_new_strn(reader->arena, buffer_text(&word), word.size);
 }
 
-static const struct value *read_here_document(struct reader *reader)
+static const struct value *read_here_document(struct shell_reader *reader)
 {
     const struct value *end = starts_with(reader->at, "-") ? NULL : read_word(reader);
     if (!end || !end->size || strchr(end->bytes, '\n') || !skip(reader, "\n"))
@@ -73,39 +73,39 @@ static const struct value *read_here_document(struct reader *reader)
     return NULL;
 }
 
-static bool find_program(struct python_shortcut *direct, struct reader *reader)
+static bool find_program(struct python_shortcut *shortcut, struct shell_reader *reader)
 {
-    const struct value *words = direct->words;
+    const struct value *words = shortcut->words;
     size_t at = same(value_str(value_at(words, 1)), "-u") ? 2 : 1;
     const char *first = value_str(value_at(words, at));
     if (!first || same(first, "-")) {
-        direct->reads_source = true;
-        direct->source = skip(reader, "<<") ? read_here_document(reader) : NULL;
+        shortcut->reads_source = true;
+        shortcut->source = skip(reader, "<<") ? read_here_document(reader) : NULL;
     } else if (same(first, "-c")) {
-        direct->source = value_at(words, at + 1);
+        shortcut->source = value_at(words, at + 1);
     } else if (*first != '-') {
         const char *path =
             starts_with(first, PATH_WORKSPACE "/") ? strchr(first + 1, '/') + 1 : first;
-        direct->script = path_is_clean(path) && same(path_extension(path), "py") ? path : NULL;
+        shortcut->script = path_is_clean(path) && same(path_extension(path), "py") ? path : NULL;
     }
-    return direct->source || direct->script;
+    return shortcut->source || shortcut->script;
 }
 
-bool python_shortcut_recognise(struct python_shortcut *direct, struct arena *arena,
+bool python_shortcut_recognise(struct python_shortcut *shortcut, struct arena *arena,
                                const struct value *snippet)
 {
-    *direct = (struct python_shortcut){.words = value_new(arena, VALUE_LIST)};
-    struct reader reader = {arena, snippet->bytes + strspn(snippet->bytes, BLANKS "\n")};
-    direct->changes_folder = skip(&reader, "cd " PATH_WORKSPACE);
+    *shortcut = (struct python_shortcut){.words = value_new(arena, VALUE_LIST)};
+    struct shell_reader reader = {arena, snippet->bytes + strspn(snippet->bytes, BLANKS "\n")};
+    shortcut->changes_folder = skip(&reader, "cd " PATH_WORKSPACE);
     if (strlen(snippet->bytes) != snippet->size ||
-        (direct->changes_folder && !skip(&reader, "&&") && !skip(&reader, "\n")))
+        (shortcut->changes_folder && !skip(&reader, "&&") && !skip(&reader, "\n")))
         return false;
     for (struct value *word; (word = read_word(&reader));) {
         if (reader.at - snippet->bytes > MAX_LINE_BYTES)
             return false;
-        value_push(direct->words, word);
+        value_push(shortcut->words, word);
     }
-    const char *command = value_str(value_at(direct->words, 0));
-    return (same(command, "python") || same(command, "python3")) && find_program(direct, &reader) &&
-           !reader.at[strspn(reader.at, BLANKS "\n")];
+    const char *command = value_str(value_at(shortcut->words, 0));
+    return (same(command, "python") || same(command, "python3")) &&
+           find_program(shortcut, &reader) && !reader.at[strspn(reader.at, BLANKS "\n")];
 }

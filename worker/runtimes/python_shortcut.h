@@ -19,5 +19,5 @@ struct python_shortcut {
     bool changes_folder;
 };
 
-bool python_shortcut_recognise(struct python_shortcut *direct, struct arena *arena,
+bool python_shortcut_recognise(struct python_shortcut *shortcut, struct arena *arena,
                                const struct value *snippet);

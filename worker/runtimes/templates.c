@@ -19,6 +19,12 @@ const char *templates_preset(enum template_id id)
     return templates[id].preset;
 }
 
+/* Spare cells let jobs that come in a burst start at once. Short jobs feel the wait most. */
+int templates_spare_cells(enum template_id id)
+{
+    return id == TEMPLATE_BARE ? 4 : 2;
+}
+
 enum template_id templates_choose(enum template_id least, const char *source, size_t size)
 {
     size = size < TEMPLATES_SCANNED_BYTES ? size : TEMPLATES_SCANNED_BYTES;

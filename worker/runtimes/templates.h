@@ -1,5 +1,4 @@
-/* The warm Python interpreters that a node keeps. A smaller one is cheaper to fork and to destroy.
- */
+/* The warm Python interpreters that a node keeps. A smaller one is cheaper to fork and destroy. */
 #pragma once
 
 #include "common/base/base.h"
@@ -16,6 +15,8 @@ enum { TEMPLATES_SCANNED_BYTES = 64 * 1024 };
 
 /* The name of its preload set in python/preload.py. */
 const char *templates_preset(enum template_id id);
+/* How many cells of it a worker keeps ready; TEMPLATE_NONE stands for those of no template. */
+int templates_spare_cells(enum template_id id);
 
 /*
  * The last template that has a library which the source mentions, or `least` if that comes later.

@@ -1,12 +1,13 @@
-/* Takes what a run left in its workspace into a draft. All of it is treated as hostile. */
+/* Takes what a run changed in its cell's workspace into a draft. */
 #pragma once
 
-#include "worker/cell/workspace.h"
+#include "worker/cell/cell.h"
 #include "worker/store/draft.h"
 
 /*
- * `program`, which may be NULL, is the path that gets room first. What cannot be kept is added to
- * `omitted` as {path, reason}. A call that fails, in the cell or the store, fails all of it.
+ * The draft must hold every file that the cell was given. `program`, which may be NULL, is the path
+ * that gets room first. What cannot be kept is added to `omitted` as {path, reason}. A call that
+ * fails, in the cell or the store, fails all of it.
  */
-int harvest(struct draft *draft, const struct workspace *workspace, const char *program,
-            struct value *omitted, struct fault *fault);
+int harvest_changes(struct draft *draft, struct cell *cell, const char *program,
+                    struct value *omitted, struct fault *fault);

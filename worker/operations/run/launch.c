@@ -3,11 +3,11 @@
 #include <signal.h>
 #include <string.h>
 
+#include "common/protocol/cell_paths.h"
 #include "common/protocol/path.h"
-#include "worker/cell/confinement/protocol.h"
 #include "worker/runtimes/python_shortcut.h"
 
-#define DIRECT_SOURCE "snippet.py"
+#define SHORTCUT_SOURCE "snippet.py"
 
 enum { SHELL_SIGNAL_BASE = 128 };
 
@@ -48,19 +48,20 @@ static const char *locate(struct arena *arena, const char *path, const char *job
 
 static bool stand_in(struct launch *launch, struct task *task, struct execution *execution)
 {
-    struct python_shortcut direct;
+    struct python_shortcut shortcut;
     if (launch->path || !same(launch->language->name, "shell") ||
-        !python_shortcut_recognise(&direct, task->arena, launch->code))
+        !python_shortcut_recognise(&shortcut, task->arena, launch->code))
         return false;
-    const struct file *script = direct.script ? manifest_get(launch->shown, direct.script) : NULL;
-    if (direct.script && (!script || script->folder))
+    const struct file *script =
+        shortcut.script ? manifest_get(launch->shown, shortcut.script) : NULL;
+    if (shortcut.script && (!script || script->folder))
         return false;
-    launch->code = direct.source;
-    launch->job_file = direct.source ? DIRECT_SOURCE : NULL;
-    if (direct.reads_source)
+    launch->code = shortcut.source;
+    launch->job_file = shortcut.source ? SHORTCUT_SOURCE : NULL;
+    if (shortcut.reads_source)
         execution->input = NULL;
-    add_words(execution, direct.changes_folder ? "cd and command" : "command",
-              locate(task->arena, direct.script, DIRECT_SOURCE), direct.words);
+    add_words(execution, shortcut.changes_folder ? "cd and command" : "command",
+              locate(task->arena, shortcut.script, SHORTCUT_SOURCE), shortcut.words);
     return true;
 }
 

@@ -1,4 +1,4 @@
-/* How a run's program is started: in which kind of cell, and with what request. */
+/* How a run's program is started: in which kind of cell, and with what words. */
 #pragma once
 
 #include "worker/cell/execution.h"
@@ -17,7 +17,7 @@ struct launch {
     bool stands_in;       /* a warm interpreter is doing what a shell would have started */
 };
 
-/* Sets the launch's second part, and the execution's request and input. */
+/* Sets the launch's second part, and the execution's words and input. */
 void launch_decide(struct launch *launch, struct task *task, struct execution *execution);
 
 /* Makes the ending of a stand-in that which bash would have reported. */

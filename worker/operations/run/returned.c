@@ -1,14 +1,11 @@
 #include "worker/operations/run/returned.h"
 
-#include <fcntl.h>
-
 #include "common/base/io.h"
-#include "worker/cell/workspace.h"
 
 /* Leaves room for the other fields of a job that sends the bytes back. */
 enum { MARGIN_BYTES = 64 * 1024 };
 
-int returned_attach(struct task *task)
+int returned_attach(struct task *task, const struct cell *cell)
 {
     if (!value_get_bool(task->job.fields, "return_files", false))
         return 0;
@@ -21,10 +18,9 @@ int returned_attach(struct task *task)
         if (size < 0 || size > room)
             continue;
         AUTO_BUFFER struct buffer bytes = {0};
-        AUTO_CLOSE int fd =
-            io_open_beneath(((struct workspace *)task->holding.context)->dir, path, O_RDONLY);
+        AUTO_CLOSE int fd = cell_open_file(cell, path);
         if (fd < 0 || io_read_all(fd, &bytes, (size_t)size) < 0)
-            return FAULT_ERRNO(&task->fault, "sandbox", "cannot read \"%s\" from the cell", path);
+            return FAULT_ERRNO(&task->fault, "sandbox", CELL_UNREADABLE_FORMAT, path);
         const char *lasting = arena_copy(task->arena, buffer_text(&bytes), bytes.size);
         value_set(entry, "data", value_new_bin(task->arena, lasting, bytes.size));
         room -= size;

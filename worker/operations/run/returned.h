@@ -1,7 +1,8 @@
 /* A run's `return_files`: the bytes of files that will not be stored. */
 #pragma once
 
+#include "worker/cell/cell.h"
 #include "worker/operations/task/task.h"
 
 /* Adds `data` to each of the result's `files` that still fits in a reply, in their order. */
-int returned_attach(struct task *task);
+int returned_attach(struct task *task, const struct cell *cell);

@@ -1,21 +1,18 @@
 /* The `run` operation: decide everything, fill a parked cell, execute, and take in what it left. */
 #include <inttypes.h>
 
-#include "common/base/io.h"
 #include "common/protocol/event.h"
-#include "worker/cell/confinement/confine.h"
 #include "worker/operations/run/harvest.h"
 #include "worker/operations/run/launch.h"
 #include "worker/operations/run/returned.h"
 #include "worker/operations/run/run_result.h"
-#include "worker/operations/run/run_workspace.h"
+#include "worker/operations/run/task_cell.h"
 #include "worker/operations/run/visibility.h"
 #include "worker/operations/task/changes.h"
 #include "worker/operations/task/handle.h"
-#include "worker/operations/task/mounted_skills.h"
 #include "worker/store/purge_plan.h"
 
-struct plan {
+struct run_plan {
     const struct language *language;
     const struct value *code; /* NULL for a saved program */
     const char *path;         /* as stored; NULL for a snippet */
@@ -23,7 +20,7 @@ struct plan {
     struct visibility visibility;
 };
 
-static int place_program(struct task *task, struct plan *plan, const char *given)
+static int place_program(struct task *task, struct run_plan *plan, const char *given)
 {
     if (plan->code) {
         plan->path = manifest_spell(&plan->before, given);
@@ -38,7 +35,7 @@ static int place_program(struct task *task, struct plan *plan, const char *given
     return 0;
 }
 
-static int make_plan(struct task *task, struct plan *plan)
+static int make_plan(struct task *task, struct run_plan *plan)
 {
     const struct value *fields = task->job.fields;
     const char *path = value_get_str(fields, "path");
@@ -91,32 +88,15 @@ static void describe_execution(struct task *task, struct execution *execution)
     execution->context = task;
 }
 
-static struct cell *fill_cell(struct task *task, const struct launch *launch, int64_t memory_mb)
+static int write_program(struct cell *cell, const struct launch *launch, struct fault *fault)
 {
     const struct value *code = launch->code;
-    struct fault *fault = &task->fault;
-    struct cell *cell = cell_pool_take(task->child->pool, launch->template_id, memory_mb, fault);
-    if (!cell ||
-        workspace_open(run_workspace(task), cell, &task->conversation, launch->shown, fault) < 0 ||
-        (code && launch->path &&
-         workspace_write(task->holding.context, launch->path, code, fault) < 0))
-        return NULL;
+    if (code && launch->path && cell_write_file(cell, launch->path, code->bytes, code->size) < 0)
+        return FAULT_ERRNO(fault, "sandbox", "cannot write \"%s\" in the cell", launch->path);
     if (code && launch->job_file &&
-        cell_write_job_file(cell, launch->job_file, code->bytes, code->size) < 0) {
-        fault_format_errno(fault, "sandbox", "cannot write the snippet into the cell");
-        return NULL;
-    }
-    return cell;
-}
-
-static int write_skill_file(void *context, const char *path, const void *data, size_t size,
-                            bool executable)
-{
-    const struct cell *cell = context;
-    AUTO_FREE char *place = must_format(CONFINE_HIDDEN "/skills/%s", path);
-    if (io_make_parents(cell->scratch, place, 0755) < 0)
-        return -1;
-    return io_write_file(cell->scratch, place, data, size, executable ? 0755 : 0644);
+        cell_write_job_file(cell, launch->job_file, code->bytes, code->size) < 0)
+        return FAULT_ERRNO(fault, "sandbox", "cannot write the snippet into the cell");
+    return 0;
 }
 
 static void announce_start(const struct task *task)
@@ -126,7 +106,7 @@ static void announce_start(const struct task *task)
     task_announce(task, event);
 }
 
-static int purge_uploads(struct task *task, const struct plan *plan)
+static int purge_uploads(struct task *task, const struct run_plan *plan)
 {
     if (!task->child->settings->delete_uploads_after_run || task->draft.dry)
         return 0;
@@ -146,7 +126,7 @@ static int purge_uploads(struct task *task, const struct plan *plan)
 }
 
 /* Files beyond the number that may be announced are kept all the same. */
-static void report_files(struct task *task, const struct plan *plan, struct value *omitted)
+static void report_files(struct task *task, const struct run_plan *plan, struct value *omitted)
 {
     const struct value *changes = changes_between(&plan->before, &task->draft.manifest);
     struct value *files = value_get(task->result, "files");
@@ -164,7 +144,7 @@ static void report_files(struct task *task, const struct plan *plan, struct valu
     }
 }
 
-static void note_for_replay(struct task *task, const struct plan *plan,
+static void note_for_replay(struct task *task, const struct run_plan *plan,
                             const struct execution *execution)
 {
     struct value *replay = task->replay = value_new(task->arena, VALUE_MAP);
@@ -184,26 +164,26 @@ static void note_for_replay(struct task *task, const struct plan *plan,
 
 int handle_run(struct task *task)
 {
-    struct plan plan = {0};
+    struct run_plan plan = {0};
     AUTO_EXECUTION struct execution execution = {0};
     if (make_plan(task, &plan) < 0)
         return -1;
     struct launch launch = {plan.language, plan.path, plan.code, &plan.visibility.shown};
     launch_decide(&launch, task, &execution);
     describe_execution(task, &execution);
-    struct cell *cell = fill_cell(task, &launch, execution.memory_mb);
-    if (!cell)
+    struct cell *cell = task_cell_take(task, launch.template_id, execution.memory_mb, launch.shown);
+    if (!cell || write_program(cell, &launch, &task->fault) < 0)
         return -1;
     note_for_replay(task, &plan, &execution);
-    if (!value_set(task->replay, "skills", mounted_skills_provide(task, write_skill_file, cell)))
+    if (!value_set(task->replay, "skills", task_cell_give_skills(task, cell)))
         return -1;
     announce_start(task);
-    if (execution_run(&execution, cell, &task->fault) < 0)
+    if (cell_run(cell, &execution, &task->fault) < 0)
         return -1;
 
     task_pass_cancellations(task);
     launch_translate(&launch, &execution);
-    run_result_report(task, &execution, cell);
+    run_result_report(task, &launch, &execution, cell);
     value_set_new(task->result, "files", VALUE_LIST);
     struct value *omitted = value_set_new(task->result, "omitted", VALUE_LIST);
     value_set(task->result, "hidden", plan.visibility.hidden);
@@ -211,9 +191,9 @@ int handle_run(struct task *task)
         task_cancel(task);
         return 0;
     }
-    if (harvest(&task->draft, task->holding.context, plan.path, omitted, &task->fault) < 0 ||
+    if (harvest_changes(&task->draft, cell, plan.path, omitted, &task->fault) < 0 ||
         purge_uploads(task, &plan) < 0)
         return -1;
     report_files(task, &plan, omitted);
-    return returned_attach(task);
+    return returned_attach(task, cell);
 }

@@ -5,15 +5,21 @@
 
 #include "common/protocol/event.h"
 
-static void report_exit(struct task *task, const struct execution *execution,
-                        const struct cell *cell)
+/* A warm interpreter runs the program itself, and any other cell has a launcher for it. */
+static bool is_interpreted(const struct launch *launch)
+{
+    return launch->template_id != TEMPLATE_NONE;
+}
+
+static void report_exit(struct task *task, const struct launch *launch,
+                        const struct execution *execution, const struct cell *cell)
 {
     if (execution->number == 0) {
         value_set_int(task->result, "exit_code", 0);
         return;
     }
     AUTO_CLOSE int marker = cell_open_job_file(cell, "compile_error");
-    if (marker < 0 || cell->warm)
+    if (marker < 0 || is_interpreted(launch))
         value_set_int(task->result, "exit_code", execution->number);
     if (marker >= 0)
         event_set_error(task->result, "compile_error", "the program did not compile; see stderr");
@@ -23,14 +29,14 @@ static void report_exit(struct task *task, const struct execution *execution,
                                      execution->number));
 }
 
-static void report_ending(struct task *task, const struct execution *execution,
-                          const struct cell *cell)
+static void report_ending(struct task *task, const struct launch *launch,
+                          const struct execution *execution, const struct cell *cell)
 {
     struct arena *arena = task->arena;
     value_set_new(task->result, "exit_code", VALUE_NIL);
     value_set_new(task->result, "signal", VALUE_NIL);
     if (execution->ending == ENDING_EXITED) {
-        report_exit(task, execution, cell);
+        report_exit(task, launch, execution, cell);
     } else if (execution->ending == ENDING_SIGNALLED) {
         value_set_int(task->result, "signal", execution->number);
         event_set_error(task->result, "signal",
@@ -51,10 +57,10 @@ static void report_ending(struct task *task, const struct execution *execution,
     }
 }
 
-static void report_value(struct task *task, const struct cell *cell)
+static void report_value(struct task *task, const struct launch *launch, const struct cell *cell)
 {
     value_set_new(task->result, "value", VALUE_NIL);
-    AUTO_CLOSE int file = cell->warm ? cell_open_job_file(cell, "value") : -1;
+    AUTO_CLOSE int file = is_interpreted(launch) ? cell_open_job_file(cell, "value") : -1;
     if (file < 0)
         return;
     struct capture text = {.limit = (size_t)task->limits->output_chars};
@@ -63,16 +69,16 @@ static void report_value(struct task *task, const struct cell *cell)
     capture_free(&text);
 }
 
-void run_result_report(struct task *task, const struct execution *execution,
-                       const struct cell *cell)
+void run_result_report(struct task *task, const struct launch *launch,
+                       const struct execution *execution, const struct cell *cell)
 {
     struct value *result = task->result;
-    report_ending(task, execution, cell);
+    report_ending(task, launch, execution, cell);
     value_set(result, "stdout", capture_text(task->arena, &execution->output[0]));
     value_set(result, "stderr", capture_text(task->arena, &execution->output[1]));
     value_set_bool(result, "stdout_truncated", capture_is_cut(&execution->output[0]));
     value_set_bool(result, "stderr_truncated", capture_is_cut(&execution->output[1]));
-    report_value(task, cell);
+    report_value(task, launch, cell);
     struct value *usage = value_set_new(result, "usage", VALUE_MAP);
     value_set_int(usage, "queue_ms", task->assignment->queue_ms);
     value_set_int(usage, "run_ms", execution->run_us / 1000);

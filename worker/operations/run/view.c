@@ -7,9 +7,8 @@
 
 #include "common/base/io.h"
 #include "common/base/text.h"
-#include "worker/cell/confinement/protocol.h"
-#include "worker/cell/execution.h"
-#include "worker/operations/run/run_workspace.h"
+#include "common/protocol/cell_paths.h"
+#include "worker/operations/run/task_cell.h"
 #include "worker/operations/task/handle.h"
 
 /* The file's own name could make it a module that the tool imports. */
@@ -43,13 +42,8 @@ static struct cell *render(struct task *task, const struct file *file, int64_t p
     execution->timeout_ms = task->limits->timeout_ms;
     execution->memory_mb = task->limits->memory_mb;
     execution->interrupt = task->child->interrupt;
-    struct cell *cell = cell_pool_take(task->child->pool, TEMPLATE_DOCUMENTS,
-                                       task->limits->memory_mb, &task->fault);
-    if (!cell ||
-        workspace_open(run_workspace(task), cell, &task->conversation, &shown, &task->fault) < 0 ||
-        execution_run(execution, cell, &task->fault) < 0)
-        return NULL;
-    return cell;
+    struct cell *cell = task_cell_take(task, TEMPLATE_DOCUMENTS, execution->memory_mb, &shown);
+    return !cell || cell_run(cell, execution, &task->fault) < 0 ? NULL : cell;
 }
 
 static bool fetch(const struct cell *cell, const char *name, struct buffer *out, size_t limit)

@@ -6,11 +6,11 @@
 #include "common/base/table.h"
 #include "worker/runtimes/languages.h"
 
-struct budget {
+struct visible_room {
     int64_t files, bytes;
 };
 
-static bool show(struct visibility *visibility, struct budget *left, const struct file *file)
+static bool show(struct visibility *visibility, struct visible_room *left, const struct file *file)
 {
     if (manifest_get(&visibility->shown, file->path))
         return true;
@@ -22,7 +22,7 @@ static bool show(struct visibility *visibility, struct budget *left, const struc
     return true;
 }
 
-static int show_input(struct visibility *visibility, struct budget *left,
+static int show_input(struct visibility *visibility, struct visible_room *left,
                       const struct manifest *all, const char *given, struct table *seen,
                       struct fault *fault)
 {
@@ -53,7 +53,7 @@ static int by_claim(const void *left, const void *right)
     return code ? code : manifest_newest_first(a, b);
 }
 
-static void show_the_rest(struct visibility *visibility, struct budget *left,
+static void show_the_rest(struct visibility *visibility, struct visible_room *left,
                           const struct manifest *all)
 {
     struct manifest ranked;
@@ -72,7 +72,8 @@ static void show_the_rest(struct visibility *visibility, struct budget *left,
 int visibility_choose(struct visibility *visibility, const struct manifest *all,
                       struct fault *fault)
 {
-    struct budget left = {visibility->limits->visible_files, visibility->limits->visible_mb * MB};
+    struct visible_room left = {visibility->limits->visible_files,
+                                visibility->limits->visible_mb * MB};
     AUTO_TABLE struct table seen = {0};
     manifest_init(&visibility->shown, all->arena);
     if (visibility->program) {

@@ -1,4 +1,4 @@
-#include "worker/cell/cgroup.h"
+#include "worker/cell/namespaces/cgroup.h"
 
 #include <bsd/string.h>
 #include <errno.h>

@@ -1,4 +1,4 @@
-#include "worker/cell/cell_factory.h"
+#include "worker/cell/namespaces/cell_factory.h"
 
 #include <fcntl.h>
 #include <sched.h>
@@ -23,7 +23,7 @@ static int make_namespaces(struct cell_factory *factory, struct fault *fault)
         return FAULT_ERRNO(fault, "sandbox", "cannot keep mounts from the host");
     if ((factory->policy.base = new_mount_namespace(fault)) < 0)
         return -1;
-    int verdict = root_enter(factory->config->settings.image, factory->config->uid, fault);
+    int verdict = root_enter(factory->config->settings->image, factory->config->uid, fault);
     if (setns(factory->home, CLONE_NEWNS) < 0)
         return FAULT_ERRNO(fault, "sandbox", "cannot return to the worker's mount namespace");
     return verdict;
@@ -31,7 +31,7 @@ static int make_namespaces(struct cell_factory *factory, struct fault *fault)
 
 static int take_slot(struct cell_factory *factory, struct fault *fault)
 {
-    const struct child_config *config = factory->config;
+    const struct cell_config *config = factory->config;
     cpu_set_t cpus;
     CPU_ZERO(&cpus);
     CPU_SET(config->cpu, &cpus);
@@ -39,24 +39,24 @@ static int take_slot(struct cell_factory *factory, struct fault *fault)
         return FAULT_ERRNO(fault, "sandbox", "cannot run on CPU %d", config->cpu);
     /* A predecessor's process that cannot be killed must not keep this worker from starting. */
     const char *prefix = arena_printf(&factory->arena, "w%d-", config->index);
-    if (cgroup_tree_clear(&config->cgroups, prefix, fault) < 0)
-        LOG_WARNING("worker.leftover", "worker", config->name, "message", fault->message);
+    if (cgroup_tree_clear(&config->host->cgroups, prefix, fault) < 0)
+        LOG_WARNING("worker.leftover", "worker", config->worker, "message", fault->message);
     char token[TOKEN_SIZE];
     digest_token(token);
     const char *name = arena_printf(&factory->arena, "%s%.8s", prefix, token);
-    return cgroup_create(&factory->slot, &config->cgroups, name, config->cpu, NULL, fault);
+    return cgroup_create(&factory->slot, &config->host->cgroups, name, config->cpu, NULL, fault);
 }
 
-int cell_factory_open(struct cell_factory *factory, const struct child_config *config,
+int cell_factory_open(struct cell_factory *factory, const struct cell_config *config,
                       struct fault *fault)
 {
     *factory = (struct cell_factory){.config = config, .home = -1};
     factory->policy = (struct confine_policy){
         .uid = config->uid,
-        .limits = &config->settings.limits,
+        .limits = &config->settings->limits,
         .base = -1,
-        .environment = root_environment(&factory->arena, &config->settings),
-        .init_joins_slot = !config->cgroups.unified,
+        .environment = root_environment(&factory->arena, config->settings),
+        .init_joins_slot = !config->host->cgroups.unified,
     };
     if (make_namespaces(factory, fault) < 0 || take_slot(factory, fault) < 0)
         return -1;

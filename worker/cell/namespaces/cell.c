@@ -1,0 +1,89 @@
+/*
+ * Implements cell.h with Linux namespaces, cgroups and seccomp, on the host's own kernel.
+ *
+ *   host.c          what the node sets up for all of its workers (cell_host.h)
+ *   pool.c          a worker's parked sandboxes (cell_pool.h)
+ *   cell_factory.c  what a worker builds all of them from
+ *   sandbox.c       the processes and pipes of one, from birth to death
+ *   cgroup.c        its limits and accounts
+ *   workspace.c     putting files in
+ *   watch.c         running the program
+ *   scan.c          finding what it changed
+ *
+ * ../confinement is what the processes inside do to confine themselves.
+ */
+#include "worker/cell/cell.h"
+
+#include "worker/cell/namespaces/pool.h"
+#include "worker/cell/namespaces/scan.h"
+#include "worker/cell/namespaces/watch.h"
+#include "worker/cell/namespaces/workspace.h"
+
+struct cell {
+    struct sandbox *sandbox; /* the pool's */
+    struct workspace workspace;
+};
+
+struct cell *cell_take(struct cell_pool *pool, struct arena *arena, int template_index,
+                       int64_t memory_mb, struct fault *fault)
+{
+    struct sandbox *sandbox = pool_take(pool, template_index, memory_mb, fault);
+    if (!sandbox)
+        return NULL;
+    struct cell *cell = arena_alloc(arena, sizeof *cell);
+    cell->sandbox = sandbox;
+    workspace_init(&cell->workspace, sandbox, arena);
+    return cell;
+}
+
+int cell_give_files(struct cell *cell, const struct cell_files *files, struct fault *fault)
+{
+    return workspace_fill(&cell->workspace, files, fault);
+}
+
+int cell_write_file(struct cell *cell, const char *path, const void *data, size_t size)
+{
+    return workspace_write(&cell->workspace, path, data, size);
+}
+
+int cell_write_job_file(struct cell *cell, const char *name, const void *data, size_t size)
+{
+    return sandbox_write_job_file(cell->sandbox, name, data, size);
+}
+
+int cell_write_skill_file(struct cell *cell, const char *path, const void *data, size_t size,
+                          bool executable)
+{
+    return sandbox_write_skill_file(cell->sandbox, path, data, size, executable);
+}
+
+int cell_run(struct cell *cell, struct execution *execution, struct fault *fault)
+{
+    return watch_program(cell->sandbox, execution, fault);
+}
+
+int cell_report_changes(struct cell *cell, const char *sought, cell_change_visitor *visit,
+                        void *context, struct fault *fault)
+{
+    return scan_workspace(&cell->workspace, sought, visit, context, fault);
+}
+
+int cell_open_file(const struct cell *cell, const char *path)
+{
+    return workspace_open_file(&cell->workspace, path);
+}
+
+int cell_open_job_file(const struct cell *cell, const char *name)
+{
+    return sandbox_open_job_file(cell->sandbox, name);
+}
+
+void cell_let_go(struct cell *cell)
+{
+    workspace_let_go(&cell->workspace);
+}
+
+void cell_drop(struct cell *cell)
+{
+    workspace_close(&cell->workspace);
+}

@@ -1,0 +1,237 @@
+#include "worker/cell/namespaces/pool.h"
+
+#include <poll.h>
+#include <stdlib.h>
+
+#include "worker/cell/cell.h"
+#include "worker/cell/confinement/template.h"
+
+enum {
+    /* The result is still on its way through processes that may want this CPU. */
+    SETTLE_MS = 1,
+    /* Warming copies more pages than most runs need, so a busy worker leaves it. */
+    WARM_AFTER_MS = 25,
+    /* The copied pages count as the run's memory, which a small limit would notice. */
+    WARM_LEAST_MB = 256,
+    /* A job may start while used cells still hold this much memory. */
+    DYING_MB = 128,
+    MOST_DYING = 4,
+    PATIENCE_MS = 1000,
+};
+
+struct shelf {
+    const struct cell_template *template; /* NULL for the plain one */
+    int depth;                            /* how many it should hold */
+    int fork; /* the socket to this worker's fork of the template, or SANDBOX_NO_FORK */
+    struct sandbox *spare[CELL_POOL_MOST_SPARE]; /* oldest first */
+};
+
+struct cell_pool {
+    struct cell_factory factory;
+    struct shelf *shelves; /* by template, and then the plain one */
+    struct shelf *plain;
+    struct sandbox *used;
+    struct sandbox *dying[MOST_DYING]; /* killed, oldest first */
+    int64_t idle_since_us;
+    bool is_behind; /* the last job left its shelf empty */
+};
+
+/* Removes and returns the first of a list that ends at a NULL or at `room`. */
+static struct sandbox *shift(struct sandbox **sandboxes, size_t room)
+{
+    struct sandbox *first = sandboxes[0];
+    for (size_t i = 0; i < room; i++)
+        sandboxes[i] = i + 1 < room ? sandboxes[i + 1] : NULL;
+    return first;
+}
+
+static void retire(struct cell_pool *pool, struct sandbox *sandbox)
+{
+    if (!sandbox)
+        return;
+    sandbox_condemn(sandbox);
+    if (pool->dying[MOST_DYING - 1])
+        sandbox_destroy(shift(pool->dying, MOST_DYING));
+    struct sandbox **place = pool->dying;
+    while (*place)
+        place++;
+    *place = sandbox;
+}
+
+static int connect_fork(struct cell_pool *pool, struct shelf *shelf, struct fault *fault)
+{
+    close_fd(&shelf->fork);
+    shelf->fork = template_request_fork(&pool->factory.policy, shelf->template->link, fault);
+    return shelf->fork < 0 ? -1 : template_await_fork(shelf->fork, fault);
+}
+
+static int start(struct cell_pool *pool, const struct cell_config *config, struct fault *fault)
+{
+    /* A plain cell first: it shows what the host lacks without waiting for a template. */
+    if (cell_factory_open(&pool->factory, config, fault) < 0 ||
+        !(pool->plain->spare[0] = sandbox_create(&pool->factory, SANDBOX_NO_FORK, fault)))
+        return -1;
+    for (struct shelf *shelf = pool->shelves; shelf < pool->plain; shelf++)
+        if (connect_fork(pool, shelf, fault) < 0)
+            return -1;
+    return cell_pool_tend(pool, -1, fault);
+}
+
+struct cell_pool *cell_pool_open(const struct cell_config *config, struct fault *fault)
+{
+    struct cell_pool *pool = must_alloc(sizeof *pool);
+    pool->shelves = must_alloc((size_t)(config->template_count + 1) * sizeof *pool->shelves);
+    for (int i = 0; i < config->template_count; i++) {
+        const struct cell_template *template = &config->templates[i];
+        pool->shelves[i] = (struct shelf){template, template->spare_cells, SANDBOX_NO_FORK};
+    }
+    pool->plain = &pool->shelves[config->template_count];
+    *pool->plain = (struct shelf){NULL, config->spare_plain_cells, SANDBOX_NO_FORK};
+    if (start(pool, config, fault) == 0)
+        return pool;
+    cell_pool_close(pool);
+    return NULL;
+}
+
+void cell_pool_close(struct cell_pool *pool)
+{
+    retire(pool, pool->used);
+    for (struct shelf *shelf = pool->shelves; shelf <= pool->plain; shelf++)
+        while (shelf->spare[0])
+            retire(pool, shift(shelf->spare, CELL_POOL_MOST_SPARE));
+    while (pool->dying[0])
+        sandbox_destroy(shift(pool->dying, MOST_DYING));
+    for (struct shelf *shelf = pool->shelves; shelf < pool->plain; shelf++)
+        close_fd(&shelf->fork);
+    cell_factory_close(&pool->factory);
+    free(pool->shelves);
+    free(pool);
+}
+
+int cell_pool_become_template(const struct settings *settings, uid_t uid, const char *preset,
+                              int link, struct fault *fault)
+{
+    return template_become(settings, uid, preset, link, fault);
+}
+
+static bool is_readable(int fd, int wait_ms)
+{
+    return poll(&(struct pollfd){fd, POLLIN}, 1, wait_ms) > 0;
+}
+
+/* Waits for `fd`, unless a job comes first. */
+static bool is_interrupted(int interrupt, int fd)
+{
+    struct pollfd waits[] = {{interrupt, POLLIN}, {fd, POLLIN}};
+    return poll(waits, COUNT_OF(waits), PATIENCE_MS) > 0 && waits[0].revents;
+}
+
+/* The fork says nothing unasked, so its socket is readable only when it has died. */
+static struct sandbox *make_sandbox(struct cell_pool *pool, struct shelf *shelf,
+                                    struct fault *fault)
+{
+    bool lacks_fork = shelf->template && (shelf->fork < 0 || is_readable(shelf->fork, 0));
+    if (lacks_fork && connect_fork(pool, shelf, fault) < 0)
+        return NULL;
+    return sandbox_create(&pool->factory, shelf->fork, fault);
+}
+
+static int64_t dying_bytes(const struct cell_pool *pool)
+{
+    int64_t bytes = 0;
+    for (size_t i = 0; i < MOST_DYING && pool->dying[i]; i++)
+        bytes += pool->dying[i]->peak_bytes;
+    return bytes;
+}
+
+struct sandbox *pool_take(struct cell_pool *pool, int template_index, int64_t memory_mb,
+                          struct fault *fault)
+{
+    struct shelf *shelf =
+        template_index == CELL_PLAIN ? pool->plain : &pool->shelves[template_index];
+    struct sandbox *sandbox = pool->used;
+    /* Something may have killed a cell while it waited; that is not the job's concern. */
+    do {
+        retire(pool, sandbox);
+        sandbox = shift(shelf->spare, CELL_POOL_MOST_SPARE);
+    } while (sandbox &&
+             (!sandbox_is_alive(sandbox) || (sandbox->warming_begun && memory_mb < WARM_LEAST_MB)));
+    while (dying_bytes(pool) > DYING_MB * MB)
+        sandbox_destroy(shift(pool->dying, MOST_DYING));
+    /* Without a parked cell there is no hurry left to save, so the dying go on as they can. */
+    for (size_t i = 0; sandbox && i < MOST_DYING && pool->dying[i]; i++)
+        sandbox_defer(pool->dying[i], true);
+    if (!sandbox)
+        sandbox = make_sandbox(pool, shelf, fault);
+    pool->is_behind = !shelf->spare[0];
+    pool->used = sandbox;
+    return !sandbox || sandbox_await(sandbox, fault) < 0 ? NULL : sandbox;
+}
+
+/* Each chore returns 1 if it did a step, 0 if it has nothing to do, or -1 with a fault. */
+
+static int bury(struct cell_pool *pool, int interrupt, struct fault *fault)
+{
+    if (!pool->dying[0])
+        return 0;
+    sandbox_defer(pool->dying[0], false);
+    if (!is_interrupted(interrupt, sandbox_next_to_end(pool->dying[0])) &&
+        sandbox_collect(pool->dying[0]))
+        sandbox_destroy(shift(pool->dying, MOST_DYING));
+    return 1;
+}
+
+static int refill(struct cell_pool *pool, int interrupt, struct fault *fault)
+{
+    for (int depth = 0; depth < CELL_POOL_MOST_SPARE; depth++) {
+        for (struct shelf *shelf = pool->shelves; shelf <= pool->plain; shelf++) {
+            struct sandbox **sandbox = &shelf->spare[depth];
+            if (depth >= shelf->depth)
+                continue;
+            if (!*sandbox)
+                return (*sandbox = make_sandbox(pool, shelf, fault)) ? 1 : -1;
+            if ((*sandbox)->parked)
+                continue;
+            return is_interrupted(interrupt, (*sandbox)->control) ||
+                           sandbox_await(*sandbox, fault) == 0
+                       ? 1
+                       : -1;
+        }
+    }
+    return 0;
+}
+
+static int warm(struct cell_pool *pool, int interrupt, struct fault *fault)
+{
+    bool is_roomy = pool->factory.config->settings->limits.memory_mb >= WARM_LEAST_MB;
+    for (struct shelf *shelf = pool->shelves; is_roomy && shelf < pool->plain; shelf++) {
+        struct sandbox *sandbox = shelf->spare[0];
+        if (sandbox->warming_done)
+            continue;
+        int64_t idle_ms = (monotonic_us() - pool->idle_since_us) / 1000;
+        if (idle_ms < WARM_AFTER_MS)
+            is_readable(interrupt, (int)(WARM_AFTER_MS - idle_ms));
+        else
+            sandbox_warm(sandbox);
+        return 1;
+    }
+    return 0;
+}
+
+int cell_pool_tend(struct cell_pool *pool, int interrupt, struct fault *fault)
+{
+    /* Dying waits on the kernel as well as the CPU, so it overlaps with refilling. */
+    static int (*const chores[])(struct cell_pool *, int, struct fault *) = {refill, bury, warm};
+    pool->idle_since_us = monotonic_us();
+    if (pool->used && !pool->is_behind)
+        is_readable(interrupt, SETTLE_MS);
+    retire(pool, pool->used);
+    pool->used = NULL;
+    for (size_t i = 0; i < COUNT_OF(chores) && !is_readable(interrupt, 0);) {
+        int done = chores[i](pool, interrupt, fault);
+        if (done < 0)
+            return -1;
+        i = done ? 0 : i + 1;
+    }
+    return 0;
+}

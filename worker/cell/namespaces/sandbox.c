@@ -1,0 +1,285 @@
+#include "worker/cell/namespaces/sandbox.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/ptrace.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "common/base/io.h"
+#include "worker/cell/confinement/confine.h"
+#include "worker/cell/confinement/template.h"
+
+enum { PARK_PATIENCE_MS = 60000, PIPE_BYTES = 256 * 1024 };
+
+static int make_pipe(int *ours, int *theirs, uid_t owner)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return -1;
+    *ours = ends[0];
+    *theirs = ends[1];
+    /* Opening /dev/stdout opens the pipe again, which only its owner may. */
+    return fchown(*ours, owner, owner) < 0 ? -1 : fcntl(*ours, F_SETFL, O_NONBLOCK);
+}
+
+static int make_channels(struct sandbox *sandbox, int *theirs)
+{
+    uid_t uid = sandbox->factory->config->uid;
+    int pair[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
+        return -1;
+    sandbox->control = pair[0];
+    theirs[CELL_CONTROL_FD] = pair[1];
+    /* A file, so that any amount of input can be given without waiting for it to be read. */
+    sandbox->input = memfd_create("stdin", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    if (sandbox->input < 0 || (theirs[0] = fcntl(sandbox->input, F_DUPFD_CLOEXEC, 0)) < 0 ||
+        setsockopt(sandbox->control, SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int)) < 0)
+        return -1;
+    for (int i = 0; i < 2; i++) {
+        if (make_pipe(&sandbox->output[i], &theirs[1 + i], uid) < 0)
+            return -1;
+        fcntl(sandbox->output[i], F_SETPIPE_SZ, PIPE_BYTES);
+    }
+    return make_pipe(&sandbox->status, &theirs[CELL_STATUS_FD], 0);
+}
+
+/* Waits for a word from the cell, and returns the id of the process that said it. */
+static pid_t expect(struct sandbox *sandbox, char word, struct fault *fault)
+{
+    char text[512] = "";
+    union {
+        struct cmsghdr header;
+        char room[CMSG_SPACE(sizeof(struct ucred))];
+    } sender = {.room = {0}};
+    struct msghdr message = {.msg_iov = &(struct iovec){text, sizeof text - 1},
+                             .msg_iovlen = 1,
+                             .msg_control = &sender,
+                             .msg_controllen = sizeof sender};
+    struct pollfd waits[] = {{sandbox->control, POLLIN}, {sandbox->init, POLLIN}};
+    if (poll(waits, COUNT_OF(waits), PARK_PATIENCE_MS) == 0)
+        return FAULT(fault, "sandbox", "a new cell did not get ready in %d ms", PARK_PATIENCE_MS);
+    ssize_t size = recvmsg(sandbox->control, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+    if (size > 0 && text[0] == CELL_FAILED)
+        return FAULT(fault, "sandbox", "a new cell failed to %s", text + 1);
+    sandbox->warming_done = sandbox->warming_begun && text[0] != CELL_WARMING;
+    if (size != 1 || (text[0] != word && text[0] != CELL_WARMING) ||
+        sender.header.cmsg_type != SCM_CREDENTIALS)
+        return FAULT(fault, "sandbox", "a new cell died before it was ready");
+    struct ucred credentials;
+    memcpy(&credentials, CMSG_DATA(&sender.header), sizeof credentials);
+    return credentials.pid;
+}
+
+static int build(struct sandbox *sandbox, struct confinement *confinement, int fork,
+                 struct fault *fault)
+{
+    if (make_channels(sandbox, confinement->fds) < 0)
+        return FAULT_ERRNO(fault, "sandbox", "cannot make the pipes of a cell");
+    if (cgroup_open_entrances(&sandbox->cgroup, &confinement->cgroup) < 0)
+        return FAULT_ERRNO(fault, "sandbox", "cannot open the cgroup of a cell");
+    if ((sandbox->init_pid = confine_start(confinement, &sandbox->init)) < 0)
+        return FAULT_ERRNO(fault, "sandbox", "cannot make the namespaces of a cell");
+    if (expect(sandbox, CELL_INIT_READY, fault) < 0)
+        return -1;
+    AUTO_FREE char *scratch = must_format("/proc/%d/root/run", sandbox->init_pid);
+    if ((sandbox->scratch = io_open_dir(AT_FDCWD, scratch)) < 0)
+        return FAULT_ERRNO(fault, "sandbox", "cannot open %s", scratch);
+    return sandbox->warm ? template_request_runner(confinement, fork, sandbox->init, fault) : 0;
+}
+
+struct sandbox *sandbox_create(struct cell_factory *factory, int fork, struct fault *fault)
+{
+    const struct cell_config *config = factory->config;
+    struct sandbox *sandbox = must_alloc(sizeof *sandbox);
+    *sandbox =
+        (struct sandbox){.factory = factory, .warm = fork != SANDBOX_NO_FORK, .output = {-1, -1}};
+    sandbox->init = sandbox->program = sandbox->input = sandbox->control = sandbox->status =
+        sandbox->scratch = -1;
+    struct confinement confinement = {&factory->policy, {0}, {-1, -1, -1, -1, -1}, !sandbox->warm};
+    AUTO_FREE char *name = must_format("%s-%" PRId64, factory->slot.name, ++factory->cells_made);
+    bool built = cgroup_create(&sandbox->cgroup, &config->host->cgroups, name, config->cpu,
+                               &config->settings->limits, fault) == 0 &&
+                 build(sandbox, &confinement, fork, fault) == 0;
+    for (size_t i = 0; i < COUNT_OF(confinement.fds); i++)
+        close_fd(&confinement.fds[i]);
+    cgroup_close_entrances(&confinement.cgroup);
+    if (built)
+        return sandbox;
+    sandbox_destroy(sandbox);
+    return NULL;
+}
+
+static bool shares_namespace(pid_t pid, pid_t other, const char *kind)
+{
+    char path[64], names[2][64] = {"", ""};
+    for (int i = 0; i < 2; i++) {
+        snprintf(path, sizeof path, "/proc/%d/ns/%s", i ? pid : other, kind);
+        if (readlink(path, names[i], sizeof names[i] - 1) < 0)
+            return false;
+    }
+    return same(names[0], names[1]);
+}
+
+/* A runner confines itself, so its word is not taken for it. */
+static int check_runner(const struct sandbox *sandbox, pid_t pid, struct fault *fault)
+{
+    static const char *const kinds[] = {"pid", "mnt", "net", "ipc", "uts", "cgroup"};
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        if (!shares_namespace(pid, sandbox->init_pid, kinds[i]))
+            return FAULT(fault, "sandbox", "a runner is not in its cell's %s namespace", kinds[i]);
+    uid_t uid = sandbox->factory->config->uid;
+    AUTO_FREE char *path = must_format("/proc/%d/status", pid);
+    AUTO_FREE char *ids = must_format("\nUid:\t%u\t%u\t%u\t%u\nGid:\t%u\t%u\t%u\t%u\n", uid, uid,
+                                      uid, uid, uid, uid, uid, uid);
+    const char *const needed[] = {ids, "\nCapPrm:\t0000000000000000\n",
+                                  "\nCapBnd:\t0000000000000000\n", "\nNoNewPrivs:\t1\n",
+                                  "\nSeccomp:\t2\n"};
+    AUTO_BUFFER struct buffer status = {0};
+    io_read_file(AT_FDCWD, path, &status, MB);
+    for (size_t i = 0; i < COUNT_OF(needed); i++)
+        if (!strstr(buffer_text(&status), needed[i]))
+            return FAULT(fault, "sandbox", "a runner is not confined: its %.*s is wrong",
+                         (int)strcspn(needed[i] + 1, ":"), needed[i] + 1);
+    if (cgroup_count_processes(&sandbox->cgroup) != 2)
+        return FAULT(fault, "sandbox", "a runner is not in its cell's cgroup");
+    return 0;
+}
+
+static int adopt(struct sandbox *sandbox, pid_t pid, struct fault *fault)
+{
+    AUTO_CLOSE int program = (int)syscall(SYS_pidfd_open, pid, 0);
+    if (program < 0)
+        return FAULT_ERRNO(fault, "sandbox", "cannot watch a parked process");
+    if (sandbox->warm && check_runner(sandbox, pid, fault) < 0)
+        return -1;
+    sandbox->program = take_fd(&program);
+    sandbox->program_pid = pid;
+    return 0;
+}
+
+int sandbox_await(struct sandbox *sandbox, struct fault *fault)
+{
+    if (sandbox->parked)
+        return 0;
+    pid_t pid = expect(sandbox, CELL_PARKED, fault);
+    if (pid < 0 || (sandbox->program < 0 && adopt(sandbox, pid, fault) < 0))
+        return -1;
+    struct cgroup_usage usage;
+    cgroup_measure(&sandbox->cgroup, &usage);
+    sandbox->parked_cpu_us = usage.cpu_us;
+    sandbox->parked = true;
+    return 0;
+}
+
+void sandbox_warm(struct sandbox *sandbox)
+{
+    sandbox->warming_begun = true;
+    sandbox->parked = send(sandbox->control, CELL_WARM, strlen(CELL_WARM), MSG_NOSIGNAL) < 0;
+    /* One that has died is replaced when it is taken. */
+    sandbox->warming_done = sandbox->parked;
+}
+
+bool sandbox_is_alive(const struct sandbox *sandbox)
+{
+    struct pollfd ends[] = {
+        {sandbox->init, POLLIN}, {sandbox->program, POLLIN}, {sandbox->status, POLLIN}};
+    return poll(ends, COUNT_OF(ends), 0) == 0;
+}
+
+bool sandbox_hold(struct sandbox *sandbox)
+{
+    /* While it has not exited, its id is not anyone else's. */
+    if (poll(&(struct pollfd){sandbox->program, POLLIN}, 1, 0) != 0)
+        return false;
+    sandbox->held = ptrace(PTRACE_SEIZE, sandbox->program_pid, NULL, NULL) == 0;
+    return sandbox->held && ptrace(PTRACE_INTERRUPT, sandbox->program_pid, NULL, NULL) == 0;
+}
+
+/* The kernel kills the rest of a PID namespace with its init, and reaps that last. */
+void sandbox_condemn(const struct sandbox *sandbox)
+{
+    syscall(SYS_pidfd_send_signal, sandbox->init, SIGKILL, NULL, 0);
+}
+
+void sandbox_defer(const struct sandbox *sandbox, bool deferred)
+{
+    if (sandbox->held)
+        sched_setscheduler(sandbox->program_pid, deferred ? SCHED_IDLE : SCHED_OTHER,
+                           &(struct sched_param){0});
+}
+
+int sandbox_next_to_end(const struct sandbox *sandbox)
+{
+    return sandbox->held ? sandbox->program : sandbox->init;
+}
+
+bool sandbox_collect(struct sandbox *sandbox)
+{
+    /* A tracer has to collect the death before the parent can. */
+    int status = 0;
+    if (sandbox->held)
+        sandbox->held = waitpid(sandbox->program_pid, &status, __WALL) < 0 ? errno == EINTR
+                                                                           : WIFSTOPPED(status);
+    else if (!sandbox->ended)
+        sandbox->ended = waitpid(sandbox->init_pid, NULL, 0) > 0 || errno != EINTR;
+    return sandbox->ended;
+}
+
+void sandbox_kill(struct sandbox *sandbox)
+{
+    if (sandbox->init < 0)
+        return;
+    sandbox_condemn(sandbox);
+    sandbox_defer(sandbox, false);
+    while (!sandbox_collect(sandbox))
+        continue;
+}
+
+void sandbox_destroy(struct sandbox *sandbox)
+{
+    if (!sandbox)
+        return;
+    sandbox_kill(sandbox);
+    int *fds[] = {&sandbox->init,      &sandbox->program, &sandbox->input,  &sandbox->output[0],
+                  &sandbox->output[1], &sandbox->control, &sandbox->status, &sandbox->scratch};
+    for (size_t i = 0; i < COUNT_OF(fds); i++)
+        close_fd(fds[i]);
+    cgroup_remove(&sandbox->cgroup);
+    free(sandbox);
+}
+
+int sandbox_write_job_file(const struct sandbox *sandbox, const char *name, const void *data,
+                           size_t size)
+{
+    AUTO_FREE char *path = must_format("job/%s", name);
+    return io_write_file(sandbox->scratch, path, data, size, 0644);
+}
+
+int sandbox_write_skill_file(const struct sandbox *sandbox, const char *path, const void *data,
+                             size_t size, bool executable)
+{
+    AUTO_FREE char *place = must_format(CONFINE_HIDDEN "/skills/%s", path);
+    if (io_make_parents(sandbox->scratch, place, 0755) < 0)
+        return -1;
+    return io_write_file(sandbox->scratch, place, data, size, executable ? 0755 : 0644);
+}
+
+int sandbox_open_job_file(const struct sandbox *sandbox, const char *name)
+{
+    AUTO_FREE char *path = must_format("job/%s", name);
+    AUTO_CLOSE int fd = io_open_beneath(sandbox->scratch, path, O_RDONLY);
+    struct stat status;
+    return fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode) ? take_fd(&fd) : -1;
+}

@@ -1,0 +1,58 @@
+/* The processes and pipes of a cell: built ahead of time, used for one run and then destroyed. */
+#pragma once
+
+#include "worker/cell/namespaces/cell_factory.h"
+
+enum { SANDBOX_NO_FORK = -1 };
+
+/* The descriptors are the worker's ends. */
+struct sandbox {
+    const struct cell_factory *factory;
+    struct cgroup cgroup;
+    pid_t init_pid, program_pid;
+    int init, program; /* pidfds; `program` is -1 until it has parked */
+    int input, output[2], control, status;
+    int scratch; /* the cell's /run */
+    bool warm;   /* the program is an interpreter that can report its own exit */
+    bool parked; /* and not in a step of warming */
+    bool warming_begun, warming_done;
+    bool held;  /* the program is in a ptrace stop */
+    bool ended; /* no process is left */
+    int64_t parked_cpu_us;
+    int64_t peak_bytes; /* of memory, once it has been used */
+};
+
+/*
+ * Builds a sandbox, and starts parking a process in it: a runner from the template fork behind the
+ * socket `fork`, or for SANDBOX_NO_FORK one that will execute a command. Returns NULL with a fault.
+ */
+struct sandbox *sandbox_create(struct cell_factory *factory, int fork, struct fault *fault);
+/* Waits until that process has parked, and checks from outside that it is confined. */
+int sandbox_await(struct sandbox *sandbox, struct fault *fault);
+/* Whether a parked sandbox's processes are still there. */
+bool sandbox_is_alive(const struct sandbox *sandbox);
+
+/* Starts one step of having a parked runner take its page faults early; sandbox_await ends it. */
+void sandbox_warm(struct sandbox *sandbox);
+
+/* Stops the program's first thread in a way that no signal can undo. Returns whether it did. */
+bool sandbox_hold(struct sandbox *sandbox);
+/* Kills the sandbox without waiting. */
+void sandbox_condemn(const struct sandbox *sandbox);
+/* Has a condemned one free its memory only when the CPU has nothing else to do, or no longer. */
+void sandbox_defer(const struct sandbox *sandbox, bool deferred);
+/* For a condemned sandbox: the descriptor that is readable when sandbox_collect will not block. */
+int sandbox_next_to_end(const struct sandbox *sandbox);
+/* Reaps that process, and returns whether it was the last. */
+bool sandbox_collect(struct sandbox *sandbox);
+/* Returns once all of its processes have gone. Its files stay readable. */
+void sandbox_kill(struct sandbox *sandbox);
+/* Accepts NULL. */
+void sandbox_destroy(struct sandbox *sandbox);
+
+/* These are as in cell.h. */
+int sandbox_write_job_file(const struct sandbox *sandbox, const char *name, const void *data,
+                           size_t size);
+int sandbox_write_skill_file(const struct sandbox *sandbox, const char *path, const void *data,
+                             size_t size, bool executable);
+int sandbox_open_job_file(const struct sandbox *sandbox, const char *name);

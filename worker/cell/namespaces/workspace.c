@@ -1,0 +1,234 @@
+#include "worker/cell/namespaces/workspace.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mount.h>
+#include <sys/statfs.h>
+#include <sys/syscall.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include "common/base/digest.h"
+#include "common/base/io.h"
+#include "common/protocol/path.h"
+#include "worker/cell/confinement/confine.h"
+
+/* From linux/mount.h, which clashes with sys/mount.h in some versions of libc. */
+enum { TREE_CLONE = 1, MOVE_FROM_FD = 4 };
+
+/* Below this, copying is quicker than mounting. */
+enum { COPY_BYTES = 512 * 1024, NANOSECONDS = 1000000000 };
+
+static uid_t uid_of(const struct workspace *workspace)
+{
+    return workspace->sandbox->factory->config->uid;
+}
+
+static mode_t mode_of(const struct cell_file *file)
+{
+    return file->folder || file->executable ? 0755 : 0644;
+}
+
+/* Through an overlay, this copies up the file's metadata but not its bytes. */
+static int hand_over(const struct workspace *workspace, const struct cell_file *file)
+{
+    uid_t uid = uid_of(workspace);
+    int64_t time_ns = max_of(file->modified_ns, 0);
+    struct timespec time = {time_ns / NANOSECONDS, time_ns % NANOSECONDS};
+    if (fchownat(workspace->dir, file->path, uid, uid, 0) < 0 ||
+        fchmodat(workspace->dir, file->path, mode_of(file), 0) < 0)
+        return -1;
+    return file->folder ? 0
+                        : utimensat(workspace->dir, file->path, (struct timespec[]){time, time}, 0);
+}
+
+static int read_source(struct workspace *workspace, int source_dir, struct given_file *given,
+                       struct fault *fault)
+{
+    const struct cell_file *file = given->file;
+    given->bytes = io_read_range(workspace->arena, source_dir, file->source, 0, file->size);
+    if (!given->bytes)
+        return FAULT_ERRNO(fault, "storage", "cannot read the stored file \"%s\"", file->path);
+    return 0;
+}
+
+static int copy_in(struct workspace *workspace, int source_dir, struct fault *fault)
+{
+    workspace->dir = io_open_dir(workspace->sandbox->scratch, CONFINE_HIDDEN PATH_WORKSPACE);
+    if (workspace->dir < 0)
+        return FAULT_ERRNO(fault, "sandbox", "cannot open the cell's workspace");
+    for (size_t i = 0; i < workspace->count; i++) {
+        struct given_file *given = &workspace->given[i];
+        const struct cell_file *file = given->file;
+        if (!file->folder && read_source(workspace, source_dir, given, fault) < 0)
+            return -1;
+        int made = file->folder ? mkdirat(workspace->dir, file->path, 0755)
+                                : io_write_file(workspace->dir, file->path, given->bytes,
+                                                (size_t)file->size, 0644);
+        if (made < 0 || hand_over(workspace, file) < 0)
+            return FAULT_ERRNO(fault, "sandbox", "cannot copy \"%s\" into the cell", file->path);
+    }
+    return 0;
+}
+
+static int link_lower(struct workspace *workspace, const struct cell_files *files)
+{
+    char token[TOKEN_SIZE];
+    digest_token(token);
+    workspace->lower = arena_printf(workspace->arena, "%s/%s", files->scratch_path, token);
+    workspace->scratch = fcntl(files->scratch_dir, F_DUPFD_CLOEXEC, 0);
+    if (mkdirat(workspace->scratch, workspace->lower, 0755) < 0)
+        return -1;
+    AUTO_CLOSE int lower = io_open_dir(workspace->scratch, workspace->lower);
+    for (size_t i = 0; lower >= 0 && i < files->count; i++) {
+        const struct cell_file *file = &files->list[i];
+        if (file->folder ? mkdirat(lower, file->path, 0755)
+                         : linkat(files->source_dir, file->source, lower, file->path, 0))
+            return -1;
+    }
+    return take_fd(&lower);
+}
+
+/* Returns a detached mount. The layers are mounted in the worker's own namespace. */
+static int mount_overlay(struct workspace *workspace, int lower)
+{
+    const struct limits *limits = &workspace->sandbox->factory->config->settings->limits;
+    uid_t uid = uid_of(workspace);
+    if (confine_mount_scratch(WORKSPACE_STAGE, 0700, limits) < 0)
+        return -1;
+    if (mkdir(WORKSPACE_STAGE "/upper", 0755) < 0 || mkdir(WORKSPACE_STAGE "/work", 0700) < 0 ||
+        mkdir(WORKSPACE_STAGE "/merged", 0700) < 0 ||
+        chown(WORKSPACE_STAGE "/upper", uid, uid) < 0 ||
+        (workspace->upper = io_open_dir(AT_FDCWD, WORKSPACE_STAGE "/upper")) < 0) {
+        umount2(WORKSPACE_STAGE, MNT_DETACH);
+        return -1;
+    }
+    /* By descriptor: a ":" in a name would break the option, and the cell can read it. */
+    AUTO_FREE char *layers = must_format("lowerdir=/proc/self/fd/%d,upperdir=%s,workdir=%s,"
+                                         "metacopy=on,index=off,redirect_dir=on,xino=auto",
+                                         lower, WORKSPACE_STAGE "/upper", WORKSPACE_STAGE "/work");
+    if (mount("workspace", WORKSPACE_STAGE "/merged", "overlay", MS_NOSUID | MS_NODEV, layers) < 0)
+        return -1;
+    return (int)syscall(SYS_open_tree, AT_FDCWD, WORKSPACE_STAGE "/merged", TREE_CLONE | O_CLOEXEC);
+}
+
+static int attach(const struct sandbox *sandbox, int tree)
+{
+    if (setns(sandbox->init, CLONE_NEWNS) < 0)
+        return -1;
+    int verdict = (int)syscall(SYS_move_mount, tree, "", AT_FDCWD, PATH_WORKSPACE, MOVE_FROM_FD);
+    int error = errno;
+    if (setns(sandbox->factory->home, CLONE_NEWNS) < 0)
+        abort();
+    errno = error;
+    return verdict;
+}
+
+static int overlay_in(struct workspace *workspace, const struct cell_files *files,
+                      struct fault *fault)
+{
+    AUTO_CLOSE int lower = link_lower(workspace, files);
+    struct statfs system;
+    if (lower < 0 || fstatfs(lower, &system) < 0)
+        return FAULT_ERRNO(fault, "storage", "cannot link the workspace's files");
+    workspace->lower_is_on_nfs = system.f_type == NFS_SUPER_MAGIC;
+    AUTO_CLOSE int tree = mount_overlay(workspace, lower);
+    if (tree < 0 || (workspace->dir = io_open_dir(tree, ".")) < 0 ||
+        attach(workspace->sandbox, tree) < 0)
+        return FAULT_ERRNO(fault, "sandbox", "cannot mount the workspace as an overlay");
+    for (size_t i = 0; i < workspace->count; i++) {
+        struct given_file *given = &workspace->given[i];
+        struct stat upper;
+        if (hand_over(workspace, given->file) < 0 ||
+            fstatat(workspace->upper, given->file->path, &upper, 0) < 0)
+            return FAULT_ERRNO(fault, "sandbox", "cannot hand over \"%s\"", given->file->path);
+        given->upper_inode = upper.st_ino;
+    }
+    return 0;
+}
+
+void workspace_init(struct workspace *workspace, struct sandbox *sandbox, struct arena *arena)
+{
+    *workspace = (struct workspace){sandbox, arena, .dir = -1, .upper = -1, .scratch = -1};
+}
+
+int workspace_fill(struct workspace *workspace, const struct cell_files *files, struct fault *fault)
+{
+    int64_t bytes = 0;
+    workspace->count = files->count;
+    workspace->given = arena_alloc(workspace->arena, files->count * sizeof *workspace->given);
+    for (size_t i = 0; i < files->count; i++) {
+        workspace->given[i].file = &files->list[i];
+        bytes += files->list[i].size;
+    }
+    return bytes <= COPY_BYTES ? copy_in(workspace, files->source_dir, fault)
+                               : overlay_in(workspace, files, fault);
+}
+
+void workspace_close(struct workspace *workspace)
+{
+    /* The overlay lasts as long as the cell's mount namespace. */
+    if (workspace->lower_is_on_nfs)
+        sandbox_kill(workspace->sandbox);
+    workspace->lower_is_on_nfs = false;
+    close_fd(&workspace->dir);
+    if (workspace->upper >= 0)
+        umount2(WORKSPACE_STAGE, MNT_DETACH);
+    close_fd(&workspace->upper);
+    if (workspace->scratch >= 0)
+        io_remove_tree(workspace->scratch, workspace->lower);
+    close_fd(&workspace->scratch);
+}
+
+void workspace_let_go(struct workspace *workspace)
+{
+    if (workspace->lower_is_on_nfs)
+        workspace_close(workspace);
+}
+
+int workspace_write(const struct workspace *workspace, const char *path, const void *data,
+                    size_t size)
+{
+    uid_t uid = uid_of(workspace);
+    int verdict = io_make_parents(workspace->dir, path, 0755);
+    if (verdict == 0)
+        verdict = io_write_file(workspace->dir, path, data, size, 0644);
+    AUTO_FREE char *part = must_copy(path);
+    for (char *end = strchr(part, '\0'); verdict == 0 && end; end = strrchr(part, '/')) {
+        *end = '\0';
+        verdict = fchownat(workspace->dir, part, uid, uid, 0);
+    }
+    return verdict;
+}
+
+int workspace_open_file(const struct workspace *workspace, const char *path)
+{
+    return io_open_beneath(workspace->dir, path, O_RDONLY);
+}
+
+/* The overlay marks an upper file that has no bytes of its own, until it is first written. */
+static bool is_metadata_only(const struct workspace *workspace, const struct given_file *given)
+{
+    AUTO_CLOSE int upper = io_open_beneath(workspace->upper, given->file->path, O_RDONLY);
+    struct stat status;
+    return upper >= 0 && fstat(upper, &status) == 0 && status.st_ino == given->upper_inode &&
+           fgetxattr(upper, "trusted.overlay.metacopy", NULL, 0) >= 0;
+}
+
+bool workspace_is_untouched(const struct workspace *workspace, const struct given_file *given,
+                            const struct stat *status)
+{
+    static char now[COPY_BYTES];
+    int64_t size = given->file->size;
+    if (given->file->folder || status->st_size != size)
+        return false;
+    if (!given->bytes)
+        return is_metadata_only(workspace, given);
+    AUTO_CLOSE int fd = workspace_open_file(workspace, given->file->path);
+    return fd >= 0 && read(fd, now, (size_t)size) == size &&
+           memcmp(now, given->bytes, (size_t)size) == 0;
+}

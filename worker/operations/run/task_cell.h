@@ -1,0 +1,16 @@
+/* Takes a cell for a task, and fills it from the store. harvest.h is the way back. */
+#pragma once
+
+#include "worker/cell/cell.h"
+#include "worker/operations/task/task.h"
+#include "worker/runtimes/templates.h"
+
+/*
+ * A cell whose workspace holds `shown`, which are files and folders of the task's conversation. The
+ * task drops it once its result has been sent. Returns NULL with the task's fault.
+ */
+struct cell *task_cell_take(struct task *task, enum template_id id, int64_t memory_mb,
+                            const struct manifest *shown);
+
+/* Gives the cell the mounted skills. Returns {name: sha256}, or NULL with the task's fault. */
+struct value *task_cell_give_skills(struct task *task, struct cell *cell);
