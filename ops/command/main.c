@@ -3,10 +3,18 @@
 #include <stdlib.h>
 
 #include "common/config/options.h"
+#include "ops/command/cli/explain.h"
 #include "ops/command/cli/request.h"
-#include "ops/command/shared/terminal.h"
-#include "ops/command/shared/verbs.h"
+#include "ops/command/cli/run.h"
+#include "ops/command/dashboard/dashboard.h"
+#include "ops/command/dashboard/status.h"
+#include "ops/command/doctor/doctor.h"
+#include "ops/command/reprocess/batch.h"
+#include "ops/command/reprocess/replay.h"
+#include "ops/command/terminal/terminal.h"
+#include "ops/command/up/up.h"
 
+/* A verb's `main` takes the arguments from the verb's name on, and returns the exit code. */
 static const struct verb {
     const char *name;
     int (*main)(int argc, char **argv);

@@ -1,10 +1,10 @@
-/* `sandpool explain`: overrides the setting explain_actions in a running pool. */
+#include "ops/command/cli/explain.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "ops/command/cli/client.h"
-#include "ops/command/shared/terminal.h"
-#include "ops/command/shared/verbs.h"
+#include "ops/command/terminal/connect.h"
+#include "ops/command/terminal/terminal.h"
 
 static const struct choice {
     const char *word, *stored, *effect;
@@ -35,14 +35,15 @@ int explain_main(int argc, char **argv)
     options_parse(&line, &arena, argc, argv);
     const struct choice *choice = choice_of(&line);
     AUTO_CLIENT struct client client = {0};
-    client_open(&client, &line);
+    connect_client(&client, &line, NULL);
+    const struct blocking_redis *connection = &client.streams.connection;
     struct command command = {0};
     COMMAND_ADD(&command, choice->stored ? "HSET" : "HDEL",
-                arena_printf(&arena, "%s:config", client.prefix), "explain_actions");
+                blocking_key(connection, &arena, "config"), "explain_actions");
     if (choice->stored)
         command_add(&command, choice->stored);
     struct fault fault;
-    if (!redis_call(client.redis, &command, &arena, &fault)) {
+    if (!redis_call(connection->redis, &command, &arena, &fault)) {
         terminal_say("%s", fault.message);
         return EXIT_FAILURE;
     }

@@ -5,9 +5,11 @@
 #include <unistd.h>
 
 #include "common/base/digest.h"
+#include "common/client/exchange.h"
 #include "common/protocol/operations.h"
-#include "ops/command/shared/local.h"
-#include "ops/command/shared/terminal.h"
+#include "ops/command/local/input.h"
+#include "ops/command/terminal/connect.h"
+#include "ops/command/terminal/terminal.h"
 
 enum { MAX_OPTIONS = 24 };
 
@@ -33,7 +35,7 @@ const struct request_verb *request_find(const char *word)
     return NULL;
 }
 
-static const struct field *field_of(const struct request *request, const struct parameter *p)
+static const struct field *field_of(const struct cli_request *request, const struct parameter *p)
 {
     static const struct field own_flag = {"", FIELD_BOOL}, own_text = {"", FIELD_WORD};
     static const struct field own_list = {"", FIELD_WORD, .required = true, .repeated = true};
@@ -58,7 +60,7 @@ static const char *label(struct arena *arena, const struct parameter *p)
     return p->help ? arena_printf(arena, "--%s", option_name(arena, p)) : p->argument;
 }
 
-static const char *usage(const struct request *request)
+static const char *usage(const struct cli_request *request)
 {
     AUTO_BUFFER struct buffer text = {0};
     buffer_printf(&text, "sandpool %s%s [OPTION]...", request->verb->op,
@@ -74,7 +76,8 @@ static const char *usage(const struct request *request)
     return arena_text(request->arena, text.data);
 }
 
-static void read_command_line(struct request *request, struct words *words, int argc, char **argv)
+static void read_command_line(struct cli_request *request, struct words *words, int argc,
+                              char **argv)
 {
     const struct request_verb *verb = request->verb;
     struct option_spec options[MAX_OPTIONS] = {0}, *next = options;
@@ -104,7 +107,7 @@ static void read_command_line(struct request *request, struct words *words, int 
         options_fail(&request->line, "--conversation is required");
 }
 
-static struct value *convert(const struct request *request, const struct parameter *p,
+static struct value *convert(const struct cli_request *request, const struct parameter *p,
                              const char *text)
 {
     struct arena *arena = request->arena;
@@ -120,7 +123,7 @@ static struct value *convert(const struct request *request, const struct paramet
 }
 
 /* Returns NULL if the parameter is not given. `used` counts the operands that are taken. */
-static struct value *take(const struct request *request, const struct parameter *p,
+static struct value *take(const struct cli_request *request, const struct parameter *p,
                           const struct given *given, size_t *used)
 {
     const struct value *operands = request->line.operands;
@@ -138,7 +141,7 @@ static struct value *take(const struct request *request, const struct parameter 
     return list;
 }
 
-static void fill_job(struct request *request, const struct given *given)
+static void fill_job(struct cli_request *request, const struct given *given)
 {
     size_t used = 0;
     for (const struct parameter *p = request->verb->parameters; p && p->name; p++, given++) {
@@ -152,14 +155,14 @@ static void fill_job(struct request *request, const struct given *given)
                      value_str(value_at(request->line.operands, used)));
 }
 
-static int fill_from_stdin(struct request *request, struct fault *fault)
+static int fill_from_stdin(struct cli_request *request, struct fault *fault)
 {
     for (const struct parameter *p = request->verb->parameters; p && p->name; p++) {
         if (!p->or_stdin || value_get(request->job, p->name))
             continue;
         if (isatty(STDIN_FILENO))
             terminal_say("type the %s, and then Ctrl-D", p->name);
-        if (!value_set(request->job, p->name, local_read(request->arena, "-", fault)))
+        if (!value_set(request->job, p->name, input_read(request->arena, "-", fault)))
             return -1;
     }
     return 0;
@@ -171,14 +174,14 @@ static bool is_ok(const struct value *result)
 }
 
 /* Joins pages, whose list is named after the operation, until there are `limit` items or all. */
-static struct value *call(struct request *request, struct fault *fault)
+static struct value *call(struct cli_request *request, struct fault *fault)
 {
     const struct request_verb *verb = request->verb;
     int64_t limit = value_get_int(request->job, "limit", 0);
     struct value *items = value_new(request->arena, VALUE_LIST);
     for (;;) {
         struct value *result =
-            client_call(request->client, request->arena, request->job, NULL, fault);
+            exchange_call(request->client, request->arena, request->job, NULL, fault);
         if (!verb->cursor || !is_ok(result))
             return result;
         const struct value *page = value_get(result, verb->op), *last = NULL;
@@ -198,7 +201,7 @@ static struct value *call(struct request *request, struct fault *fault)
     }
 }
 
-static int show(const struct request *request, const struct value *result)
+static int show(const struct cli_request *request, const struct value *result)
 {
     AUTO_BUFFER struct buffer text = {0};
     if (is_ok(result) && request->verb->show)
@@ -215,7 +218,7 @@ static int show(const struct request *request, const struct value *result)
     return 0;
 }
 
-static int execute(struct request *request, struct fault *fault)
+static int execute(struct cli_request *request, struct fault *fault)
 {
     const struct request_verb *verb = request->verb;
     if ((verb->prepare && verb->prepare(request, fault) < 0) || fill_from_stdin(request, fault) < 0)
@@ -232,12 +235,12 @@ int request_main(const struct request_verb *verb, int argc, char **argv)
 {
     AUTO_ARENA struct arena arena = {0};
     AUTO_CLIENT struct client client = {0};
-    struct request request = {verb, &arena, .client = &client, .own = value_new(&arena, VALUE_MAP)};
+    struct cli_request request = {verb, &arena, .client = &client,
+                                  .own = value_new(&arena, VALUE_MAP)};
     struct words words = {0};
     read_command_line(&request, &words, argc, argv);
-    client_open(&client, &request.line);
+    connect_client(&client, &request.line, words.wait_s);
     client.tenant = words.tenant;
-    client_set_patience(&client, &request.line, words.wait_s);
     /* Skill changes are journalled, so a new name each time would litter the store. */
     if (!words.conversation)
         words.conversation =

@@ -1,7 +1,8 @@
 /* A verb that sends one operation of the wire, described as data. catalogue.c has the rows. */
 #pragma once
 
-#include "ops/command/cli/client.h"
+#include "common/client/client.h"
+#include "common/config/options.h"
 
 /* The operation's field of this name decides how the text is read. */
 struct parameter {
@@ -13,7 +14,7 @@ struct parameter {
     bool or_stdin;        /* read from stdin if it is not given */
 };
 
-struct request {
+struct cli_request {
     const struct request_verb *verb;
     struct arena *arena;
     struct command_line line;
@@ -29,8 +30,8 @@ struct request_verb {
     /* Appends a successful result for people to read; may be NULL. */
     void (*show)(struct buffer *out, const struct value *result);
     /* Optional steps before the job is sent, and after it has succeeded. */
-    int (*prepare)(struct request *request, struct fault *fault);
-    int (*finish)(struct request *request, struct value *result, struct fault *fault);
+    int (*prepare)(struct cli_request *request, struct fault *fault);
+    int (*finish)(struct cli_request *request, struct value *result, struct fault *fault);
     /* For a result that comes in pages: the key of an item that `after` takes. */
     const char *cursor;
     bool needs_no_conversation;

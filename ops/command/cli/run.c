@@ -1,16 +1,18 @@
-/* `sandpool run`: upload, run and download, as a chat's back end would. */
+#include "ops/command/cli/run.h"
+
 #include <stdlib.h>
 #include <string.h>
 
 #include "common/base/digest.h"
 #include "common/base/io.h"
 #include "common/base/text.h"
+#include "common/client/exchange.h"
 #include "common/protocol/path.h"
 #include "ops/command/cli/transcript.h"
-#include "ops/command/shared/local.h"
-#include "ops/command/shared/save.h"
-#include "ops/command/shared/terminal.h"
-#include "ops/command/shared/verbs.h"
+#include "ops/command/local/input.h"
+#include "ops/command/local/save.h"
+#include "ops/command/terminal/connect.h"
+#include "ops/command/terminal/terminal.h"
 
 struct run {
     struct arena *arena;
@@ -51,7 +53,7 @@ static int add_upload(struct run *run, const char *local, struct value *data, st
 static int add_program(struct run *run, const char *local, struct fault *fault)
 {
     struct value *source =
-        local ? local_read(run->arena, local, fault) : value_new_str(run->arena, run->code);
+        local ? input_read(run->arena, local, fault) : value_new_str(run->arena, run->code);
     if (!source)
         return -1;
     if (!local || same(local, "-")) {
@@ -98,11 +100,11 @@ static int build_job(struct run *run, struct fault *fault)
     for (size_t i = run->code ? 0 : 1; i < value_count(operands); i++)
         value_push(args, value_at(operands, i));
     if (add_program(run, run->code ? NULL : value_str(value_at(operands, 0)), fault) < 0 ||
-        (run->input && !value_set(run->job, "stdin", local_read(run->arena, run->input, fault))))
+        (run->input && !value_set(run->job, "stdin", input_read(run->arena, run->input, fault))))
         return -1;
     for (size_t i = 0; i < value_count(run->attached); i++) {
         const char *local = value_str(value_at(run->attached, i));
-        struct value *data = local_read(run->arena, local, fault);
+        struct value *data = input_read(run->arena, local, fault);
         if (!data || add_upload(run, local, data, fault) < 0)
             return -1;
     }
@@ -117,7 +119,7 @@ static int upload_all(struct run *run, struct fault *fault)
         struct value *job = client_new_job(run->client, run->arena, "upload", run->conversation);
         value_push(value_set_new(job, "files", VALUE_LIST), file);
         struct fault cause;
-        if (!client_require(run->client, run->arena, job, &cause))
+        if (!exchange_require(run->client, run->arena, job, &cause))
             return FAULT(fault, NULL, "cannot upload %s: %s", value_get_str(file, "path"),
                          cause.message);
     }
@@ -183,6 +185,11 @@ static void on_interrupt(int number)
     interrupted = 1;
 }
 
+static void say_cancelling(void *context)
+{
+    terminal_say("cancelling the job; a second Ctrl-C stops waiting for that");
+}
+
 /* The first SIGINT cancels the job. It stays ignored where it was, as in a background command. */
 static struct value *follow_job(struct run *run, struct transcript *transcript, struct fault *fault)
 {
@@ -191,8 +198,9 @@ static struct value *follow_job(struct run *run, struct transcript *transcript, 
     sigaction(SIGINT, NULL, &before);
     if (before.sa_handler != SIG_IGN)
         sigaction(SIGINT, &once, NULL);
-    const struct listener listener = {transcript_on_event, transcript, &interrupted};
-    struct value *result = client_call(run->client, run->arena, run->job, &listener, fault);
+    const struct exchange_listener listener = {transcript_on_event, transcript, &interrupted,
+                                               say_cancelling};
+    struct value *result = exchange_call(run->client, run->arena, run->job, &listener, fault);
     sigaction(SIGINT, &before, NULL);
     return result;
 }
@@ -278,9 +286,8 @@ int run_main(int argc, char **argv)
                       .out = ".",
                       .conversation = arena_printf(&arena, "cli-%s", token)};
     read_command_line(&run, argc, argv);
-    client_open(&client, &run.line);
+    connect_client(&client, &run.line, run.wait_s);
     client.tenant = run.tenant;
-    client_set_patience(&client, &run.line, run.wait_s);
     struct fault fault;
     int code = execute(&run, &fault);
     if (code < 0)

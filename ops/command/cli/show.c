@@ -5,23 +5,22 @@
 #include <time.h>
 
 #include "common/base/text.h"
+#include "ops/command/terminal/columns.h"
 
-enum { MAX_COLUMNS = 8, GAP = 2 };
-
-/* A table's columns end with a NULL key. */
-struct column {
+/* A table's columns end with a NULL key. `add` appends a cell's text, not yet escaped. */
+struct result_column {
     const char *key, *title;
     void (*add)(struct buffer *out, const struct value *cell);
 };
 
-#define COLUMNS(...) ((const struct column[]){__VA_ARGS__, {0}})
+#define COLUMNS(...) ((const struct result_column[]){__VA_ARGS__, {0}})
 
 static void add_plain(struct buffer *out, const struct value *cell)
 {
     if (value_is(cell, VALUE_INT))
         buffer_printf(out, "%" PRId64, cell->number);
     else if (value_is(cell, VALUE_STR))
-        text_escape(out, cell->bytes, cell->size, "");
+        buffer_add(out, cell->bytes, cell->size);
     else
         buffer_add_text(out, "-");
 }
@@ -49,43 +48,32 @@ static void add_subject(struct buffer *out, const struct value *job)
         buffer_printf(out, " and %zu more", value_count(files) - 1);
 }
 
-/* Row 0 holds the titles. Returns the cell's width. */
-static int64_t add_cell(struct buffer *out, const struct value *rows, size_t row,
-                        const struct column *column)
+static void add_table(struct buffer *out, const struct value *rows,
+                      const struct result_column *columns)
 {
-    size_t start = out->size;
-    if (row == 0)
-        buffer_add_text(out, column->title);
-    else
-        (column->add ? column->add : add_plain)(out,
-                                                value_get(value_at(rows, row - 1), column->key));
-    return (int64_t)text_count(buffer_text(out) + start, out->size - start);
-}
-
-static void add_table(struct buffer *out, const struct value *rows, const struct column *columns)
-{
-    int64_t widths[MAX_COLUMNS] = {0};
-    AUTO_BUFFER struct buffer draft = {0};
-    for (size_t row = 0; row <= value_count(rows); row++)
-        for (size_t i = 0; columns[i].key; i++)
-            widths[i] = max_of(widths[i], add_cell(&draft, rows, row, &columns[i]));
-    for (size_t row = 0; row <= value_count(rows); row++) {
-        for (size_t i = 0; columns[i].key; i++) {
-            int64_t width = add_cell(out, rows, row, &columns[i]);
-            if (columns[i + 1].key)
-                buffer_printf(out, "%*s", (int)(widths[i] - width) + GAP, "");
+    AUTO_COLUMNS struct columns table = {0};
+    while (columns[table.count].key)
+        table.count++;
+    for (size_t i = 0; i < table.count; i++)
+        columns_add(&table, columns[i].title, strlen(columns[i].title));
+    for (size_t row = 0; row < value_count(rows); row++) {
+        for (size_t i = 0; i < table.count; i++) {
+            AUTO_BUFFER struct buffer cell = {0};
+            (columns[i].add ? columns[i].add
+                            : add_plain)(&cell, value_get(value_at(rows, row), columns[i].key));
+            columns_add(&table, buffer_text(&cell), cell.size);
         }
-        buffer_add_text(out, "\n");
     }
+    columns_write(&table, out);
 }
 
 static void add_line(struct buffer *out, const char *indent, const char *name,
                      const struct value *value)
 {
-    AUTO_FREE char *label = must_format("%s%s", indent, name ? name : "");
-    add_plain(out, &(struct value){VALUE_STR, strlen(label), .bytes = label});
-    buffer_add_text(out, " ");
-    add_plain(out, value);
+    AUTO_BUFFER struct buffer line = {0};
+    buffer_printf(&line, "%s%s ", indent, name ? name : "");
+    add_plain(&line, value);
+    text_escape(out, line.data, line.size, "");
     buffer_add_text(out, "\n");
 }
 

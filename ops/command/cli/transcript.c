@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "ops/command/shared/terminal.h"
+#include "ops/command/terminal/terminal.h"
 
 static const struct {
     const char *name, *truncated;

@@ -5,11 +5,13 @@
 #include <unistd.h>
 
 #include "common/base/io.h"
+#include "common/client/download.h"
 #include "common/protocol/path.h"
-#include "ops/command/shared/local.h"
-#include "ops/command/shared/save.h"
+#include "ops/command/local/input.h"
+#include "ops/command/local/save.h"
+#include "ops/command/terminal/terminal.h"
 
-int transfer_prepare_upload(struct request *request, struct fault *fault)
+int transfer_prepare_upload(struct cli_request *request, struct fault *fault)
 {
     struct arena *arena = request->arena;
     const struct value *locals = value_get(request->own, "files");
@@ -24,13 +26,13 @@ int transfer_prepare_upload(struct request *request, struct fault *fault)
         struct value *file = value_push(files, value_new(arena, VALUE_MAP));
         value_set_str(file, "path",
                       into && *into ? arena_printf(arena, "%s/%s", into, path) : path);
-        if (!value_set(file, "data", local_read(arena, local, fault)))
+        if (!value_set(file, "data", input_read(arena, local, fault)))
             return -1;
     }
     return 0;
 }
 
-int transfer_prepare_download(struct request *request, struct fault *fault)
+int transfer_prepare_download(struct cli_request *request, struct fault *fault)
 {
     struct value *job = request->job, *own = request->own;
     bool printing = value_get(own, "stdout");
@@ -44,7 +46,7 @@ int transfer_prepare_download(struct request *request, struct fault *fault)
 }
 
 /* Saves `data` as `name`, or the workspace's file of that name if `data` is NULL. */
-static int save(const struct request *request, struct saver saver, const char *name,
+static int save(const struct cli_request *request, struct saver saver, const char *name,
                 const struct value *data, struct value *result, struct fault *fault)
 {
     const char *out = value_get_str(request->own, "out");
@@ -64,13 +66,20 @@ static int save(const struct request *request, struct saver saver, const char *n
     return 0;
 }
 
-static const char *clean_path(const struct request *request, struct fault *fault)
+static const char *clean_path(const struct cli_request *request, struct fault *fault)
 {
     const char *path = value_get_str(request->job, "path");
     return path_clean(request->arena, path, strlen(path), fault);
 }
 
-int transfer_finish_download(struct request *request, struct value *result, struct fault *fault)
+static int print_piece(void *context, const char *bytes, size_t size, struct fault *fault)
+{
+    return terminal_relay(STDOUT_FILENO, bytes, size) < 0
+               ? FAULT_ERRNO(fault, NULL, "cannot write it")
+               : 0;
+}
+
+int transfer_finish_download(struct cli_request *request, struct value *result, struct fault *fault)
 {
     const struct value *job = request->job;
     const struct saver saver = {
@@ -81,12 +90,16 @@ int transfer_finish_download(struct request *request, struct value *result, stru
         return -1;
     if (!value_get(request->own, "stdout"))
         return save(request, saver, path, NULL, result, fault);
-    const struct range range = {value_get_int(job, "offset", 0),
-                                value_get_int(request->own, "length", INT64_MAX)};
-    return save_range(&saver, path, range, STDOUT_FILENO, fault);
+    const struct download range = {saver.conversation,
+                                   path,
+                                   saver.revision,
+                                   .offset = value_get_int(job, "offset", 0),
+                                   .length = value_get_int(request->own, "length", INT64_MAX),
+                                   .on_piece = print_piece};
+    return download_run(request->client, range, fault);
 }
 
-int transfer_finish_view(struct request *request, struct value *result, struct fault *fault)
+int transfer_finish_view(struct cli_request *request, struct value *result, struct fault *fault)
 {
     const char *path = clean_path(request, fault);
     const struct value *data = value_get(result, "data");

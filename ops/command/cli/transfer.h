@@ -3,11 +3,12 @@
 
 #include "ops/command/cli/request.h"
 
-int transfer_prepare_upload(struct request *request, struct fault *fault);
+int transfer_prepare_upload(struct cli_request *request, struct fault *fault);
 
 /* The job asks for no bytes, and so finds the revision from which all ranges are then fetched. */
-int transfer_prepare_download(struct request *request, struct fault *fault);
+int transfer_prepare_download(struct cli_request *request, struct fault *fault);
 
 /* These replace the result's `data` with `saved`, a map from the job's path to the local one. */
-int transfer_finish_download(struct request *request, struct value *result, struct fault *fault);
-int transfer_finish_view(struct request *request, struct value *result, struct fault *fault);
+int transfer_finish_download(struct cli_request *request, struct value *result,
+                             struct fault *fault);
+int transfer_finish_view(struct cli_request *request, struct value *result, struct fault *fault);

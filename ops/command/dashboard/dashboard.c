@@ -1,17 +1,17 @@
-/* `sandpool dashboard`: the page, the snapshot and the metrics over HTTP. It keeps no state. */
+#include "ops/command/dashboard/dashboard.h"
+
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "common/base/log.h"
 #include "ops/command/dashboard/server.h"
-#include "ops/command/shared/terminal.h"
-#include "ops/command/shared/verbs.h"
+#include "ops/command/terminal/terminal.h"
 
 /* Well within Prometheus's time-out, so that a silent Redis shows as sandpool_up 0. */
 enum { SILENCE_MS = 3000 };
 
-static int serve(struct source *source, const char *address, const char *token_file,
+static int serve(struct status_source *source, const char *address, const char *token_file,
                  struct fault *fault)
 {
     struct access access = {0};
@@ -54,7 +54,7 @@ int dashboard_main(int argc, char **argv)
     };
     options_parse(&line, &arena, argc, argv);
     log_init("dashboard", LOG_LEVEL_INFO);
-    AUTO_SOURCE struct source source = {0};
+    AUTO_SOURCE struct status_source source = {0};
     source_open(&source, &line, SILENCE_MS);
     struct fault fault;
     if (serve(&source, address ? address : "127.0.0.1:9180", token_file, &fault) == 0)

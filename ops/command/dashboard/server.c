@@ -16,7 +16,7 @@ enum { IDLE_S = 30 };
 
 extern const struct asset web_assets[];
 
-struct answer {
+struct http_answer {
     unsigned status;
     const char *type;
     struct buffer body;
@@ -38,7 +38,7 @@ static const char *const file_types[][2] = {
     {"svg", "image/svg+xml"},
 };
 
-static void say(struct answer *answer, unsigned status, const char *text)
+static void say(struct http_answer *answer, unsigned status, const char *text)
 {
     answer->status = status;
     buffer_printf(&answer->body, "%s\n", text);
@@ -55,7 +55,7 @@ static void write_health(struct buffer *out, struct arena *arena, const struct v
     buffer_printf(out, "%s%s\n", error ? "Redis cannot be read: " : "ok", error ? error : "");
 }
 
-static const struct route {
+static const struct http_route {
     const char *path, *type;
     void (*write)(struct buffer *out, struct arena *arena, const struct value *reading);
     bool history;
@@ -66,7 +66,8 @@ static const struct route {
     {"/healthz", PLAIN_TEXT, write_health, false, MHD_HTTP_SERVICE_UNAVAILABLE},
 };
 
-static void serve_route(struct server *server, const struct route *route, struct answer *answer)
+static void serve_route(struct server *server, const struct http_route *route,
+                        struct http_answer *answer)
 {
     AUTO_ARENA struct arena arena = {0};
     const struct value *reading = source_read(server->source, &arena, route->history);
@@ -74,14 +75,14 @@ static void serve_route(struct server *server, const struct route *route, struct
     if (error && !server->redis_down)
         LOG_WARNING("redis.down", "reason", error);
     if (!error && server->redis_down)
-        LOG_INFO("redis.up", "redis", server->source->address.shown);
+        LOG_INFO("redis.up", "redis", server->source->connection.url.shown);
     server->redis_down = error;
     answer->status = error ? route->status_when_down : MHD_HTTP_OK;
     answer->type = route->type;
     route->write(&answer->body, &arena, reading);
 }
 
-static void serve_file(const char *url, struct answer *answer)
+static void serve_file(const char *url, struct http_answer *answer)
 {
     /* A browser asks for this icon by itself when it shows the JSON or the metrics. */
     const char *path = same(url, "/")              ? "/index.html"
@@ -118,7 +119,7 @@ static bool has_token(const struct access *access, struct MHD_Connection *connec
 }
 
 static bool admit(const struct access *access, struct MHD_Connection *connection,
-                  const char *method, struct answer *answer)
+                  const char *method, struct http_answer *answer)
 {
     if (*access->token_digest && !has_token(access, connection))
         say(answer, MHD_HTTP_UNAUTHORIZED,
@@ -131,7 +132,8 @@ static bool admit(const struct access *access, struct MHD_Connection *connection
     return answer->status == MHD_HTTP_OK;
 }
 
-static enum MHD_Result send_answer(struct MHD_Connection *connection, const struct answer *answer)
+static enum MHD_Result send_answer(struct MHD_Connection *connection,
+                                   const struct http_answer *answer)
 {
     struct MHD_Response *response = MHD_create_response_from_buffer(
         answer->body.size, answer->body.data, MHD_RESPMEM_MUST_COPY);
@@ -149,7 +151,7 @@ static enum MHD_Result send_answer(struct MHD_Connection *connection, const stru
     return result;
 }
 
-static void serve(struct server *server, const char *url, struct answer *answer)
+static void serve(struct server *server, const char *url, struct http_answer *answer)
 {
     for (size_t i = 0; i < COUNT_OF(routes); i++) {
         if (same(url, routes[i].path)) {
@@ -166,7 +168,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
                                   size_t *upload_size, void **admitted)
 {
     struct server *server = context;
-    struct answer answer = {MHD_HTTP_OK, PLAIN_TEXT};
+    struct http_answer answer = {MHD_HTTP_OK, PLAIN_TEXT};
     if (*upload_size) {
         *upload_size = 0;
         return MHD_YES;

@@ -7,7 +7,7 @@
 
 /* Between start and stop, one thread of the server's own is the only user of these. */
 struct server {
-    struct source *source;
+    struct status_source *source;
     const struct access *access;
     struct MHD_Daemon *daemon;
     struct callers callers;

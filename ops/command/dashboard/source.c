@@ -8,38 +8,34 @@ enum { REST_MS = 500 };
 
 static void on_up(void *context)
 {
-    scripts_load(((struct source *)context)->redis);
+    scripts_load(((struct status_source *)context)->connection.redis);
 }
 
-void source_open(struct source *source, const struct command_line *line, int64_t silence_ms)
+void source_open(struct status_source *source, const struct command_line *line, int64_t silence_ms)
 {
-    *source = (struct source){.prefix = line->settings.prefix};
-    if (redis_url_from_settings(&source->address, &line->settings, &source->failure) < 0)
+    *source = (struct status_source){0};
+    const struct redis_owner owner = {.on_up = on_up, .context = source, .silence_ms = silence_ms};
+    if (blocking_open(&source->connection, &line->settings, owner, &source->failure) < 0)
         options_fail(line, "%s", source->failure.message);
-    struct redis_owner owner = {
-        .on_up = on_up, .context = source, .silence_ms = silence_ms, .quiet = true};
-    source->loop = ev_loop_new(EVFLAG_NOENV);
-    source->redis = redis_open(source->loop, &source->address, &owner);
 }
 
-void source_close(struct source *source)
+void source_close(struct status_source *source)
 {
-    redis_close(source->redis);
-    if (source->loop)
-        ev_loop_destroy(source->loop);
+    blocking_close(&source->connection);
 }
 
-static const struct value *ask(struct source *source, struct arena *arena, bool history)
+static const struct value *ask(struct status_source *source, struct arena *arena, bool history)
 {
     struct command command = {0};
-    scripts_command(&command, "status", source->prefix);
+    scripts_command(&command, "status", source->connection.prefix);
     command_add_int(&command, history);
-    bool was_up = redis_is_up(source->redis);
+    bool was_up = redis_is_up(source->connection.redis);
     int64_t began_ms = monotonic_ms();
-    const struct value *reply = redis_call(source->redis, &command, arena, &source->failure);
+    const struct value *reply =
+        redis_call(source->connection.redis, &command, arena, &source->failure);
     /* Nothing watches the connection between readings, so it may have been closed long ago. */
     if (!reply && was_up && monotonic_ms() - began_ms < REST_MS)
-        reply = redis_call(source->redis, &command, arena, &source->failure);
+        reply = redis_call(source->connection.redis, &command, arena, &source->failure);
     return reply;
 }
 
@@ -54,7 +50,7 @@ static void on_minute(void *minutes, const struct value *reply)
 }
 
 /* One round trip. Replies come in order, so the last one's wait covers all. */
-static bool add_minutes(struct source *source, struct value *reading)
+static bool add_minutes(struct status_source *source, struct value *reading)
 {
     const struct value *keys = value_get(reading, "minute_keys");
     struct value *minutes = value_set_new(reading, "minutes", VALUE_LIST);
@@ -62,15 +58,15 @@ static bool add_minutes(struct source *source, struct value *reading)
         struct command command = {0};
         COMMAND_ADD(&command, "HGETALL", value_str(value_at(keys, i)));
         if (i + 1 < value_count(keys))
-            redis_send(source->redis, &command, on_minute, minutes);
+            redis_send(source->connection.redis, &command, on_minute, minutes);
         else
-            on_minute(minutes,
-                      redis_call(source->redis, &command, reading->arena, &source->failure));
+            on_minute(minutes, redis_call(source->connection.redis, &command, reading->arena,
+                                          &source->failure));
     }
     return value_count(minutes) == value_count(keys);
 }
 
-static struct value *read_all(struct source *source, struct arena *arena, bool history)
+static struct value *read_all(struct status_source *source, struct arena *arena, bool history)
 {
     const struct value *reply = ask(source, arena, history);
     if (!reply)
@@ -81,7 +77,7 @@ static struct value *read_all(struct source *source, struct arena *arena, bool h
     return reading && add_minutes(source, reading) ? reading : NULL;
 }
 
-struct value *source_read(struct source *source, struct arena *arena, bool history)
+struct value *source_read(struct status_source *source, struct arena *arena, bool history)
 {
     if (monotonic_ms() >= source->resting_until_ms) {
         struct value *reading = read_all(source, arena, history);

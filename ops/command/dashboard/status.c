@@ -1,4 +1,5 @@
-/* `sandpool status`: the dashboard's snapshot, for a terminal. */
+#include "ops/command/dashboard/status.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,8 +12,7 @@
 #include "ops/command/dashboard/snapshot.h"
 #include "ops/command/dashboard/source.h"
 #include "ops/command/dashboard/space.h"
-#include "ops/command/shared/terminal.h"
-#include "ops/command/shared/verbs.h"
+#include "ops/command/terminal/terminal.h"
 
 enum { SILENCE_MS = 10000, MAX_COLUMNS = 8, FEW_ROWS = 10 };
 
@@ -336,7 +336,7 @@ int status_main(int argc, char **argv)
         .takes_redis = true,
     };
     options_parse(&line, &arena, argc, argv);
-    AUTO_SOURCE struct source source = {0};
+    AUTO_SOURCE struct status_source source = {0};
     source_open(&source, &line, SILENCE_MS);
     const struct value *reading = source_read(&source, &arena, true);
     const char *error = value_get_str(reading, "error");

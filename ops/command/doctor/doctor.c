@@ -1,24 +1,26 @@
-/* `sandpool doctor`: runs every check, and says how to mend each that does not pass. */
+#include "ops/command/doctor/doctor.h"
+
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "common/client/blocking.h"
 #include "common/config/options.h"
-#include "ops/command/doctor/checks.h"
-#include "ops/command/shared/terminal.h"
-#include "ops/command/shared/verbs.h"
+#include "ops/command/doctor/host_checks.h"
+#include "ops/command/doctor/redis_checks.h"
+#include "ops/command/terminal/terminal.h"
 
 enum { SILENCE_MS = 10000 };
 
 static const char *const verdicts[] = {
     [VERDICT_OK] = "ok", [VERDICT_WARNING] = "warning", [VERDICT_FAILED] = "failed"};
 
-struct report {
+struct doctor_report {
     struct value *findings;
     struct buffer text;
     bool failed;
 };
 
-static void record(struct report *report, const char *name, struct finding finding)
+static void record(struct doctor_report *report, const char *name, struct finding finding)
 {
     struct value *entry = value_set_new(report->findings, name, VALUE_MAP);
     value_set_str(entry, "verdict", verdicts[finding.verdict]);
@@ -30,7 +32,7 @@ static void record(struct report *report, const char *name, struct finding findi
     report->failed |= finding.verdict == VERDICT_FAILED;
 }
 
-static void run_checks(struct report *report, const struct check *checks,
+static void run_checks(struct doctor_report *report, const struct check *checks,
                        const struct examination *examination)
 {
     for (const struct check *check = checks; check->name; check++)
@@ -43,7 +45,8 @@ static void note_failure(void *context, const char *reason, bool lasting)
     examination->redis_failure = arena_text(examination->arena, reason);
 }
 
-static void question_redis(struct report *report, struct examination *examination, const char *url)
+static void question_redis(struct doctor_report *report, struct examination *examination,
+                           const char *url)
 {
     struct command command = {.optional = true};
     struct fault fault;
@@ -60,22 +63,17 @@ static void question_redis(struct report *report, struct examination *examinatio
     run_checks(report, redis_checks, examination);
 }
 
-static void examine_redis(struct report *report, struct examination *examination,
+static void examine_redis(struct doctor_report *report, struct examination *examination,
                           const struct command_line *line)
 {
-    struct redis_url address;
+    const struct redis_owner owner = {
+        .context = examination, .silence_ms = SILENCE_MS, .on_failure = note_failure};
+    AUTO_BLOCKING struct blocking_redis connection = {0};
     struct fault fault;
-    if (redis_url_from_settings(&address, &line->settings, &fault) < 0)
+    if (blocking_open(&connection, &line->settings, owner, &fault) < 0)
         options_fail(line, "%s", fault.message);
-    struct redis_owner owner = {.context = examination,
-                                .silence_ms = SILENCE_MS,
-                                .quiet = true,
-                                .on_failure = note_failure};
-    struct ev_loop *loop = ev_loop_new(EVFLAG_NOENV);
-    examination->redis = redis_open(loop, &address, &owner);
-    question_redis(report, examination, address.shown);
-    redis_close(examination->redis);
-    ev_loop_destroy(loop);
+    examination->redis = connection.redis;
+    question_redis(report, examination, connection.url.shown);
 }
 
 int doctor_main(int argc, char **argv)
@@ -95,7 +93,7 @@ int doctor_main(int argc, char **argv)
     };
     options_parse(&line, &arena, argc, argv);
     struct examination examination = {&arena, &line.settings};
-    struct report report = {value_new(&arena, VALUE_MAP)};
+    struct doctor_report report = {value_new(&arena, VALUE_MAP)};
     run_checks(&report, host_checks, &examination);
     if (*line.settings.redis_url)
         examine_redis(&report, &examination, &line);

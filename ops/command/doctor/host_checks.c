@@ -1,3 +1,5 @@
+#include "ops/command/doctor/host_checks.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/seccomp.h>
@@ -14,8 +16,7 @@
 #include <unistd.h>
 
 #include "common/base/io.h"
-#include "ops/command/doctor/checks.h"
-#include "ops/command/shared/host.h"
+#include "ops/command/local/host.h"
 
 enum { OLDEST_MAJOR = 5, OLDEST_MINOR = 15 };
 

@@ -1,11 +1,12 @@
 /* These read INFO where they can, because hosted servers often forbid CONFIG. */
+#include "ops/command/doctor/redis_checks.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "common/base/digest.h"
 #include "common/redis/scripts.h"
-#include "ops/command/doctor/checks.h"
 
 static struct finding redis_failed(struct arena *arena, const char *reason)
 {

@@ -1,16 +1,18 @@
-/* `sandpool batch`: run one new program on each of many stored conversations. */
+#include "ops/command/reprocess/batch.h"
+
 #include <string.h>
 #include <strings.h>
 
+#include "common/base/digest.h"
 #include "common/protocol/path.h"
 #include "common/protocol/wire.h"
+#include "ops/command/local/input.h"
+#include "ops/command/local/save.h"
 #include "ops/command/reprocess/collect.h"
-#include "ops/command/shared/local.h"
-#include "ops/command/shared/save.h"
-#include "ops/command/shared/terminal.h"
-#include "ops/command/shared/verbs.h"
+#include "ops/command/reprocess/driver.h"
+#include "ops/command/terminal/terminal.h"
 
-struct batch {
+struct batch_program {
     const char *file, *language, *out, *timeout_ms, *memory_mb;
     struct value *args, *inputs;
     struct collection collection;
@@ -47,7 +49,7 @@ static void copy_outcome(struct visit *visit, const struct value *result)
 
 static int run_program(struct visit *visit)
 {
-    const struct batch *batch = visit->bulk->context;
+    const struct batch_program *batch = visit->bulk->context;
     int stored = is_stored(visit);
     if (stored <= 0)
         return stored < 0 ? -1 : skip(visit, "the conversation has ended");
@@ -65,9 +67,9 @@ static int run_program(struct visit *visit)
     }
     if (same(value_get_str(result, "status"), "rejected"))
         return skip(visit, visit_message(result));
-    int verdict = batch->out ? collect_files(visit, &batch->collection, result) : 0;
+    int status = batch->out ? collect_files(visit, &batch->collection, result) : 0;
     copy_outcome(visit, result);
-    return verdict;
+    return status;
 }
 
 static void begin(struct value *line)
@@ -115,7 +117,7 @@ static void describe(const struct value *line, struct buffer *out)
 }
 
 /* The program is sent as a snippet, so that it neither stays in a workspace nor replaces a file. */
-static const char *language_of(const struct bulk *bulk, const struct batch *batch)
+static const char *language_of(const struct bulk *bulk, const struct batch_program *batch)
 {
     static const char *const unlike_their_language[][2] = {
         {"mjs", "javascript"},
@@ -133,12 +135,12 @@ static const char *language_of(const struct bulk *bulk, const struct batch *batc
     return extension;
 }
 
-static int build_fields(const struct bulk *bulk, struct batch *batch, struct fault *fault)
+static int build_fields(const struct bulk *bulk, struct batch_program *batch, struct fault *fault)
 {
     const char *const limits[][3] = {{"timeout_ms", "--timeout-ms", batch->timeout_ms},
                                      {"memory_mb", "--memory-mb", batch->memory_mb}};
     struct value *fields = batch->fields = value_new(bulk->arena, VALUE_MAP);
-    if (!value_set(fields, "code", local_read(bulk->arena, batch->file, fault)))
+    if (!value_set(fields, "code", input_read(bulk->arena, batch->file, fault)))
         return -1;
     value_set_str(fields, "language", language_of(bulk, batch));
     value_set(fields, "args", batch->args);
@@ -155,7 +157,7 @@ static int build_fields(const struct bulk *bulk, struct batch *batch, struct fau
     return client_check(trial, fault);
 }
 
-static void extend_request(struct bulk *bulk, const struct batch *batch)
+static void extend_request(struct bulk *bulk, const struct batch_program *batch)
 {
     AUTO_BUFFER struct buffer bytes = {0};
     char digest[DIGEST_SIZE];
@@ -166,7 +168,7 @@ static void extend_request(struct bulk *bulk, const struct batch *batch)
     value_set_str(bulk->request, "out", batch->out);
 }
 
-static void read_command_line(struct bulk *bulk, struct batch *batch, int argc, char **argv)
+static void read_command_line(struct bulk *bulk, struct batch_program *batch, int argc, char **argv)
 {
     const struct option_spec options[] = {
         {"file", "PROGRAM", "the local program to run", .text = &batch->file},
@@ -197,7 +199,6 @@ static void read_command_line(struct bulk *bulk, struct batch *batch, int argc, 
 int batch_main(int argc, char **argv)
 {
     static const struct method method = {
-        .name = "batch",
         .unit = "runs",
         .good = "succeeded",
         .bad = "failed",
@@ -208,8 +209,8 @@ int batch_main(int argc, char **argv)
         .describe = describe,
     };
     AUTO_ARENA struct arena arena = {0};
-    struct batch batch = {.collection.folder = -1};
-    struct bulk bulk = {.arena = &arena, .method = &method, .context = &batch};
+    struct batch_program batch = {.collection.folder = -1};
+    struct bulk bulk = {.arena = &arena, .verb = "batch", .context = &batch};
     read_command_line(&bulk, &batch, argc, argv);
     struct fault fault;
     if (build_fields(&bulk, &batch, &fault) < 0 ||
@@ -218,7 +219,7 @@ int batch_main(int argc, char **argv)
         return EXIT_UNFINISHED;
     }
     extend_request(&bulk, &batch);
-    int code = bulk_run(&bulk);
+    int code = driver_run(&bulk, &method);
     close_fd(&batch.collection.folder);
     return code;
 }

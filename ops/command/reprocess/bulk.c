@@ -1,156 +1,94 @@
 #include "ops/command/reprocess/bulk.h"
 
-#include <inttypes.h>
-#include <unistd.h>
+#include <string.h>
+#include <time.h>
 
-#include "common/base/io.h"
-#include "common/base/table.h"
-#include "common/base/text.h"
-#include "ops/command/reprocess/progress.h"
-#include "ops/command/reprocess/report.h"
-#include "ops/command/reprocess/selection.h"
-#include "ops/command/reprocess/subprocesses.h"
-#include "ops/command/shared/terminal.h"
+#include "common/protocol/job.h"
 
-/* What the parent process knows of the work so far. */
-struct ledger {
-    const struct bulk *bulk;
-    const struct report *report;
-    struct progress progress;
-    struct tally tally;
-    int64_t settled; /* conversations whose line has no `trouble` */
-};
+enum { USUAL_PARALLEL = 4, MAX_PARALLEL = 256, MAX_OPTIONS = 24, DAY_S = 86400 };
 
-static int print_line(const struct bulk *bulk, const struct value *line)
+/* A date without a time stands for its start plus `day_offset_s`. */
+static int64_t read_time(const struct command_line *line, const char *option, const char *text,
+                         int64_t day_offset_s)
 {
-    if (bulk->json)
-        return terminal_json(line);
-    AUTO_BUFFER struct buffer text = {0}, inert = {0};
-    bulk->method->describe(line, &text);
-    text_escape(&inert, buffer_text(&text), text.size, "\n");
-    return io_write_all(STDOUT_FILENO, buffer_text(&inert), inert.size);
-}
-
-static int take_line(struct ledger *ledger, const struct value *line, struct fault *fault)
-{
-    const char *trouble = value_get_str(line, "trouble");
-    ledger->bulk->method->count(line, &ledger->tally);
-    ledger->settled += !trouble;
-    ledger->progress.done++;
-    if (trouble)
-        terminal_say("%s: %s", value_get_str(line, "conversation"), trouble);
-    return print_line(ledger->bulk, line) < 0 ? FAULT_ERRNO(fault, NULL, "cannot write the output")
-                                              : 0;
-}
-
-static int receive(void *context, const struct value *line, struct fault *fault)
-{
-    struct ledger *ledger = context;
-    progress_erase();
-    if (report_add(ledger->report, line, fault) < 0 || take_line(ledger, line, fault) < 0)
-        return -1;
-    progress_draw(&ledger->progress);
-    return 0;
-}
-
-/* The connection is closed again before any child is forked. `head` is NULL unless resuming. */
-static int survey(struct bulk *bulk, const struct value *head, struct fault *fault)
-{
-    AUTO_CLIENT struct client client = {0};
-    client_open(&client, &bulk->line);
-    client_set_patience(&client, &bulk->line, bulk->wait_s);
-    client.tenant = bulk->tenant;
-    char token[TOKEN_SIZE];
-    digest_token(token);
-    const char *fresh = arena_printf(bulk->arena, "%s-%s", bulk->method->name, token);
-    bulk->run_id = head ? value_get_str(head, "run_id") : fresh;
-    struct visit visit = {bulk, &client, .conversation = fresh};
-    bulk->pool =
-        visit_require(&visit, bulk->arena, visit_new_job(&visit, bulk->arena, "capabilities"));
-    if (bulk->pool)
-        bulk->selected = head ? value_get(head, "selected") : selection_make(&visit);
-    *fault = visit.fault;
-    return bulk->selected ? 0 : -1;
-}
-
-/* Takes in the report's settled lines, and returns the rest of the selection. */
-static struct value *recall(struct ledger *ledger, const struct value *lines, struct fault *fault)
-{
-    const struct bulk *bulk = ledger->bulk;
-    struct table settled = {0};
-    for (size_t i = 1; i < lines->size; i++) {
-        const char *name = value_get_str(value_at(lines, i), "conversation");
-        if (!value_get(value_at(lines, i), "trouble") && !table_get(&settled, name))
-            table_put(&settled, name, value_at(lines, i));
+    static const char *const formats[] = {"%Y-%m-%d", "%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M:%S"};
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        struct tm time = {0};
+        const char *rest = strptime(text, formats[i], &time);
+        if (!rest || (*rest && !same(rest, "Z")))
+            continue;
+        int day = time.tm_mday;
+        int64_t seconds = timegm(&time);
+        if (time.tm_mday == day)
+            return (seconds + (i ? 0 : day_offset_s)) * 1000;
     }
-    struct value *pending = value_new(bulk->arena, VALUE_MAP);
-    for (size_t i = 0; pending && i < bulk->selected->size; i++) {
-        const char *name = value_key_at(bulk->selected, i);
-        const struct value *line = table_get(&settled, name);
-        if (!line)
-            value_add_pair(pending, value_new_str(bulk->arena, name), value_at(bulk->selected, i));
-        else if (take_line(ledger, line, fault) < 0)
-            pending = NULL;
-    }
-    table_clear(&settled, NULL);
-    return pending;
+    options_fail(line, "%s must be a date in UTC, as 2031-05-17 or 2031-05-17T08:30:00, not \"%s\"",
+                 option, text);
 }
 
-static int work(struct bulk *bulk, struct report *report, struct ledger *ledger,
-                struct fault *fault)
+static void check_name(const struct command_line *line, const char *kind, const char *name)
 {
-    const struct value *lines = report_open(report, bulk->arena, bulk->request, fault);
-    if (!lines || survey(bulk, value_at(lines, 0), fault) < 0)
-        return -1;
-    if (!bulk->selected->size)
-        return FAULT(fault, NULL, "no stored conversation matches");
-    if (!lines->size &&
-        report_begin(report, bulk->request, bulk->run_id, bulk->selected, fault) < 0)
-        return -1;
-    const struct value *pending = recall(ledger, lines, fault);
-    if (!pending)
-        return -1;
-    struct progress *progress = &ledger->progress;
-    progress->total = (int64_t)bulk->selected->size;
-    progress->resumed = progress->done;
-    progress->started_ms = monotonic_ms();
-    if (lines->size)
-        terminal_say("resuming %s: %" PRId64 " of %" PRId64 " conversations were done already",
-                     report->path, progress->done, progress->total);
-    progress_draw(progress);
-    int verdict = subprocesses_run(bulk, pending, receive, ledger, fault);
-    progress_erase();
-    return verdict;
+    if (name && !job_is_name(name))
+        options_fail(line, "\"%s\" cannot be a %s, which must be " JOB_NAME_RULE, name, kind);
 }
 
-static int conclude(const struct ledger *ledger)
+static void read_names(struct bulk *bulk, bool all)
 {
-    const struct method *method = ledger->bulk->method;
-    const struct tally *tally = &ledger->tally;
-    int64_t total = ledger->progress.total;
-    terminal_say("%s: %" PRId64 " %s, %" PRId64 " %s, %" PRId64 " skipped; conversations: %" PRId64,
-                 method->unit, tally->good, method->good, tally->bad, method->bad, tally->skipped,
-                 total);
-    if (ledger->settled < total) {
-        terminal_say("%" PRId64 " of %" PRId64 " conversations are unfinished%s",
-                     total - ledger->settled, total,
-                     ledger->report->path ? "; the same command resumes" : "");
-        return EXIT_UNFINISHED;
-    }
-    if (tally->good + tally->bad == 0) {
-        terminal_say("%s", method->nothing_done);
-        return EXIT_UNFINISHED;
-    }
-    return tally->bad ? EXIT_FINDINGS : 0;
+    const struct command_line *line = &bulk->line;
+    if (all == (bulk->named->size > 0))
+        options_fail(line, "give either --conversation or --all");
+    if (all && value_count(line->operands))
+        options_fail(line, "unexpected argument \"%s\"", value_str(value_at(line->operands, 0)));
+    for (size_t i = 0; i < value_count(line->operands); i++)
+        value_push(bulk->named, value_at(line->operands, i));
+    for (size_t i = 0; i < bulk->named->size; i++)
+        check_name(line, "conversation", value_str(value_at(bulk->named, i)));
+    check_name(line, "tenant", bulk->tenant);
 }
 
-int bulk_run(struct bulk *bulk)
+static void describe_request(struct bulk *bulk, const char *since, const char *until)
 {
-    AUTO_REPORT struct report report = {bulk->report_path, -1};
-    struct ledger ledger = {bulk, &report};
-    struct fault fault;
-    if (work(bulk, &report, &ledger, &fault) == 0)
-        return conclude(&ledger);
-    terminal_say("%s", fault.message);
-    return EXIT_UNFINISHED;
+    struct value *request = bulk->request = value_new(bulk->arena, VALUE_MAP);
+    value_set_str(request, "command", bulk->verb);
+    value_set_str(request, "prefix", bulk->line.settings.prefix);
+    value_set(request, "named", bulk->named);
+    value_set_str(request, "tenant", bulk->tenant);
+    value_set_str(request, "since", since);
+    value_set_str(request, "until", until);
+}
+
+void bulk_parse(struct bulk *bulk, const struct option_spec *own, int argc, char **argv)
+{
+    const char *since = NULL, *until = NULL, *parallel = NULL;
+    bool all = false;
+    struct option_spec options[MAX_OPTIONS] = {
+        {"conversation", "ID...", "these conversations", .list = &bulk->named},
+        {"all", NULL, "every stored conversation", .flag = &all},
+        {"tenant", "ID", "only this tenant's", .text = &bulk->tenant},
+        {"since", "DATE", "from this day or time on, in UTC", .text = &since},
+        {"until", "DATE", "up to the end of this day, or to this time", .text = &until},
+        {"parallel", "N", "jobs in flight; by default 4", .text = &parallel},
+        {"report", "FILE", "write JSON Lines there, or resume from them",
+         .text = &bulk->report_path},
+        {"wait", "SECONDS", "for an absent or full pool; by default 10", .text = &bulk->wait_s},
+        {"json", NULL, "print a line of JSON for each conversation", .flag = &bulk->json},
+    };
+    struct option_spec *end = options;
+    while (end->name)
+        end++;
+    while (own && own->name)
+        *end++ = *own++;
+    struct command_line *line = &bulk->line;
+    line->options = options;
+    line->takes_redis = line->takes_operands = true;
+    options_parse(line, bulk->arena, argc, argv);
+    line->options = NULL;
+
+    read_names(bulk, all);
+    bulk->parallel = options_number(line, "--parallel", parallel, 1, MAX_PARALLEL, USUAL_PARALLEL);
+    bulk->since_ms = since ? read_time(line, "--since", since, 0) : 0;
+    bulk->until_ms = until ? read_time(line, "--until", until, DAY_S) : INT64_MAX;
+    if (since && bulk->since_ms >= bulk->until_ms)
+        options_fail(line, "--since must be earlier than --until");
+    describe_request(bulk, since, until);
 }

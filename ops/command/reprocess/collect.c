@@ -2,9 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <sys/stat.h>
 
-#include "ops/command/shared/save.h"
+#include "ops/command/local/save.h"
 
 enum { PIECE_MB = 8 };
 
@@ -109,10 +110,10 @@ int collect_files(struct visit *visit, const struct collection *collection,
     const struct value *lists[] = {value_get(result, "files"), value_get(result, "omitted")};
     value_set_new(visit->line, "saved", VALUE_MAP);
     value_set_new(visit->line, "missing", VALUE_MAP);
-    int verdict = 0;
+    int status = 0;
     for (size_t list = 0; list < COUNT_OF(lists); list++)
-        for (size_t i = 0; verdict == 0 && i < value_count(lists[list]); i++)
-            verdict = collect_one(&collector, value_at(lists[list], i));
+        for (size_t i = 0; status == 0 && i < value_count(lists[list]); i++)
+            status = collect_one(&collector, value_at(lists[list], i));
     close_fd(&collector.subfolder);
-    return verdict;
+    return status;
 }

@@ -1,6 +1,7 @@
-/* `sandpool replay`: run each stored run again, change nothing, and report what differs. */
+#include "ops/command/reprocess/replay.h"
+
+#include "ops/command/reprocess/driver.h"
 #include "ops/command/reprocess/result_compare.h"
-#include "ops/command/shared/verbs.h"
 
 static void add_one(struct value *line, const char *counter)
 {
@@ -111,16 +112,16 @@ static int replay_run(struct visit *visit, const struct value *page, const struc
     if ((same(status, "rejected") && !lacks_language) || same(status, "cancelled"))
         return skip(visit, entry, explain_refusal(&arena, now));
 
-    struct result_compare result_compare = {visit, then, now, value_new(visit->arena, VALUE_LIST)};
-    if (result_compare_judge(&result_compare) < 0)
+    struct result_compare comparison = {visit, then, now, value_new(visit->arena, VALUE_LIST)};
+    if (result_compare_judge(&comparison) < 0)
         return -1;
-    if (result_compare.differences->size && !lacks_language &&
+    if (comparison.differences->size && !lacks_language &&
         value_count(value_get(now, "hidden")) < value_count(value_get(then, "hidden")))
         return skip(visit, entry, "files that were hidden from it are now visible, or purged");
-    if (result_compare.differences->size)
-        value_set(add_finding(visit, entry, "differences"), "differs", result_compare.differences);
-    else if (result_compare.doubt)
-        return skip(visit, entry, result_compare.doubt);
+    if (comparison.differences->size)
+        value_set(add_finding(visit, entry, "differences"), "differs", comparison.differences);
+    else if (comparison.doubt)
+        return skip(visit, entry, comparison.doubt);
     else
         add_one(visit->line, "runs");
     return 0;
@@ -192,12 +193,10 @@ static void describe(const struct value *line, struct buffer *out)
 int replay_main(int argc, char **argv)
 {
     static const struct method method = {
-        .name = "replay",
         .unit = "runs",
         .good = "the same",
         .bad = "different",
         .nothing_done = "nothing could be compared",
-        .dates_select_runs = true,
         .begin = begin,
         .perform = replay_conversation,
         .count = count,
@@ -206,7 +205,8 @@ int replay_main(int argc, char **argv)
     AUTO_ARENA struct arena arena = {0};
     struct bulk bulk = {
         .arena = &arena,
-        .method = &method,
+        .verb = "replay",
+        .dates_select_runs = true,
         .line.usage = "sandpool replay (--conversation ID... | --all) [OPTION]...",
         .line.summary = "Runs stored runs again on the files that they had, changes nothing, and\n"
                         "reports what differs. The dates select runs. Exits with 0 if all is the\n"
@@ -214,5 +214,5 @@ int replay_main(int argc, char **argv)
                         "compare.",
     };
     bulk_parse(&bulk, NULL, argc, argv);
-    return bulk_run(&bulk);
+    return driver_run(&bulk, &method);
 }

@@ -23,20 +23,20 @@ bool result_compare_needs_bytes(const char *path)
     return false;
 }
 
-static void differ(struct result_compare *result_compare, const char *what, const char *path,
+static void differ(struct result_compare *comparison, const char *what, const char *path,
                    const char *detail)
 {
-    struct value *list = result_compare->differences;
+    struct value *list = comparison->differences;
     struct value *difference = value_push(list, value_new(list->arena, VALUE_MAP));
     value_set_str(difference, "what", what);
     value_set_str(difference, "path", path);
     value_set_str(difference, "detail", detail);
 }
 
-static void doubt(struct result_compare *result_compare, const char *path, const char *reason)
+static void doubt(struct result_compare *comparison, const char *path, const char *reason)
 {
-    result_compare->doubt =
-        arena_printf(result_compare->differences->arena, "%s cannot be compared: %s", path, reason);
+    comparison->doubt =
+        arena_printf(comparison->differences->arena, "%s cannot be compared: %s", path, reason);
 }
 
 /* A field as text, from byte `from` on if it is a str. */
@@ -51,11 +51,10 @@ static const char *excerpt(struct arena *arena, const struct value *value, size_
                         from + size < value->size ? "..." : "");
 }
 
-static void compare_field(struct result_compare *result_compare, struct arena *arena,
-                          const char *name)
+static void compare_field(struct result_compare *comparison, struct arena *arena, const char *name)
 {
-    const struct value *then = value_get(result_compare->then, name),
-                       *now = value_get(result_compare->now, name);
+    const struct value *then = value_get(comparison->then, name),
+                       *now = value_get(comparison->now, name);
     size_t from = 0;
     if (value_is(then, VALUE_STR) && value_is(now, VALUE_STR)) {
         while (from < then->size && from < now->size && then->bytes[from] == now->bytes[from])
@@ -67,7 +66,7 @@ static void compare_field(struct result_compare *result_compare, struct arena *a
     } else if (!then == !now && value_int(then, 0) == value_int(now, 0)) {
         return;
     }
-    differ(result_compare, name, NULL,
+    differ(comparison, name, NULL,
            arena_printf(arena, "was %s, is %s", excerpt(arena, then, from),
                         excerpt(arena, now, from)));
 }
@@ -100,86 +99,84 @@ static const char *fate(const struct value *entry)
 }
 
 /* The old file is where the stored run left it, and the new one arrives on stdin. */
-static int compare_content(struct result_compare *result_compare, const char *path,
-                           struct value *data)
+static int compare_content(struct result_compare *comparison, const char *path, struct value *data)
 {
     if (!data) {
-        doubt(result_compare, path, "the run's files do not fit in one reply (limits.job_mb)");
+        doubt(comparison, path, "the run's files do not fit in one reply (limits.job_mb)");
         return 0;
     }
     AUTO_ARENA struct arena arena = {0};
-    struct value *job = visit_new_job(result_compare->visit, &arena, "run");
+    struct value *job = visit_new_job(comparison->visit, &arena, "run");
     value_set_str(job, "language", "python");
     value_set_str(job, "code", assets_find(reprocess_assets, "compare.py")->data);
     value_push_str(value_set_new(job, "args", VALUE_LIST), path);
     value_push_str(value_set_new(job, "inputs", VALUE_LIST), path);
     value_set(job, "stdin", data);
-    value_set(job, "revision", value_get(result_compare->then, "revision"));
+    value_set(job, "revision", value_get(comparison->then, "revision"));
     value_set_bool(job, "commit", false);
-    const struct value *result = visit_call(result_compare->visit, &arena, job);
+    const struct value *result = visit_call(comparison->visit, &arena, job);
     if (!result)
         return -1;
     const char *answer = value_get_str(result, "stdout");
     if (same(value_get_str(value_get(result, "error"), "code"), "not_found"))
-        doubt(result_compare, path, "its stored version was pruned or purged");
+        doubt(comparison, path, "its stored version was pruned or purged");
     else if (!same(value_get_str(result, "status"), "ok") || !answer)
-        doubt(result_compare, path, answer && *answer ? answer : visit_message(result));
+        doubt(comparison, path, answer && *answer ? answer : visit_message(result));
     else if (!same(answer, "same"))
-        differ(result_compare, "file", path, answer);
+        differ(comparison, "file", path, answer);
     return 0;
 }
 
-static int compare_file(struct result_compare *result_compare, struct arena *arena,
-                        const char *path)
+static int compare_file(struct result_compare *comparison, struct arena *arena, const char *path)
 {
-    const struct value *then = entry_for(result_compare->then, path),
-                       *now = entry_for(result_compare->now, path);
+    const struct value *then = entry_for(comparison->then, path),
+                       *now = entry_for(comparison->now, path);
     const char *old_hash = value_get_str(then, "sha256"), *new_hash = value_get_str(now, "sha256");
     /* Saving a file again within the resolution of its time stamps was no change. */
     bool resaved = !then && same(value_get_str(now, "change"), "modified");
     if (same(old_hash, new_hash))
         return 0;
     if (new_hash && (old_hash || resaved) && result_compare_needs_bytes(path))
-        return compare_content(result_compare, path, value_get(now, "data"));
+        return compare_content(comparison, path, value_get(now, "data"));
     if (!same(fate(then), fate(now)))
-        differ(result_compare, "file", path,
+        differ(comparison, "file", path,
                arena_printf(arena, "was %s, is %s", fate(then), fate(now)));
     else if (is_undescribed(then) || is_undescribed(now))
-        doubt(result_compare, path, "it is beyond limits.output_files or the workspace's quota");
+        doubt(comparison, path, "it is beyond limits.output_files or the workspace's quota");
     else if (old_hash)
-        differ(result_compare, "file", path,
+        differ(comparison, "file", path,
                arena_printf(arena, "has other bytes (%" PRId64 " then, %" PRId64 " now)",
                             value_get_int(then, "size", 0), value_get_int(now, "size", 0)));
     return 0;
 }
 
 /* Compares each file that `result` lists, unless `done` lists it too. */
-static int compare_files(struct result_compare *result_compare, struct arena *arena,
+static int compare_files(struct result_compare *comparison, struct arena *arena,
                          const struct value *result, const struct value *done)
 {
     const struct value *lists[] = {value_get(result, "files"), value_get(result, "omitted")};
     for (size_t list = 0; list < COUNT_OF(lists); list++) {
         for (size_t i = 0; i < value_count(lists[list]); i++) {
             const char *path = value_get_str(value_at(lists[list], i), "path");
-            if (!entry_for(done, path) && compare_file(result_compare, arena, path) < 0)
+            if (!entry_for(done, path) && compare_file(comparison, arena, path) < 0)
                 return -1;
         }
     }
     return 0;
 }
 
-int result_compare_judge(struct result_compare *result_compare)
+int result_compare_judge(struct result_compare *comparison)
 {
     static const char *const fields[] = {"status", "exit_code", "stdout", "value"};
-    const char *status = value_get_str(result_compare->then, "status");
+    const char *status = value_get_str(comparison->then, "status");
     /* How far a program had got when it was stopped is a matter of chance. */
-    if (same(status, value_get_str(result_compare->now, "status")) &&
+    if (same(status, value_get_str(comparison->now, "status")) &&
         (same(status, "timeout") || same(status, "out_of_memory")))
         return 0;
     AUTO_ARENA struct arena arena = {0};
     for (size_t i = 0; i < COUNT_OF(fields); i++)
-        compare_field(result_compare, &arena, fields[i]);
-    if (compare_files(result_compare, &arena, result_compare->then, NULL) < 0)
+        compare_field(comparison, &arena, fields[i]);
+    if (compare_files(comparison, &arena, comparison->then, NULL) < 0)
         return -1;
-    return compare_files(result_compare, &arena, result_compare->now, result_compare->then);
+    return compare_files(comparison, &arena, comparison->now, comparison->then);
 }

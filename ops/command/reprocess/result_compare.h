@@ -14,4 +14,4 @@ struct result_compare {
 bool result_compare_needs_bytes(const char *path);
 
 /* Returns -1 with the visit's fault. */
-int result_compare_judge(struct result_compare *result_compare);
+int result_compare_judge(struct result_compare *comparison);

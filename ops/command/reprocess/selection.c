@@ -12,7 +12,7 @@ static void consider(const struct bulk *bulk, const struct value *stored, struct
     const char *tenant = value_get_str(stored, "tenant");
     int64_t used_ms = value_get_int(stored, "last_use", 0);
     bool in_time =
-        bulk->method->dates_select_runs || (used_ms >= bulk->since_ms && used_ms < bulk->until_ms);
+        bulk->dates_select_runs || (used_ms >= bulk->since_ms && used_ms < bulk->until_ms);
     if (in_time && (!bulk->tenant || same(tenant, bulk->tenant)))
         value_add_pair(selected, value_new_str(bulk->arena, value_get_str(stored, "conversation")),
                        value_new_str(bulk->arena, tenant));

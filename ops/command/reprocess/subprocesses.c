@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -10,33 +11,35 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "common/base/digest.h"
 #include "common/base/io.h"
 #include "common/base/json.h"
-#include "ops/command/reprocess/visit.h"
+#include "ops/command/terminal/connect.h"
 
 enum { READ_BYTES = 65536 };
 
-struct member {
+struct subprocess {
     pid_t pid;
     struct buffer unread;
 };
 
 struct subprocesses {
     const struct bulk *bulk;
+    const struct method *method;
     const struct value *pending;
     atomic_size_t *next; /* an index into `pending`, in shared memory */
-    struct member *members;
+    struct subprocess *children;
     struct pollfd *pipes;
     size_t size;
     subprocesses_receiver *receive;
     void *context;
 };
 
-static void visit_one(const struct subprocesses *subprocesses, struct visit *visit, size_t index)
+static void visit_one(const struct subprocesses *group, struct visit *visit, size_t index)
 {
-    const struct method *method = subprocesses->bulk->method;
-    const char *tenant = visit->client->tenant = value_str(value_at(subprocesses->pending, index));
-    visit->conversation = value_key_at(subprocesses->pending, index);
+    const struct method *method = group->method;
+    const char *tenant = visit->client->tenant = value_str(value_at(group->pending, index));
+    visit->conversation = value_key_at(group->pending, index);
     visit->line = value_new(visit->arena, VALUE_MAP);
     value_set_str(visit->line, "conversation", visit->conversation);
     value_set_str(visit->line, "tenant", tenant);
@@ -47,23 +50,21 @@ static void visit_one(const struct subprocesses *subprocesses, struct visit *vis
         value_set_str(visit->line, "trouble", visit->fault.message);
 }
 
-static void serve(const struct subprocesses *subprocesses, int out)
+static void serve(const struct subprocesses *group, int out)
 {
-    const struct bulk *bulk = subprocesses->bulk;
+    const struct bulk *bulk = group->bulk;
     AUTO_CLIENT struct client client = {0};
-    client_open(&client, &bulk->line);
-    client_set_patience(&client, &bulk->line, bulk->wait_s);
+    connect_client(&client, &bulk->line, bulk->wait_s);
     char token[TOKEN_SIZE];
     digest_token(token);
     AUTO_FREE char *stream = must_format("reprocess-%s", token);
-    for (size_t index;
-         (index = atomic_fetch_add(subprocesses->next, 1)) < subprocesses->pending->size;) {
+    for (size_t index; (index = atomic_fetch_add(group->next, 1)) < group->pending->size;) {
         AUTO_ARENA struct arena arena = {0};
         AUTO_BUFFER struct buffer text = {0};
         struct visit visit = {bulk, &client, stream, .arena = &arena};
-        visit_one(subprocesses, &visit, index);
+        visit_one(group, &visit, index);
         if (visit.hopeless)
-            atomic_store(subprocesses->next, subprocesses->pending->size);
+            atomic_store(group->next, group->pending->size);
         json_encode(&text, visit.line);
         buffer_add_text(&text, "\n");
         if (io_write_all(out, text.data, text.size) < 0)
@@ -71,7 +72,7 @@ static void serve(const struct subprocesses *subprocesses, int out)
     }
 }
 
-static int hire(struct subprocesses *subprocesses, struct fault *fault)
+static int start_child(struct subprocesses *group, struct fault *fault)
 {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) < 0)
@@ -84,21 +85,20 @@ static int hire(struct subprocesses *subprocesses, struct fault *fault)
         close_fd(&in);
         signal(SIGTERM, SIG_DFL);
         if (prctl(PR_SET_PDEATHSIG, SIGTERM) == 0 && getppid() == parent)
-            serve(subprocesses, out);
+            serve(group, out);
         _exit(0);
     }
-    subprocesses->members[subprocesses->size].pid = pid;
-    subprocesses->pipes[subprocesses->size++] = (struct pollfd){take_fd(&in), POLLIN};
+    group->children[group->size].pid = pid;
+    group->pipes[group->size++] = (struct pollfd){take_fd(&in), POLLIN};
     return 0;
 }
 
-static int hear(struct subprocesses *subprocesses, size_t index, struct fault *fault)
+static int read_lines(struct subprocesses *group, size_t index, struct fault *fault)
 {
-    struct buffer *unread = &subprocesses->members[index].unread;
-    ssize_t got =
-        read(subprocesses->pipes[index].fd, buffer_reserve(unread, READ_BYTES), READ_BYTES);
+    struct buffer *unread = &group->children[index].unread;
+    ssize_t got = read(group->pipes[index].fd, buffer_reserve(unread, READ_BYTES), READ_BYTES);
     if (got <= 0) {
-        close_fd(&subprocesses->pipes[index].fd);
+        close_fd(&group->pipes[index].fd);
         return 0;
     }
     buffer_grew(unread, (size_t)got);
@@ -106,65 +106,67 @@ static int hear(struct subprocesses *subprocesses, size_t index, struct fault *f
         AUTO_ARENA struct arena arena = {0};
         size_t size = (size_t)(end - unread->data);
         const struct value *line = json_decode(&arena, unread->data, size, fault);
-        if (!line || subprocesses->receive(subprocesses->context, line, fault) < 0)
+        if (!line || group->receive(group->context, line, fault) < 0)
             return -1;
         buffer_drop_front(unread, size + 1);
     }
     return 0;
 }
 
-static int listen_to_all(struct subprocesses *subprocesses, struct fault *fault)
+static int read_until_done(struct subprocesses *group, struct fault *fault)
 {
-    for (size_t open = subprocesses->size; open;) {
-        if (poll(subprocesses->pipes, subprocesses->size, -1) < 0) {
+    for (size_t open = group->size; open;) {
+        if (poll(group->pipes, group->size, -1) < 0) {
             if (errno == EINTR)
                 continue;
             return FAULT_ERRNO(fault, NULL, "cannot wait for the child processes");
         }
-        for (size_t i = 0; i < subprocesses->size; i++) {
-            if (!subprocesses->pipes[i].revents)
+        for (size_t i = 0; i < group->size; i++) {
+            if (!group->pipes[i].revents)
                 continue;
-            if (hear(subprocesses, i, fault) < 0)
+            if (read_lines(group, i, fault) < 0)
                 return -1;
-            open -= subprocesses->pipes[i].fd < 0;
+            open -= group->pipes[i].fd < 0;
         }
     }
     return 0;
 }
 
-static void dismiss(struct subprocesses *subprocesses)
+static void stop_children(struct subprocesses *group)
 {
-    for (size_t i = 0; i < subprocesses->size; i++) {
-        kill(subprocesses->members[i].pid, SIGTERM);
-        close_fd(&subprocesses->pipes[i].fd);
-        buffer_free(&subprocesses->members[i].unread);
+    for (size_t i = 0; i < group->size; i++) {
+        kill(group->children[i].pid, SIGTERM);
+        close_fd(&group->pipes[i].fd);
+        buffer_free(&group->children[i].unread);
     }
-    for (size_t i = 0; i < subprocesses->size; i++)
-        waitpid(subprocesses->members[i].pid, NULL, 0);
-    munmap(subprocesses->next, sizeof *subprocesses->next);
+    for (size_t i = 0; i < group->size; i++)
+        waitpid(group->children[i].pid, NULL, 0);
+    munmap(group->next, sizeof *group->next);
 }
 
-int subprocesses_run(const struct bulk *bulk, const struct value *pending,
-                     subprocesses_receiver *receive, void *context, struct fault *fault)
+int subprocesses_run(const struct bulk *bulk, const struct method *method,
+                     const struct value *pending, subprocesses_receiver *receive, void *context,
+                     struct fault *fault)
 {
     size_t wanted = (size_t)min_of(bulk->parallel, (int64_t)pending->size);
-    struct subprocesses subprocesses = {
+    struct subprocesses group = {
         .bulk = bulk,
+        .method = method,
         .pending = pending,
-        .next = mmap(NULL, sizeof *subprocesses.next, PROT_READ | PROT_WRITE,
-                     MAP_SHARED | MAP_ANONYMOUS, -1, 0),
-        .members = arena_alloc(bulk->arena, wanted * sizeof *subprocesses.members),
-        .pipes = arena_alloc(bulk->arena, wanted * sizeof *subprocesses.pipes),
+        .next = mmap(NULL, sizeof *group.next, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS,
+                     -1, 0),
+        .children = arena_alloc(bulk->arena, wanted * sizeof *group.children),
+        .pipes = arena_alloc(bulk->arena, wanted * sizeof *group.pipes),
         .receive = receive,
         .context = context,
     };
-    if (subprocesses.next == MAP_FAILED)
+    if (group.next == MAP_FAILED)
         return FAULT_ERRNO(fault, NULL, "cannot map shared memory");
-    int verdict = 0;
-    while (verdict == 0 && subprocesses.size < wanted)
-        verdict = hire(&subprocesses, fault);
-    if (verdict == 0)
-        verdict = listen_to_all(&subprocesses, fault);
-    dismiss(&subprocesses);
-    return verdict;
+    int status = 0;
+    while (status == 0 && group.size < wanted)
+        status = start_child(&group, fault);
+    if (status == 0)
+        status = read_until_done(&group, fault);
+    stop_children(&group);
+    return status;
 }

@@ -1,5 +1,7 @@
 #include "ops/command/reprocess/visit.h"
 
+#include "common/client/exchange.h"
+
 struct value *visit_new_job(const struct visit *visit, struct arena *arena, const char *op)
 {
     struct value *job = client_new_job(visit->client, arena, op, visit->conversation);
@@ -13,7 +15,7 @@ struct value *visit_call(struct visit *visit, struct arena *arena, const struct 
 {
     if (client_check(job, &visit->fault) < 0)
         return NULL;
-    struct value *result = client_call(visit->client, arena, job, NULL, &visit->fault);
+    struct value *result = exchange_call(visit->client, arena, job, NULL, &visit->fault);
     const char *code = value_get_str(value_get(result, "error"), "code");
     visit->hopeless = !result || same(code, "overloaded");
     if (result && (visit->hopeless || same(value_get_str(result, "status"), "internal_error"))) {

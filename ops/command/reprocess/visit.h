@@ -1,6 +1,7 @@
 /* The work on one conversation, and the jobs that it sends. */
 #pragma once
 
+#include "common/client/client.h"
 #include "ops/command/reprocess/bulk.h"
 
 struct visit {

@@ -18,7 +18,7 @@ enum { EXIT_CANNOT_EXECUTE = 127 };
 
 static const int stop_signals[] = {SIGTERM, SIGINT, SIGHUP};
 
-struct child {
+struct service_process {
     struct supervisor *supervisor;
     const struct service *service;
     pid_t pid; /* 0 while it is down */
@@ -33,16 +33,16 @@ struct child {
 
 struct supervisor {
     struct ev_loop *loop;
-    struct child *children;
+    struct service_process *children;
     size_t count;
     const char *announcement;
     bool stopping, failed;
     struct fault *fault;
 };
 
-static void start(struct child *child);
+static void start(struct service_process *child);
 
-static struct child *last_running(const struct supervisor *supervisor)
+static struct service_process *last_running(const struct supervisor *supervisor)
 {
     for (size_t i = supervisor->count; i-- > 0;)
         if (supervisor->children[i].pid)
@@ -59,7 +59,7 @@ static void arm(struct ev_loop *loop, ev_timer *timer, int64_t delay_ms)
 static void stop_next(struct supervisor *supervisor)
 {
     supervisor->stopping = true;
-    struct child *child = last_running(supervisor);
+    struct service_process *child = last_running(supervisor);
     if (!child) {
         ev_break(supervisor->loop, EVBREAK_ALL);
     } else if (!child->told_to_stop) {
@@ -69,7 +69,7 @@ static void stop_next(struct supervisor *supervisor)
     }
 }
 
-static void note_failure(struct child *child, const char *when, const char *how)
+static void note_failure(struct service_process *child, const char *when, const char *how)
 {
     struct supervisor *supervisor = child->supervisor;
     if (!supervisor->failed)
@@ -78,7 +78,7 @@ static void note_failure(struct child *child, const char *when, const char *how)
     supervisor->failed = true;
 }
 
-static void handle_end(struct child *child, const char *how)
+static void handle_end(struct service_process *child, const char *how)
 {
     struct supervisor *supervisor = child->supervisor;
     if (!child->was_ready && !supervisor->stopping) {
@@ -96,7 +96,7 @@ static void handle_end(struct child *child, const char *how)
         stop_next(supervisor);
 }
 
-static void become_ready(struct child *child)
+static void become_ready(struct service_process *child)
 {
     struct supervisor *supervisor = child->supervisor;
     bool first_time = !child->was_ready;
@@ -116,7 +116,7 @@ static void become_ready(struct child *child)
     }
 }
 
-static void take_line(struct child *child, const char *line)
+static void take_line(struct service_process *child, const char *line)
 {
     const struct service *service = child->service;
     const char *mark = service->warning_text ? strstr(line, service->warning_text) : NULL;
@@ -133,7 +133,7 @@ static void take_line(struct child *child, const char *line)
 }
 
 /* Returns whether there may be more to read at once. */
-static bool read_output(struct child *child)
+static bool read_output(struct service_process *child)
 {
     char bytes[LINE_BYTES];
     ssize_t got = read(child->output.fd, bytes, sizeof bytes);
@@ -157,7 +157,7 @@ static void on_output(struct ev_loop *loop, ev_io *watcher, int events)
 
 static void on_child_exit(struct ev_loop *loop, ev_child *watcher, int events)
 {
-    struct child *child = watcher->data;
+    struct service_process *child = watcher->data;
     while (read_output(child))
         continue;
     child->pid = 0;
@@ -209,7 +209,7 @@ static pid_t spawn(const struct value *command, int output)
     return pid;
 }
 
-static void start(struct child *child)
+static void start(struct service_process *child)
 {
     child->ready = false;
     child->started_ms = monotonic_ms();
@@ -234,15 +234,15 @@ static void start(struct child *child)
 /* During a stop, a service comes back only for a later one that needs it to finish. */
 static void on_restart(struct ev_loop *loop, ev_timer *timer, int events)
 {
-    struct child *child = timer->data;
-    const struct child *last = last_running(child->supervisor);
+    struct service_process *child = timer->data;
+    const struct service_process *last = last_running(child->supervisor);
     if (!child->supervisor->stopping || (last && last > child))
         start(child);
 }
 
 static void on_deadline(struct ev_loop *loop, ev_timer *timer, int events)
 {
-    struct child *child = timer->data;
+    struct service_process *child = timer->data;
     LOG_ERROR("service.stuck", "service", child->service->name);
     kill(child->pid, SIGKILL);
 }
@@ -255,10 +255,10 @@ static void on_stop(struct ev_loop *loop, ev_signal *watcher, int events)
     stop_next(supervisor);
 }
 
-static void prepare(struct child *child, struct supervisor *supervisor,
+static void prepare(struct service_process *child, struct supervisor *supervisor,
                     const struct service *service)
 {
-    *child = (struct child){.supervisor = supervisor, .service = service};
+    *child = (struct service_process){.supervisor = supervisor, .service = service};
     ev_init(&child->exit, on_child_exit);
     ev_init(&child->output, on_output);
     ev_init(&child->restart, on_restart);
@@ -275,7 +275,7 @@ static bool is_ignored(int number)
 int supervisor_run(const struct service *services, size_t count, const char *announcement,
                    struct fault *fault)
 {
-    AUTO_FREE struct child *children = must_alloc(count * sizeof *children);
+    AUTO_FREE struct service_process *children = must_alloc(count * sizeof *children);
     struct supervisor supervisor = {.loop = ev_default_loop(EVFLAG_NOENV),
                                     .children = children,
                                     .count = count,

@@ -1,4 +1,5 @@
-/* `sandpool up`: a Redis, a scheduler and one node, with all their state in one folder. */
+#include "ops/command/up/up.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -14,9 +15,8 @@
 #include "common/base/log.h"
 #include "common/config/options.h"
 #include "common/redis/redis_url.h"
-#include "ops/command/shared/host.h"
-#include "ops/command/shared/terminal.h"
-#include "ops/command/shared/verbs.h"
+#include "ops/command/local/host.h"
+#include "ops/command/terminal/terminal.h"
 #include "ops/command/up/supervisor.h"
 
 enum {

@@ -1,4 +1,4 @@
-/* What `sandpool doctor` looks at. No check leaves a change behind. */
+/* What a check of `sandpool doctor` is given, and what it finds. None leaves a change behind. */
 #pragma once
 
 #include "common/redis/diagnosis.h"
@@ -26,6 +26,3 @@ struct check {
     const char *name;
     struct finding (*run)(const struct examination *examination);
 };
-
-extern const struct check host_checks[];
-extern const struct check redis_checks[];

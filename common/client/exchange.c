@@ -1,35 +1,28 @@
-#include "ops/command/cli/client.h"
+#include "common/client/exchange.h"
 
 #include <bsd/string.h>
-#include <errno.h>
 #include <inttypes.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
-#include "common/protocol/job.h"
 #include "common/protocol/wire.h"
-#include "ops/command/shared/terminal.h"
 
 enum {
-    SILENCE_MS = 10000,
     BLOCK_MS = 250, /* also how long an interruption can go unnoticed */
     RETRY_MS = 1000,
     FIRST_AUDIT_MS = 1000,
     LAST_AUDIT_MS = 8000,
     MOST_LOSSES = 5,
-    MOST_HANG_UPS = 3,
-    ALWAYS_CARRIED_BYTES = 1000000, /* no setting of Redis can forbid a command of this size */
     ENTRY_ID_SIZE = 48,
-    MAX_WAIT_S = 86400,
 };
 
 /* One job on its way. */
 struct exchange {
     struct client *client;
+    struct pool_streams *streams; /* the client's */
     struct arena *arena;
-    const struct listener *listener;
+    const struct exchange_listener *listener;
     const char *id, *conversation, *tenant, *replies;
     struct buffer payload;
     char cursor[ENTRY_ID_SIZE]; /* empty when it is to be found */
@@ -44,131 +37,6 @@ struct exchange {
     struct value *result;
 };
 
-static void note_failure(void *context, const char *reason, bool lasting)
-{
-    struct client *client = context;
-    if (strstr(reason, "ERR Protocol error") || strstr(reason, "closed") ||
-        strstr(reason, strerror(EPIPE)) || strstr(reason, strerror(ECONNRESET)))
-        client->last_failure = CLIENT_HUNG_UP;
-    else if (strstr(reason, strerror(ENOENT)) || strstr(reason, strerror(ECONNREFUSED)))
-        client->last_failure = CLIENT_NOBODY_THERE;
-    else
-        client->last_failure = lasting ? CLIENT_REFUSED : CLIENT_FAILED;
-}
-
-static void note_up(void *context)
-{
-    struct client *client = context;
-    client->expects_redis = true;
-}
-
-void client_open(struct client *client, const struct command_line *line)
-{
-    *client = (struct client){.prefix = line->settings.prefix,
-                              .patience_ms = (int64_t)CLIENT_PATIENCE_S * 1000};
-    struct fault fault;
-    if (redis_url_from_settings(&client->address, &line->settings, &fault) < 0)
-        options_fail(line, "%s", fault.message);
-    client->loop = ev_loop_new(EVFLAG_NOENV);
-    const struct redis_owner owner = {.on_up = note_up,
-                                      .context = client,
-                                      .silence_ms = SILENCE_MS,
-                                      .quiet = true,
-                                      .on_failure = note_failure};
-    client->redis = redis_open(client->loop, &client->address, &owner);
-}
-
-void client_close(struct client *client)
-{
-    redis_close(client->redis);
-    if (client->loop)
-        ev_loop_destroy(client->loop);
-}
-
-void client_set_patience(struct client *client, const struct command_line *line,
-                         const char *seconds)
-{
-    client->patience_ms =
-        1000 * options_number(line, "--wait", seconds, 0, MAX_WAIT_S, CLIENT_PATIENCE_S);
-    client->expects_redis |= seconds != NULL;
-}
-
-struct value *client_new_job(const struct client *client, struct arena *arena, const char *op,
-                             const char *conversation)
-{
-    char token[TOKEN_SIZE];
-    digest_token(token);
-    struct value *job = value_new(arena, VALUE_MAP);
-    value_set_int(job, "v", JOB_VERSION);
-    value_set_str(job, "id", token);
-    value_set_str(job, "conversation", conversation);
-    value_set_str(job, "op", op);
-    value_set_str(job, "tenant", client->tenant);
-    return job;
-}
-
-static int encode(struct buffer *payload, const struct value *job, struct fault *fault)
-{
-    AUTO_ARENA struct arena arena = {0};
-    struct job decoded;
-    wire_encode(payload, job);
-    return job_decode(&decoded, &arena, payload->data, payload->size, JOB_ANY_SIZE, fault);
-}
-
-int client_check(const struct value *job, struct fault *fault)
-{
-    AUTO_BUFFER struct buffer payload = {0};
-    return encode(&payload, job, fault);
-}
-
-int client_has_key(struct client *client, const char *name, struct fault *fault)
-{
-    AUTO_ARENA struct arena arena = {0};
-    struct command command = {0};
-    COMMAND_ADD(&command, "EXISTS", arena_printf(&arena, "%s:%s", client->prefix, name));
-    return (int)value_int(redis_call(client->redis, &command, &arena, fault), -1);
-}
-
-static int check_staffed(struct client *client, struct fault *fault)
-{
-    static const struct {
-        const char *key, *absence;
-    } roles[] = {{"scheduler", "no scheduler is active"}, {"leases", "no node has joined"}};
-    for (size_t i = 0; i < COUNT_OF(roles); i++) {
-        int present = client_has_key(client, roles[i].key, fault);
-        if (present < 0)
-            return -1;
-        if (!present) {
-            fault_format(fault, NULL, "%s at %s (prefix %s)", roles[i].absence,
-                         client->address.shown, client->prefix);
-            /* This may be a demoted master, whose address now leads to another. */
-            redis_reset(client->redis, roles[i].absence);
-            return -1;
-        }
-    }
-    return 0;
-}
-
-/*
- * For a command that may move more than Redis allows, which it shows only by hanging up on that
- * command each time while it answers others. Returns the reply, or NULL with a fault.
- */
-static const struct value *carry(struct client *client, struct arena *arena,
-                                 const struct command *command, bool *too_large,
-                                 struct fault *fault)
-{
-    struct command ping = {0};
-    command_add(&ping, "PING");
-    for (int hang_ups = 0; hang_ups < MOST_HANG_UPS; hang_ups++) {
-        const struct value *reply = redis_call(client->redis, command, arena, fault);
-        if (reply || client->last_failure != CLIENT_HUNG_UP ||
-            !redis_call(client->redis, &ping, arena, fault))
-            return reply;
-    }
-    *too_large = true;
-    return NULL;
-}
-
 /* Events that the stream already holds belong to earlier sendings. */
 static int find_cursor(struct exchange *exchange, struct fault *fault)
 {
@@ -176,7 +44,8 @@ static int find_cursor(struct exchange *exchange, struct fault *fault)
     struct command command = {0};
     bool too_large = false;
     COMMAND_ADD(&command, "XREVRANGE", exchange->replies, "+", "-", "COUNT", "1");
-    const struct value *reply = carry(exchange->client, &arena, &command, &too_large, fault);
+    const struct value *reply =
+        streams_carry(exchange->streams, &arena, &command, &too_large, fault);
     if (!reply)
         return too_large ? 0 : -1;
     const char *newest = value_str(value_at(value_at(reply, 0), 0));
@@ -184,35 +53,17 @@ static int find_cursor(struct exchange *exchange, struct fault *fault)
     return 0;
 }
 
-/* Returns the new entry's id, or NULL with a fault. */
-static const char *add_to_queue(struct exchange *exchange, struct arena *arena,
-                                const struct buffer *payload, struct fault *fault)
-{
-    struct client *client = exchange->client;
-    struct command command = {0};
-    COMMAND_ADD(&command, "XADD", arena_printf(arena, "%s:jobs", client->prefix), "*", "job");
-    command_add_bytes(&command, payload->data, payload->size);
-    if (payload->size <= ALWAYS_CARRIED_BYTES)
-        return value_str(redis_call(client->redis, &command, arena, fault));
-    const struct value *reply = carry(client, arena, &command, &exchange->is_futile, fault);
-    if (exchange->is_futile)
-        fault_format(fault, NULL,
-                     "Redis hangs up on this job of %zu bytes; raise its proto-max-bulk-len and "
-                     "client-query-buffer-limit",
-                     payload->size);
-    return value_str(reply);
-}
-
 /* Nothing is sent to a pool that cannot serve it, where it would run unasked much later. */
 static int send_job(struct exchange *exchange, struct fault *fault)
 {
-    struct client *client = exchange->client;
-    if (check_staffed(client, fault) < 0 ||
+    struct pool_streams *streams = exchange->streams;
+    if (streams_check_pool(streams, fault) < 0 ||
         (!*exchange->cursor && find_cursor(exchange, fault) < 0))
         return -1;
     AUTO_ARENA struct arena arena = {0};
-    const char *entry = add_to_queue(exchange, &arena, &exchange->payload, fault);
-    exchange->unrefused += entry || client->last_failure != CLIENT_REFUSED;
+    const char *entry =
+        streams_add_job(streams, &arena, &exchange->payload, &exchange->is_futile, fault);
+    exchange->unrefused += entry || streams->last_failure != STREAMS_REFUSED;
     if (!entry)
         return -1;
     strlcpy(exchange->entry, entry, sizeof exchange->entry);
@@ -228,7 +79,7 @@ static int send_job(struct exchange *exchange, struct fault *fault)
 
 static bool is_interrupted(const struct exchange *exchange)
 {
-    const struct listener *listener = exchange->listener;
+    const struct exchange_listener *listener = exchange->listener;
     return listener && listener->interrupted && *listener->interrupted;
 }
 
@@ -242,8 +93,10 @@ static int cancel_if_interrupted(struct exchange *exchange, struct fault *fault)
     struct value *job = client_new_job(exchange->client, &arena, "cancel", exchange->conversation);
     value_set_str(job, "target", exchange->id);
     wire_encode(&payload, job);
-    terminal_say("cancelling the job; a second Ctrl-C stops waiting for that");
-    exchange->cancel_sent = add_to_queue(exchange, &arena, &payload, fault);
+    if (exchange->listener->on_cancel)
+        exchange->listener->on_cancel(exchange->listener->context);
+    exchange->cancel_sent =
+        streams_add_job(exchange->streams, &arena, &payload, &exchange->is_futile, fault);
     return exchange->cancel_sent ? 0 : -1;
 }
 
@@ -252,8 +105,8 @@ static bool bear_with(const struct client *client, int64_t *since_ms, const char
 {
     if (!*since_ms) {
         *since_ms = monotonic_ms();
-        if (client->patience_ms)
-            terminal_say("%s; waiting up to %" PRId64 " s", hindrance, client->patience_ms / 1000);
+        if (client->patience_ms && client->on_wait)
+            client->on_wait(client->context, hindrance, client->patience_ms);
     }
     return monotonic_ms() - *since_ms < client->patience_ms;
 }
@@ -305,9 +158,10 @@ static int audit_queue(struct exchange *exchange, struct fault *fault)
     AUTO_ARENA struct arena arena = {0};
     struct command command = {0};
     bool too_large = false;
-    COMMAND_ADD(&command, "XRANGE", arena_printf(&arena, "%s:jobs", exchange->client->prefix),
+    COMMAND_ADD(&command, "XRANGE", blocking_key(&exchange->streams->connection, &arena, "jobs"),
                 exchange->entry, exchange->entry);
-    const struct value *found = carry(exchange->client, &arena, &command, &too_large, fault);
+    const struct value *found =
+        streams_carry(exchange->streams, &arena, &command, &too_large, fault);
     if (!found && !too_large)
         return -1;
     exchange->gone = found && value_count(found) == 0;
@@ -328,7 +182,7 @@ static int audit_silence(struct exchange *exchange, struct fault *fault)
     } else if (monotonic_ms() >= exchange->audit_at_ms && audit_queue(exchange, fault) < 0) {
         return -1;
     }
-    return check_staffed(exchange->client, fault);
+    return streams_check_pool(exchange->streams, fault);
 }
 
 static int read_events(struct exchange *exchange, struct fault *fault)
@@ -339,7 +193,8 @@ static int read_events(struct exchange *exchange, struct fault *fault)
     COMMAND_ADD(&command, "XREAD", "COUNT", exchange->reads_singly ? "1" : "16", "BLOCK");
     command_add_int(&command, BLOCK_MS);
     COMMAND_ADD(&command, "STREAMS", exchange->replies, exchange->cursor);
-    const struct value *reply = carry(exchange->client, &arena, &command, &too_large, fault);
+    const struct value *reply =
+        streams_carry(exchange->streams, &arena, &command, &too_large, fault);
     if (too_large && exchange->reads_singly) {
         exchange->is_futile = true;
         return FAULT(fault, NULL,
@@ -364,13 +219,6 @@ static int give_up(const struct exchange *exchange, const char *reason, struct f
                      : "the job was not sent");
 }
 
-static bool may_pass(const struct exchange *exchange)
-{
-    const struct client *client = exchange->client;
-    return !exchange->is_futile && client->last_failure != CLIENT_REFUSED &&
-           (client->last_failure != CLIENT_NOBODY_THERE || client->expects_redis);
-}
-
 static int follow(struct exchange *exchange, struct fault *fault)
 {
     struct client *client = exchange->client;
@@ -385,15 +233,15 @@ static int follow(struct exchange *exchange, struct fault *fault)
             continue;
         }
         exchange->audit_at_ms = min_of(exchange->audit_at_ms, monotonic_ms() + FIRST_AUDIT_MS);
-        if (!may_pass(exchange) ||
+        if (exchange->is_futile || !streams_may_recover(exchange->streams) ||
             !bear_with(client, &exchange->troubled_since_ms, trouble.message))
             return give_up(exchange, trouble.message, fault);
     }
     return 0;
 }
 
-struct value *client_call(struct client *client, struct arena *arena, const struct value *job,
-                          const struct listener *listener, struct fault *fault)
+struct value *exchange_call(struct client *client, struct arena *arena, const struct value *job,
+                            const struct exchange_listener *listener, struct fault *fault)
 {
     const char *stream = value_get_str(job, "reply_to");
     if (!stream)
@@ -401,31 +249,24 @@ struct value *client_call(struct client *client, struct arena *arena, const stru
     const char *tenant = value_get_str(job, "tenant");
     struct exchange exchange = {
         .client = client,
+        .streams = &client->streams,
         .arena = arena,
         .listener = listener,
         .id = value_get_str(job, "id"),
         .conversation = value_get_str(job, "conversation"),
         .tenant = tenant ? tenant : "default",
-        .replies = arena_printf(arena, "%s:reply:%s", client->prefix, stream ? stream : ""),
+        .replies = arena_printf(arena, "%s:reply:%s", client->streams.connection.prefix,
+                                stream ? stream : ""),
     };
-    if (encode(&exchange.payload, job, fault) == 0)
+    if (client_encode(&exchange.payload, job, fault) == 0)
         follow(&exchange, fault);
     buffer_free(&exchange.payload);
     return exchange.result;
 }
 
-int client_outcome(const struct value *result, struct fault *fault)
+struct value *exchange_require(struct client *client, struct arena *arena, const struct value *job,
+                               struct fault *fault)
 {
-    if (same(value_get_str(result, "status"), "ok"))
-        return 0;
-    const struct value *error = value_get(result, "error");
-    const char *code = value_get_str(error, "code"), *message = value_get_str(error, "message");
-    return FAULT(fault, NULL, "%s: %s", code ? code : "failed", message ? message : "no reason");
-}
-
-struct value *client_require(struct client *client, struct arena *arena, const struct value *job,
-                             struct fault *fault)
-{
-    struct value *result = client_call(client, arena, job, NULL, fault);
+    struct value *result = exchange_call(client, arena, job, NULL, fault);
     return result && client_outcome(result, fault) == 0 ? result : NULL;
 }

@@ -1,4 +1,4 @@
-#include "ops/command/shared/terminal.h"
+#include "ops/command/terminal/terminal.h"
 
 #include <stdarg.h>
 #include <stdio.h>

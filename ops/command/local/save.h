@@ -1,7 +1,7 @@
 /* Copying workspace files, whose names a program chose, into a folder of the user's. */
 #pragma once
 
-#include "ops/command/cli/client.h"
+#include "common/client/client.h"
 
 struct saver {
     struct client *client;
@@ -27,11 +27,3 @@ const char *save_bytes(const struct saver *saver, struct arena *arena, const cha
 
 /* A saved file's path as the user would type it. `folder` is not empty. */
 const char *save_shown_path(struct arena *arena, const char *folder, const char *path);
-
-struct range {
-    int64_t offset, length;
-};
-
-/* Copies what a file has of a range to `fd`, in pieces that the pool accepts. */
-int save_range(const struct saver *saver, const char *path, struct range range, int fd,
-               struct fault *fault);

@@ -1,4 +1,4 @@
-#include "ops/command/shared/host.h"
+#include "ops/command/local/host.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "ops/command/shared/local.h"
+#include "ops/command/local/input.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -8,7 +8,7 @@
 /* Redis's default limit for one string. The pool applies its own, lower, limits. */
 enum { LARGEST_INPUT_MB = 511 };
 
-struct value *local_read(struct arena *arena, const char *path, struct fault *fault)
+struct value *input_read(struct arena *arena, const char *path, struct fault *fault)
 {
     AUTO_BUFFER struct buffer bytes = {0};
     size_t limit = (size_t)(LARGEST_INPUT_MB * MB);

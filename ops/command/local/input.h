@@ -5,4 +5,4 @@
 #include "common/base/value.h"
 
 /* A whole file as a bin, or NULL with a fault. "-" is stdin. */
-struct value *local_read(struct arena *arena, const char *path, struct fault *fault);
+struct value *input_read(struct arena *arena, const char *path, struct fault *fault);

@@ -1,4 +1,4 @@
-#include "ops/command/shared/save.h"
+#include "ops/command/local/save.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,10 +9,10 @@
 
 #include "common/base/digest.h"
 #include "common/base/io.h"
+#include "common/client/download.h"
 #include "common/protocol/path.h"
-#include "ops/command/shared/terminal.h"
 
-enum { PIECE_BYTES = 8 << 20, BLOCK_BYTES = 1 << 16, MAX_NAMESAKES = 10000 };
+enum { BLOCK_BYTES = 1 << 16, MAX_NAMESAKES = 10000 };
 
 int save_open_folder(const char *path, struct fault *fault)
 {
@@ -36,44 +36,6 @@ static int open_parent(int folder, const char *path, struct fault *fault)
             return FAULT(fault, NULL, "%s is a link or a file here, not a folder", part);
     }
     return dir < 0 ? FAULT_ERRNO(fault, NULL, "cannot make its folder") : take_fd(&dir);
-}
-
-/* By a reply stream of its own, so that the chat's is spared. */
-static struct value *fetch(const struct saver *saver, struct arena *arena, const char *path,
-                           struct range piece, struct fault *fault)
-{
-    struct value *job = client_new_job(saver->client, arena, "download", saver->conversation);
-    value_set(job, "reply_to", value_get(job, "id"));
-    value_set_str(job, "path", path);
-    value_set_int(job, "revision", saver->revision);
-    value_set_int(job, "offset", piece.offset);
-    value_set_int(job, "length", piece.length);
-    return client_call(saver->client, arena, job, NULL, fault);
-}
-
-int save_range(const struct saver *saver, const char *path, struct range range, int fd,
-               struct fault *fault)
-{
-    for (int64_t most = PIECE_BYTES;;) {
-        AUTO_ARENA struct arena arena = {0};
-        const struct range piece = {range.offset, min_of(range.length, most)};
-        const struct value *result = fetch(saver, &arena, path, piece, fault);
-        if (same(value_get_str(value_get(result, "error"), "code"), "too_large") && most > MB) {
-            most /= 2;
-            continue;
-        }
-        if (!result || client_outcome(result, fault) < 0)
-            return -1;
-        const struct value *data = value_get(result, "data");
-        size_t size = value_is(data, VALUE_BIN) ? data->size : 0;
-        if (size && terminal_relay(fd, data->bytes, size) < 0)
-            return FAULT_ERRNO(fault, NULL, "cannot write it");
-        range = (struct range){range.offset + (int64_t)size, range.length - (int64_t)size};
-        if (range.length <= 0 || range.offset >= value_get_int(result, "size", INT64_MAX))
-            return 0;
-        if (!size)
-            return FAULT(fault, NULL, "the pool sent only a part of it");
-    }
 }
 
 static bool have_same_bytes(int dir, const char *name, int fd)
@@ -127,14 +89,21 @@ static const char *place(const struct saver *saver, struct arena *arena, int dir
     return NULL;
 }
 
+static int write_piece(void *fd, const char *bytes, size_t size, struct fault *fault)
+{
+    return io_write_all(*(int *)fd, bytes, size) < 0 ? FAULT_ERRNO(fault, NULL, "cannot write it")
+                                                     : 0;
+}
+
 static int fill(const struct saver *saver, const char *path, const struct value *data, int fd,
                 struct fault *fault)
 {
-    if (!data)
-        return save_range(saver, path, (struct range){0, INT64_MAX}, fd, fault);
-    return io_write_all(fd, data->bytes, data->size) < 0
-               ? FAULT_ERRNO(fault, NULL, "cannot write it")
-               : 0;
+    if (data)
+        return write_piece(&fd, data->bytes, data->size, fault);
+    const struct download whole = {saver->conversation,     path,
+                                   saver->revision,         .length = INT64_MAX,
+                                   .on_piece = write_piece, .context = &fd};
+    return download_run(saver->client, whole, fault);
 }
 
 const char *save_bytes(const struct saver *saver, struct arena *arena, const char *path,
