@@ -1,6 +1,5 @@
 #include "scheduler/lease.h"
 
-#include <bsd/string.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -8,9 +7,6 @@
 #include "common/protocol/wire.h"
 #include "common/redis/diagnosis.h"
 #include "common/redis/scripts.h"
-#include "scheduler/dispatch.h"
-#include "scheduler/feed.h"
-#include "scheduler/queue_stats.h"
 
 enum {
     /* After Redis was away every lease has run out; living nodes need a moment to come back. */
@@ -21,34 +17,29 @@ enum {
     BATCH_JOBS = 64,
 };
 
-static int64_t budget(const struct scheduler *scheduler, int64_t megabytes, int percent)
+static int64_t budget(const struct lease *lease, int64_t megabytes, int percent)
 {
-    int64_t share = scheduler->maxmemory ? scheduler->maxmemory / 100 * percent : INT64_MAX;
+    int64_t share = lease->maxmemory ? lease->maxmemory / 100 * percent : INT64_MAX;
     return min_of(megabytes * MB, share);
 }
 
-int64_t lease_queue_budget(const struct scheduler *scheduler)
+int64_t lease_queue_budget(const struct lease *lease)
 {
-    return budget(scheduler, scheduler->settings->limits.queued_mb, QUEUE_PERCENT);
+    return budget(lease, lease->settings->limits.queued_mb, QUEUE_PERCENT);
 }
 
-static void step_down(struct scheduler *scheduler, const char *reason)
+static void step_down(struct lease *lease, const char *reason)
 {
-    if (scheduler->leading)
+    if (lease->leading)
         LOG_INFO("scheduler.standing_by", "reason", reason);
-    scheduler->leading = scheduler->caught_up = false;
-    ev_timer_stop(scheduler->loop, &scheduler->expiry);
-    policy_destroy(&scheduler->policy);
-    fleet_destroy(&scheduler->fleet);
-    table_clear(&scheduler->queued, free);
-    table_free(&scheduler->sendings);
-    feed_forget_snapshot(scheduler);
+    lease->leading = false;
+    lease->owner.on_step_down(lease->owner.context);
 }
 
-void lease_command(const struct scheduler *scheduler, struct command *command, const char *script)
+void lease_command(const struct lease *lease, struct command *command, const char *script)
 {
-    scripts_command(command, script, scheduler->settings->prefix);
-    command_add(command, scheduler->term);
+    scripts_command(command, script, lease->settings->prefix);
+    command_add(command, lease->term);
 }
 
 static void on_fenced_reply(void *context, const struct value *reply)
@@ -57,152 +48,149 @@ static void on_fenced_reply(void *context, const struct value *reply)
         step_down(context, reply ? "the lease was lost" : "Redis was lost");
 }
 
-void lease_flush(struct scheduler *scheduler)
+void lease_flush(struct lease *lease)
 {
     static const char *const scripts[] = {[BATCH_ACCEPT] = "accept", [BATCH_ASSIGN] = "assign"};
     for (int kind = 0; kind < BATCH_KINDS; kind++) {
-        struct batch *batch = &scheduler->batches[kind];
+        struct script_batch *batch = &lease->batches[kind];
         if (!batch->items)
             continue;
         AUTO_BUFFER struct buffer packed = {0};
         struct command command = {0};
         wire_encode(&packed, batch->items);
         arena_free(&batch->arena);
-        *batch = (struct batch){0};
-        lease_command(scheduler, &command, scripts[kind]);
+        *batch = (struct script_batch){0};
+        lease_command(lease, &command, scripts[kind]);
         command_add_bytes(&command, packed.data, packed.size);
-        redis_send(scheduler->commands, &command, on_fenced_reply, scheduler);
+        redis_send(lease->redis, &command, on_fenced_reply, lease);
     }
 }
 
-struct value *lease_gather(struct scheduler *scheduler, enum batch_kind kind)
+struct value *lease_gather(struct lease *lease, enum batch_kind kind)
 {
-    struct batch *batch = &scheduler->batches[kind];
+    struct script_batch *batch = &lease->batches[kind];
     if (batch->jobs == BATCH_JOBS)
-        lease_flush(scheduler);
+        lease_flush(lease);
     if (batch->jobs++ == 0)
         batch->items = value_new(&batch->arena, VALUE_LIST);
     return batch->items;
 }
 
-void lease_send(struct scheduler *scheduler, const struct command *command)
+void lease_send(struct lease *lease, const struct command *command)
 {
-    lease_flush(scheduler);
-    redis_send(scheduler->commands, command, on_fenced_reply, scheduler);
+    lease_flush(lease);
+    redis_send(lease->redis, command, on_fenced_reply, lease);
 }
 
-static void note_server(struct scheduler *scheduler, const struct value *state)
+static void note_server(struct lease *lease, const struct server_state *server)
 {
-    scheduler->redis_clock_us = value_get_int(state, "now", 0) * 1000 - monotonic_us();
-    scheduler->maxmemory = value_get_int(state, "maxmemory", 0);
-    scheduler->explain_actions =
-        value_get_int(state, "explain_actions", scheduler->settings->explain_actions);
+    lease->redis_clock_us = server->now_ms * 1000 - monotonic_us();
+    lease->maxmemory = server->maxmemory;
+    lease->explain_actions =
+        server->has_explain_actions ? server->explain_actions : lease->settings->explain_actions;
 }
 
-static void tick(struct scheduler *scheduler);
+static void tick(struct lease *lease);
 
 static void on_renewed(void *context, const struct value *reply)
 {
-    struct scheduler *scheduler = context;
-    scheduler->ticking = false;
-    on_fenced_reply(scheduler, reply);
-    if (!scheduler->leading)
+    struct lease *lease = context;
+    lease->ticking = false;
+    on_fenced_reply(lease, reply);
+    if (!lease->leading)
         return;
     AUTO_ARENA struct arena arena = {0};
-    const struct value *state = wire_decode_own(&arena, reply->bytes, reply->size);
-    note_server(scheduler, state);
-    if (value_get_bool(state, "more", false))
-        tick(scheduler);
+    struct tick_answer answer = messages_decode_tick(&arena, reply);
+    note_server(lease, &answer.server);
+    if (answer.more)
+        tick(lease);
 }
 
-static void renew(struct scheduler *scheduler)
+static void renew(struct lease *lease)
 {
-    const struct settings *settings = scheduler->settings;
+    const struct settings *settings = lease->settings;
     int64_t grace_ms = min_of(RECONNECT_GRACE_MS, settings->lease_ms / 2);
+    struct lease_report report = {0};
+    lease->owner.on_renew(lease->owner.context, &report);
     struct command command = {0};
-    lease_command(scheduler, &command, "tick");
+    lease_command(lease, &command, "tick");
     command_add_int(&command, settings->lease_ms);
-    command_add_int(&command, monotonic_ms() - scheduler->led_since_ms >= grace_ms);
-    command_add(&command, scheduler->signals_read);
+    command_add_int(&command, monotonic_ms() - lease->led_since_ms >= grace_ms);
+    command_add(&command, report.signals_read);
     command_add_int(&command, settings->reply_ttl_s * 1000);
-    command_add_int(&command, budget(scheduler, settings->limits.replies_mb, REPLY_PERCENT));
+    command_add_int(&command, budget(lease, settings->limits.replies_mb, REPLY_PERCENT));
     command_add_int(&command, settings->limits.dead_letters);
-    AUTO_BUFFER struct buffer census = {0};
-    queue_stats_take(scheduler, &census);
-    command_add_bytes(&command, buffer_text(&census), census.size);
-    scheduler->ticking = redis_send(scheduler->commands, &command, on_renewed, scheduler);
+    command_add_bytes(&command, report.queue_stats.data, report.queue_stats.size);
+    lease->ticking = redis_send(lease->redis, &command, on_renewed, lease);
+    buffer_free(&report.queue_stats);
 }
 
-static void take_over(struct scheduler *scheduler, const struct value *snapshot)
+static void take_over(struct lease *lease, const struct lead_answer *answer)
 {
-    LOG_INFO("scheduler.leading", "scheduler", scheduler->id);
-    scheduler->leading = true;
-    scheduler->led_since_ms = monotonic_ms();
-    note_server(scheduler, snapshot);
-    const struct value *nodes = value_get(snapshot, "nodes");
-    for (size_t i = 0; value_key_at(nodes, i); i++)
-        dispatch_update_node(scheduler, value_key_at(nodes, i), value_at(nodes, i));
-    feed_restart(scheduler, snapshot);
-    renew(scheduler);
+    LOG_INFO("scheduler.leading", "scheduler", lease->id);
+    lease->leading = true;
+    lease->led_since_ms = monotonic_ms();
+    note_server(lease, &answer->server);
+    lease->owner.on_lead(lease->owner.context, answer);
+    renew(lease);
 }
 
-static void refuse_server(struct scheduler *scheduler, const char *policy)
+static void refuse_server(struct lease *lease, const char *policy)
 {
     LOG_ERROR("scheduler.unsafe_redis", "maxmemory_policy", policy, "message",
               "Redis could evict waiting jobs; set maxmemory-policy to noeviction");
-    if (!scheduler->announced) {
-        scheduler->exit_code = EXIT_FAILURE;
-        ev_break(scheduler->loop, EVBREAK_ALL);
+    if (!lease->announced) {
+        lease->exit_code = EXIT_FAILURE;
+        ev_break(lease->loop, EVBREAK_ALL);
     }
 }
 
 static void on_bid(void *context, const struct value *reply)
 {
-    struct scheduler *scheduler = context;
-    scheduler->ticking = false;
-    if (!reply || scheduler->stopping)
+    struct lease *lease = context;
+    lease->ticking = false;
+    if (!reply || lease->stopping)
         return;
-    const struct value *snapshot = wire_decode_own(&scheduler->snapshot, reply->bytes, reply->size);
-    if (!same(value_get_str(snapshot, "policy"), "noeviction")) {
-        refuse_server(scheduler, value_get_str(snapshot, "policy"));
-    } else if (!scheduler->announced) {
-        scheduler->announced = true;
+    AUTO_ARENA struct arena arena = {0};
+    struct lead_answer answer = messages_decode_lead(&arena, reply);
+    if (!same(answer.eviction_policy, "noeviction")) {
+        refuse_server(lease, answer.eviction_policy);
+    } else if (!lease->announced) {
+        lease->announced = true;
         puts("ready");
         fflush(stdout);
     }
-    if (value_get_bool(snapshot, "leads", false))
-        take_over(scheduler, snapshot);
-    else
-        feed_forget_snapshot(scheduler);
+    if (answer.leads)
+        take_over(lease, &answer);
 }
 
 static void bid(void *context, const struct value *memory)
 {
-    struct scheduler *scheduler = context;
-    scheduler->ticking = false;
-    if (!memory || scheduler->stopping)
+    struct lease *lease = context;
+    lease->ticking = false;
+    if (!memory || lease->stopping)
         return;
-    if (!scheduler->announced)
+    if (!lease->announced)
         scripts_warn_of_unknown_policy(memory);
     char fresh[TOKEN_SIZE];
     digest_token(fresh);
-    snprintf(scheduler->term, sizeof scheduler->term, "%s:%s", scheduler->id, fresh);
+    snprintf(lease->term, sizeof lease->term, "%s:%s", lease->id, fresh);
     struct command command = {0};
-    scripts_command(&command, "lead", scheduler->settings->prefix);
-    COMMAND_ADD(&command, scheduler->id, scheduler->term);
-    command_add_int(&command, scheduler->settings->lease_ms);
+    scripts_command(&command, "lead", lease->settings->prefix);
+    COMMAND_ADD(&command, lease->id, lease->term);
+    command_add_int(&command, lease->settings->lease_ms);
     command_add(&command, value_str(memory));
-    scheduler->ticking = redis_send(scheduler->commands, &command, on_bid, scheduler);
+    lease->ticking = redis_send(lease->redis, &command, on_bid, lease);
 }
 
-static void tick(struct scheduler *scheduler)
+static void tick(struct lease *lease)
 {
-    if (scheduler->ticking || scheduler->stopping)
+    if (lease->ticking || lease->stopping)
         return;
-    if (scheduler->leading)
-        renew(scheduler);
+    if (lease->leading)
+        renew(lease);
     else
-        scheduler->ticking = scripts_ask_memory(scheduler->commands, bid, scheduler);
+        lease->ticking = scripts_ask_memory(lease->redis, bid, lease);
 }
 
 static void on_tick(struct ev_loop *loop, ev_timer *timer, int events)
@@ -212,19 +200,19 @@ static void on_tick(struct ev_loop *loop, ev_timer *timer, int events)
 
 static void on_rights(void *context, const struct value *reply)
 {
-    struct scheduler *scheduler = context;
-    scheduler->ticking = false;
-    tick(scheduler);
+    struct lease *lease = context;
+    lease->ticking = false;
+    tick(lease);
 }
 
 static void on_up(void *context)
 {
-    struct scheduler *scheduler = context;
-    scripts_load(scheduler->commands);
-    if (!scheduler->announced)
-        scheduler->ticking = scripts_require_rights(
-            scheduler->commands, scheduler->settings->prefix, "scheduler", on_rights, scheduler);
-    tick(scheduler);
+    struct lease *lease = context;
+    scripts_load(lease->redis);
+    if (!lease->announced)
+        lease->ticking = scripts_require_rights(lease->redis, lease->settings->prefix, "scheduler",
+                                                on_rights, lease);
+    tick(lease);
 }
 
 static void on_down(void *context)
@@ -235,45 +223,59 @@ static void on_down(void *context)
 /* At the start a refusal is a mistake in the settings. Later it may be a change of passwords. */
 static void on_failure(void *context, const char *reason, bool lasting)
 {
-    struct scheduler *scheduler = context;
-    if (!lasting || scheduler->announced)
+    struct lease *lease = context;
+    if (!lasting || lease->announced)
         return;
     AUTO_FREE char *message = diagnosis_advise(reason);
     LOG_ERROR("scheduler.failed", "message", message, "reason", reason);
-    scheduler->exit_code = EXIT_FAILURE;
-    ev_break(scheduler->loop, EVBREAK_ALL);
+    lease->exit_code = EXIT_FAILURE;
+    ev_break(lease->loop, EVBREAK_ALL);
 }
 
-void lease_open(struct scheduler *scheduler, const struct redis_url *address)
+void lease_init(struct lease *lease, struct ev_loop *loop, const struct settings *settings,
+                const struct lease_owner *owner)
 {
-    int64_t lease_ms = scheduler->settings->lease_ms;
-    struct redis_owner owner = {on_up, on_down, scheduler, redis_silence_ms(lease_ms)};
+    *lease = (struct lease){.loop = loop, .settings = settings, .owner = *owner};
+}
+
+void lease_open(struct lease *lease, const struct redis_url *url)
+{
+    int64_t lease_ms = lease->settings->lease_ms;
+    struct redis_owner owner = {on_up, on_down, lease, redis_silence_ms(lease_ms)};
     owner.on_failure = on_failure;
-    digest_token(scheduler->id);
-    scheduler->commands = redis_open(scheduler->loop, address, &owner);
+    digest_token(lease->id);
+    lease->redis = redis_open(lease->loop, url, &owner);
     double period = (double)min_of(lease_ms / 5, 1000) / 1000;
-    ev_timer_init(&scheduler->tick, on_tick, period, period);
-    scheduler->tick.data = scheduler;
-    ev_timer_start(scheduler->loop, &scheduler->tick);
+    ev_timer_init(&lease->tick, on_tick, period, period);
+    lease->tick.data = lease;
+    ev_timer_start(lease->loop, &lease->tick);
+}
+
+void lease_reset(struct lease *lease, const char *reason)
+{
+    redis_reset(lease->redis, reason);
 }
 
 static void on_resigned(void *context, const struct value *reply)
 {
-    ev_break(((struct scheduler *)context)->loop, EVBREAK_ALL);
+    ev_break(((struct lease *)context)->loop, EVBREAK_ALL);
 }
 
-void lease_resign(struct scheduler *scheduler)
+void lease_resign(struct lease *lease)
 {
+    if (lease->stopping)
+        return;
     struct command command = {0};
-    scheduler->stopping = true;
-    step_down(scheduler, "it was told to stop");
-    lease_command(scheduler, &command, "resign");
-    if (!redis_send(scheduler->commands, &command, on_resigned, scheduler))
-        on_resigned(scheduler, NULL);
+    lease->stopping = true;
+    step_down(lease, "it was told to stop");
+    lease_command(lease, &command, "resign");
+    if (!redis_send(lease->redis, &command, on_resigned, lease))
+        on_resigned(lease, NULL);
 }
 
-void lease_close(struct scheduler *scheduler)
+void lease_close(struct lease *lease)
 {
-    step_down(scheduler, "it was told to stop");
-    redis_close(scheduler->commands);
+    lease->stopping = true;
+    step_down(lease, "it was told to stop");
+    redis_close(lease->redis);
 }

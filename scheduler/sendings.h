@@ -1,7 +1,8 @@
 /* Finds the waiting and running sendings of one job, which share a conversation and an id. */
 #pragma once
 
-#include "scheduler/scheduler.h"
+#include "common/base/table.h"
+#include "scheduler/queued.h"
 
 /* Links it behind the job's other sendings, through `earlier` and `later`. */
 void sendings_add(struct table *sendings, struct queued *queued);
