@@ -7,10 +7,10 @@
 #include "ops/command/cli/request.h"
 #include "ops/command/cli/run.h"
 #include "ops/command/dashboard/dashboard.h"
-#include "ops/command/dashboard/status.h"
 #include "ops/command/doctor/doctor.h"
 #include "ops/command/reprocess/batch.h"
 #include "ops/command/reprocess/replay.h"
+#include "ops/command/status/status.h"
 #include "ops/command/terminal/terminal.h"
 #include "ops/command/up/up.h"
 

@@ -1,25 +1,25 @@
 #include "ops/command/dashboard/metrics.h"
 
 #include <math.h>
-#include <string.h>
 
-#include "common/protocol/operations.h"
-#include "ops/command/dashboard/series.h"
-#include "ops/command/dashboard/snapshot.h"
-#include "ops/command/dashboard/space.h"
-#include "ops/command/dashboard/timings.h"
+#include "ops/command/snapshot/snapshot.h"
 
 struct scrape {
     struct buffer *out;
     struct arena *arena;
-    const struct value *snapshot, *totals, *bounds;
+    const struct pool_snapshot *snapshot;
 };
 
+/* It is either one figure, or has a function that writes its samples. */
 struct metric {
-    const char *name, *type;
-    void (*write)(const struct scrape *scrape, const struct metric *metric);
-    const char *key; /* tells `write` where the figure is */
-    const char *help;
+    const char *name, *type, *help;
+    double figure;
+    void (*write)(const struct scrape *scrape, const char *name);
+};
+
+/* The least that any node reports. */
+struct store_gauges {
+    double total_bytes, free_bytes, total_inodes, free_inodes;
 };
 
 static void sample(const struct scrape *scrape, const char *name, const char *labels, double figure)
@@ -29,206 +29,220 @@ static void sample(const struct scrape *scrape, const char *name, const char *la
                   isnan(figure) ? "NaN" : arena_printf(scrape->arena, "%.15g", figure));
 }
 
-/* The same number, in seconds if its key says that it is in milliseconds. */
-static double figure_of(const struct value *map, const char *key)
+static const char *label(const struct scrape *scrape, const char *name, const char *text)
 {
-    double figure = (double)value_get_int(map, key, value_get_bool(map, key, false));
-    return strstr(key, "_ms") ? figure / 1000 : figure;
+    return arena_printf(scrape->arena, "%s=\"%s\"", name, text);
 }
 
 /* A figure that is not known is NaN, which fires no alert and leaves a gap in a graph. */
-static double gauge_of(const struct value *map, const char *key)
+static double number(int64_t figure)
 {
-    return value_get(map, key) ? figure_of(map, key) : NAN;
+    return figure == FIGURE_UNKNOWN ? NAN : (double)figure;
 }
 
-static void write_pool(const struct scrape *scrape, const struct metric *metric)
+static double seconds(int64_t ms)
 {
-    sample(scrape, metric->name, "", gauge_of(scrape->snapshot, metric->key));
+    return number(ms) / 1000;
 }
 
-static void write_redis(const struct scrape *scrape, const struct metric *metric)
+static struct store_gauges least_store(const struct pool_reading *reading)
 {
-    sample(scrape, metric->name, "", gauge_of(value_get(scrape->snapshot, "redis"), metric->key));
-}
-
-static void write_store(const struct scrape *scrape, const struct metric *metric)
-{
-    const struct value *nodes = value_get(scrape->snapshot, "nodes");
-    double least = NAN;
-    for (size_t i = 0; i < value_count(nodes); i++)
-        least = fmin(least, gauge_of(value_get(value_at(nodes, i), "store"), metric->key));
-    sample(scrape, metric->name, "", least);
-}
-
-static void write_store_states(const struct scrape *scrape, const struct metric *metric)
-{
-    const struct value *nodes = value_get(scrape->snapshot, "nodes");
-    for (const char *const *state = space_states; *state; state++) {
-        int count = 0;
-        for (size_t i = 0; i < value_count(nodes); i++)
-            count += same(value_get_str(value_get(value_at(nodes, i), "store"), "state"), *state);
-        sample(scrape, metric->name, arena_printf(scrape->arena, "state=\"%s\"", *state), count);
+    struct store_gauges least = {NAN, NAN, NAN, NAN};
+    for (size_t i = 0; i < reading->node_count; i++) {
+        const struct store_space *store = reading->nodes[i].store;
+        if (!store)
+            continue;
+        least.total_bytes = fmin(least.total_bytes, number(store->total_bytes));
+        least.free_bytes = fmin(least.free_bytes, number(store->free_bytes));
+        least.total_inodes = fmin(least.total_inodes, number(store->total_inodes));
+        least.free_inodes = fmin(least.free_inodes, number(store->free_inodes));
     }
+    return least;
 }
 
-static void write_recent(const struct scrape *scrape, const struct metric *metric)
+static int busy_workers(const struct pool_reading *reading)
 {
-    static const char *const names[] = {"p50", "p95", "p99", "max"};
-    const struct value *periods = value_get(value_get(scrape->snapshot, "series"), "periods");
-    const struct value *times = value_get(value_at(periods, 0), metric->key);
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        sample(scrape, metric->name, arena_printf(scrape->arena, "percentile=\"%s\"", names[i]),
-               gauge_of(times, names[i]) / 1000);
-}
-
-static void write_total(const struct scrape *scrape, const struct metric *metric)
-{
-    sample(scrape, metric->name, "", figure_of(scrape->totals, metric->key));
-}
-
-static void write_priorities(const struct scrape *scrape, const struct metric *metric)
-{
-    const struct value *rows = value_get(scrape->snapshot, "priorities");
-    for (size_t i = 0; i < value_count(rows); i++) {
-        const struct value *row = value_at(rows, i);
-        sample(scrape, metric->name,
-               arena_printf(scrape->arena, "priority=\"%s\"", value_get_str(row, "priority")),
-               figure_of(row, metric->key));
-    }
-}
-
-static int count_where(const struct value *list, const char *key, const char *text)
-{
-    int count = 0;
-    for (size_t i = 0; i < value_count(list); i++)
-        count += same(value_get_str(value_at(list, i), key), text);
-    return count;
-}
-
-static void write_nodes(const struct scrape *scrape, const struct metric *metric)
-{
-    static const char *const states[] = {"up", "draining", "lost"};
-    for (size_t i = 0; i < COUNT_OF(states); i++)
-        sample(scrape, metric->name, arena_printf(scrape->arena, "state=\"%s\"", states[i]),
-               count_where(value_get(scrape->snapshot, "nodes"), "state", states[i]));
-}
-
-static void write_busy(const struct scrape *scrape, const struct metric *metric)
-{
-    const struct value *nodes = value_get(scrape->snapshot, "nodes");
     int busy = 0;
-    for (size_t i = 0; i < value_count(nodes); i++)
-        if (!same(value_get_str(value_at(nodes, i), "state"), "lost"))
-            busy += count_where(value_get(value_at(nodes, i), "jobs"), "lane", "worker");
-    sample(scrape, metric->name, "", busy);
+    for (size_t i = 0; i < reading->node_count; i++) {
+        const struct listed_node *node = &reading->nodes[i];
+        for (size_t j = 0; node->presence != PRESENCE_LOST && j < node->job_count; j++)
+            busy += node->jobs[j].on_worker;
+    }
+    return busy;
+}
+
+static void write_store_states(const struct scrape *scrape, const char *name)
+{
+    const struct pool_reading *reading = scrape->snapshot->reading;
+    int counts[SPACE_STATES] = {0};
+    for (size_t i = 0; i < reading->node_count; i++)
+        if (reading->nodes[i].store)
+            counts[reading->nodes[i].store->state]++;
+    for (size_t i = 0; i < SPACE_STATES; i++)
+        sample(scrape, name, label(scrape, "state", space_states[i]), counts[i]);
+}
+
+static void write_nodes(const struct scrape *scrape, const char *name)
+{
+    const struct pool_reading *reading = scrape->snapshot->reading;
+    int counts[PRESENCES] = {0};
+    for (size_t i = 0; i < reading->node_count; i++)
+        counts[reading->nodes[i].presence]++;
+    for (size_t i = 0; i < PRESENCES; i++)
+        sample(scrape, name, label(scrape, "state", reading_presences[i]), counts[i]);
+}
+
+static void write_depths(const struct scrape *scrape, const char *name)
+{
+    const struct backlog_row *rows = scrape->snapshot->backlog.priorities;
+    for (size_t i = 0; i < COUNTERS_PRIORITIES; i++)
+        sample(scrape, name, label(scrape, "priority", rows[i].priority), number(rows[i].queued));
+}
+
+static void write_ages(const struct scrape *scrape, const char *name)
+{
+    const struct backlog_row *rows = scrape->snapshot->backlog.priorities;
+    for (size_t i = 0; i < COUNTERS_PRIORITIES; i++)
+        sample(scrape, name, label(scrape, "priority", rows[i].priority),
+               seconds(rows[i].oldest_ms));
 }
 
 /* Zeros are written too: increase() misses the first count of a series that appears with it. */
-static void write_op(const struct scrape *scrape, const struct metric *metric, const char *op)
+static void write_jobs(const struct scrape *scrape, const char *name)
 {
-    for (const char *const *status = series_statuses; *status; status++)
-        sample(scrape, metric->name,
-               arena_printf(scrape->arena, "op=\"%s\",status=\"%s\"", op, *status),
-               figure_of(scrape->totals, arena_printf(scrape->arena, "jobs:%s:%s", op, *status)));
+    const struct total_counts *totals = &scrape->snapshot->reading->totals;
+    for (size_t i = 0; i < totals->op_count; i++)
+        for (size_t j = 0; j < COUNTERS_STATUSES; j++)
+            sample(scrape, name,
+                   arena_printf(scrape->arena, "op=\"%s\",status=\"%s\"", totals->ops[i].op,
+                                counters_statuses[j]),
+                   number(totals->ops[i].outcomes[j]));
 }
 
-static void write_jobs(const struct scrape *scrape, const struct metric *metric)
+static void write_errors(const struct scrape *scrape, const char *name)
 {
-    for (const struct operation *op = operations; op->name; op++)
-        write_op(scrape, metric, op->name);
-    write_op(scrape, metric, "unknown");
+    const struct total_counts *totals = &scrape->snapshot->reading->totals;
+    for (size_t i = 0; i < totals->error_count; i++)
+        sample(scrape, name, label(scrape, "code", totals->errors[i].code),
+               number(totals->errors[i].count));
 }
 
-static void write_errors(const struct scrape *scrape, const struct metric *metric)
-{
-    static const char *const alerted[] = {"errors:overloaded", "errors:expired"};
-    struct value *counts = value_new(scrape->arena, VALUE_MAP);
-    for (size_t i = 0; i < COUNT_OF(alerted); i++)
-        value_set_int(counts, alerted[i], 0);
-    if (value_is(scrape->totals, VALUE_MAP))
-        value_merge(counts, scrape->totals);
-    for (size_t i = 0; i < value_count(counts); i++) {
-        const char *field = value_key_at(counts, i);
-        const char *code = starts_with(field, metric->key) ? field + strlen(metric->key) : NULL;
-        if (code && !code[strspn(code, "abcdefghijklmnopqrstuvwxyz_")])
-            sample(scrape, metric->name, arena_printf(scrape->arena, "code=\"%s\"", code),
-                   (double)value_int(value_at(counts, i), 0));
-    }
-}
-
-static void write_histogram(const struct scrape *scrape, const struct metric *metric,
-                            const char *priority)
+static void write_histogram(const struct scrape *scrape, const char *name, size_t priority,
+                            const struct wide_histogram *histogram)
 {
     struct arena *arena = scrape->arena;
-    const char *series = arena_printf(arena, "%s:%s", metric->key, priority);
-    const char *label = arena_printf(arena, "priority=\"%s\"", priority);
+    const struct bucket_bounds *bounds = &scrape->snapshot->reading->bounds;
+    const char *labels = label(scrape, "priority", counters_priorities[priority]);
     double count = 0;
-    for (size_t i = 0; i <= value_count(scrape->bounds); i++) {
-        const struct value *bound = value_at(scrape->bounds, i);
+    for (size_t i = 0; i <= bounds->count; i++) {
         const char *le =
-            bound ? arena_printf(arena, "%g", (double)value_int(bound, 0) / 1000) : "+Inf";
-        count += (double)timings_wide_bucket(scrape->totals, series, scrape->bounds, i);
-        sample(scrape, arena_printf(arena, "%s_bucket", metric->name),
-               arena_printf(arena, "%s,le=\"%s\"", label, le), count);
+            i < bounds->count ? arena_printf(arena, "%g", seconds(bounds->ms[i])) : "+Inf";
+        count += number(histogram->buckets[i]);
+        sample(scrape, arena_printf(arena, "%s_bucket", name),
+               arena_printf(arena, "%s,le=\"%s\"", labels, le), count);
     }
-    sample(scrape, arena_printf(arena, "%s_sum", metric->name), label,
-           figure_of(scrape->totals, arena_printf(arena, "%s:sum", series)) / 1000);
-    sample(scrape, arena_printf(arena, "%s_count", metric->name), label, count);
+    sample(scrape, arena_printf(arena, "%s_sum", name), labels, seconds(histogram->sum_ms));
+    sample(scrape, arena_printf(arena, "%s_count", name), labels, count);
 }
 
-static void write_histograms(const struct scrape *scrape, const struct metric *metric)
+static void write_waits(const struct scrape *scrape, const char *name)
 {
-    write_histogram(scrape, metric, "interactive");
-    write_histogram(scrape, metric, "batch");
+    for (size_t i = 0; i < COUNTERS_PRIORITIES; i++)
+        write_histogram(scrape, name, i, &scrape->snapshot->reading->totals.wait[i]);
 }
 
-/* With Redis down, only the first is written. */
-static const struct metric metrics[] = {
-    {"up", "gauge", write_redis, "up", "Whether Redis could be read."},
-    {"healthy", "gauge", write_pool, "healthy", "Whether the pool can take and start jobs."},
-    {"scheduler_active", "gauge", write_pool, "scheduler", "Whether a scheduler holds the lease."},
-    {"jobs_queued", "gauge", write_pool, "queued",
-     "Jobs waiting, whether or not a scheduler has read them."},
-    {"jobs_queued_oldest_age_seconds", "gauge", write_pool, "oldest_ms",
-     "Age of the oldest waiting job, whether or not a scheduler has read it."},
-    {"jobs_running", "gauge", write_pool, "running", "Jobs that a node holds."},
-    {"queue_depth", "gauge", write_priorities, "queued", "Waiting jobs whose priority is known."},
-    {"queue_oldest_age_seconds", "gauge", write_priorities, "oldest_ms",
-     "Age of the oldest waiting job of a priority."},
-    {"nodes", "gauge", write_nodes, NULL, "Nodes; a lost one is counted for ten minutes."},
-    {"workers", "gauge", write_pool, "workers", "Workers of live nodes."},
-    {"workers_busy", "gauge", write_busy, NULL, "Workers of live nodes that hold a job."},
-    {"jobs_total", "counter", write_jobs, NULL, "Results published."},
-    {"job_errors_total", "counter", write_errors, "errors:", "Results with an error code."},
-    {"job_wait_seconds", "histogram", write_histograms, "wait",
-     "Time from a job's arrival to its last assignment to a node."},
-    {"job_run_seconds", "histogram", write_histograms, "run", "Time that programs ran."},
-    {"recent_wait_seconds", "gauge", write_recent, "wait_ms", "Waits of the last five minutes."},
-    {"recent_run_seconds", "gauge", write_recent, "run_ms", "Run times of the last five minutes."},
-    {"attempts_lost_total", "counter", write_total, "attempts_lost",
-     "Attempts that ended without a result."},
-    {"nodes_lost_total", "counter", write_total, "nodes_lost", "Nodes whose lease ran out."},
-    {"dead_letters_total", "counter", write_total, "dead_letters", "Dead letters written."},
-    {"dead_letters_kept", "gauge", write_pool, "dead_count", "Dead letters that Redis holds."},
-    {"redis_used_bytes", "gauge", write_redis, "used_bytes", "Memory that Redis uses."},
-    {"redis_max_bytes", "gauge", write_redis, "max_bytes", "Redis's maxmemory; 0 for no limit."},
-    {"reply_bytes", "gauge", write_redis, "reply_bytes", "Bytes charged to the reply budget."},
-    {"store_nodes", "gauge", write_store_states, NULL, "Live nodes, by how they find the store."},
-    {"store_size_bytes", "gauge", write_store, "total_bytes", "Size of the store's file system."},
-    {"store_free_bytes", "gauge", write_store, "free_bytes", "Room on the store's file system."},
-    {"store_inodes", "gauge", write_store, "total_inodes", "Its inodes; 0 if it has none."},
-    {"store_free_inodes", "gauge", write_store, "free_inodes", "Its free inodes."},
-};
-
-void metrics_write(struct buffer *out, struct arena *arena, const struct value *reading)
+static void write_runs(const struct scrape *scrape, const char *name)
 {
-    struct scrape scrape = {out, arena, snapshot_build(arena, reading),
-                            value_get(reading, "totals"), value_get(reading, "bounds_ms")};
-    size_t count = value_get(reading, "error") ? 1 : COUNT_OF(metrics);
-    for (const struct metric *metric = metrics; metric < metrics + count; metric++) {
-        buffer_printf(out, "# HELP sandpool_%s %s\n# TYPE sandpool_%s %s\n", metric->name,
-                      metric->help, metric->name, metric->type);
-        metric->write(&scrape, metric);
-    }
+    for (size_t i = 0; i < COUNTERS_PRIORITIES; i++)
+        write_histogram(scrape, name, i, &scrape->snapshot->reading->totals.run[i]);
+}
+
+static void write_percentiles(const struct scrape *scrape, const char *name,
+                              const struct percentiles *times)
+{
+    static const char *const names[] = {"p50", "p95", "p99", "max"};
+    const int64_t figures[] = {times->p50, times->p95, times->p99, times->max};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        sample(scrape, name, label(scrape, "percentile", names[i]),
+               times->count ? seconds(figures[i]) : NAN);
+}
+
+static void write_recent_waits(const struct scrape *scrape, const char *name)
+{
+    write_percentiles(scrape, name, &scrape->snapshot->series.periods[0].wait);
+}
+
+static void write_recent_runs(const struct scrape *scrape, const char *name)
+{
+    write_percentiles(scrape, name, &scrape->snapshot->series.periods[0].run);
+}
+
+static void write_metric(const struct scrape *scrape, const struct metric *metric)
+{
+    buffer_printf(scrape->out, "# HELP sandpool_%s %s\n# TYPE sandpool_%s %s\n", metric->name,
+                  metric->help, metric->name, metric->type);
+    if (metric->write)
+        metric->write(scrape, metric->name);
+    else
+        sample(scrape, metric->name, "", metric->figure);
+}
+
+void metrics_write(struct buffer *out, struct arena *arena, const struct pool_reading *reading)
+{
+    const struct pool_snapshot snapshot = snapshot_build(arena, reading);
+    const struct store_gauges least = least_store(reading);
+    /* With Redis down, only the first is written. */
+    const struct metric metrics[] = {
+        {"up", "gauge", "Whether Redis could be read.", .figure = !reading->error},
+        {"healthy", "gauge", "Whether the pool can take and start jobs.",
+         .figure = snapshot.health.healthy},
+        {"scheduler_active", "gauge", "Whether a scheduler holds the lease.",
+         .figure = reading->has_scheduler},
+        {"jobs_queued", "gauge", "Jobs waiting, whether or not a scheduler has read them.",
+         .figure = number(reading->queued)},
+        {"jobs_queued_oldest_age_seconds", "gauge",
+         "Age of the oldest waiting job, whether or not a scheduler has read it.",
+         .figure = seconds(snapshot.backlog.oldest_ms)},
+        {"jobs_running", "gauge", "Jobs that a node holds.", .figure = number(reading->running)},
+        {"queue_depth", "gauge", "Waiting jobs whose priority is known.", .write = write_depths},
+        {"queue_oldest_age_seconds", "gauge", "Age of the oldest waiting job of a priority.",
+         .write = write_ages},
+        {"nodes", "gauge", "Nodes; a lost one is counted for ten minutes.", .write = write_nodes},
+        {"workers", "gauge", "Workers of live nodes.", .figure = number(snapshot.workers)},
+        {"workers_busy", "gauge", "Workers of live nodes that hold a job.",
+         .figure = busy_workers(reading)},
+        {"jobs_total", "counter", "Results published.", .write = write_jobs},
+        {"job_errors_total", "counter", "Results with an error code.", .write = write_errors},
+        {"job_wait_seconds", "histogram",
+         "Time from a job's arrival to its last assignment to a node.", .write = write_waits},
+        {"job_run_seconds", "histogram", "Time that programs ran.", .write = write_runs},
+        {"recent_wait_seconds", "gauge", "Waits of the last five minutes.",
+         .write = write_recent_waits},
+        {"recent_run_seconds", "gauge", "Run times of the last five minutes.",
+         .write = write_recent_runs},
+        {"attempts_lost_total", "counter", "Attempts that ended without a result.",
+         .figure = number(reading->totals.attempts_lost)},
+        {"nodes_lost_total", "counter", "Nodes whose lease ran out.",
+         .figure = number(reading->totals.nodes_lost)},
+        {"dead_letters_total", "counter", "Dead letters written.",
+         .figure = number(reading->totals.dead_letters)},
+        {"dead_letters_kept", "gauge", "Dead letters that Redis holds.",
+         .figure = number(reading->letters_kept)},
+        {"redis_used_bytes", "gauge", "Memory that Redis uses.",
+         .figure = number(snapshot.used_bytes)},
+        {"redis_max_bytes", "gauge", "Redis's maxmemory; 0 for no limit.",
+         .figure = number(snapshot.max_bytes)},
+        {"reply_bytes", "gauge", "Bytes charged to the reply budget.",
+         .figure = number(reading->reply_bytes)},
+        {"store_nodes", "gauge", "Live nodes, by how they find the store.",
+         .write = write_store_states},
+        {"store_size_bytes", "gauge", "Size of the store's file system.",
+         .figure = least.total_bytes},
+        {"store_free_bytes", "gauge", "Room on the store's file system.",
+         .figure = least.free_bytes},
+        {"store_inodes", "gauge", "Its inodes; 0 if it has none.", .figure = least.total_inodes},
+        {"store_free_inodes", "gauge", "Its free inodes.", .figure = least.free_inodes},
+    };
+    for (size_t i = 0; i < (reading->error ? 1 : COUNT_OF(metrics)); i++)
+        write_metric(&(struct scrape){out, arena, &snapshot}, &metrics[i]);
 }

@@ -1,7 +1,6 @@
 /* Prometheus's text format. No label holds anything that a job or a tenant chose. */
 #pragma once
 
-#include "common/base/value.h"
+#include "ops/command/snapshot/reading.h"
 
-/* `reading` is from source_read. */
-void metrics_write(struct buffer *out, struct arena *arena, const struct value *reading);
+void metrics_write(struct buffer *out, struct arena *arena, const struct pool_reading *reading);

@@ -8,7 +8,7 @@
 #include "common/base/log.h"
 #include "common/protocol/path.h"
 #include "ops/command/dashboard/metrics.h"
-#include "ops/command/dashboard/snapshot.h"
+#include "ops/command/snapshot/snapshot_json.h"
 
 enum { IDLE_S = 30 };
 
@@ -44,20 +44,23 @@ static void say(struct http_answer *answer, unsigned status, const char *text)
     buffer_printf(&answer->body, "%s\n", text);
 }
 
-static void write_status(struct buffer *out, struct arena *arena, const struct value *reading)
+static void write_status(struct buffer *out, struct arena *arena,
+                         const struct pool_reading *reading)
 {
-    json_encode(out, snapshot_build(arena, reading));
+    const struct pool_snapshot snapshot = snapshot_build(arena, reading);
+    json_encode(out, snapshot_json(arena, &snapshot));
 }
 
-static void write_health(struct buffer *out, struct arena *arena, const struct value *reading)
+static void write_health(struct buffer *out, struct arena *arena,
+                         const struct pool_reading *reading)
 {
-    const char *error = value_get_str(reading, "error");
+    const char *error = reading->error;
     buffer_printf(out, "%s%s\n", error ? "Redis cannot be read: " : "ok", error ? error : "");
 }
 
 static const struct http_route {
     const char *path, *type;
-    void (*write)(struct buffer *out, struct arena *arena, const struct value *reading);
+    void (*write)(struct buffer *out, struct arena *arena, const struct pool_reading *reading);
     bool history;
     unsigned status_when_down;
 } routes[] = {
@@ -70,8 +73,8 @@ static void serve_route(struct server *server, const struct http_route *route,
                         struct http_answer *answer)
 {
     AUTO_ARENA struct arena arena = {0};
-    const struct value *reading = source_read(server->source, &arena, route->history);
-    const char *error = value_get_str(reading, "error");
+    const struct pool_reading reading = source_read(server->source, &arena, route->history);
+    const char *error = reading.error;
     if (error && !server->redis_down)
         LOG_WARNING("redis.down", "reason", error);
     if (!error && server->redis_down)
@@ -79,7 +82,7 @@ static void serve_route(struct server *server, const struct http_route *route,
     server->redis_down = error;
     answer->status = error ? route->status_when_down : MHD_HTTP_OK;
     answer->type = route->type;
-    route->write(&answer->body, &arena, reading);
+    route->write(&answer->body, &arena, &reading);
 }
 
 static void serve_file(const char *url, struct http_answer *answer)

@@ -3,7 +3,7 @@
 
 #include "ops/command/dashboard/access.h"
 #include "ops/command/dashboard/callers.h"
-#include "ops/command/dashboard/source.h"
+#include "ops/command/snapshot/source.h"
 
 /* Between start and stop, one thread of the server's own is the only user of these. */
 struct server {

@@ -1,4 +1,4 @@
-#include "ops/command/dashboard/source.h"
+#include "ops/command/snapshot/source.h"
 
 #include "common/protocol/wire.h"
 #include "common/redis/scripts.h"
@@ -49,43 +49,46 @@ static void on_minute(void *minutes, const struct value *reply)
         value_push_str(copy, value_str(value_at(reply, i)));
 }
 
-/* One round trip. Replies come in order, so the last one's wait covers all. */
-static bool add_minutes(struct status_source *source, struct value *reading)
+/* One round trip. Replies come in order, so the last one's wait covers all. NULL if any fails. */
+static const struct value *fetch_minutes(struct status_source *source, struct arena *arena,
+                                         const struct value *keys)
 {
-    const struct value *keys = value_get(reading, "minute_keys");
-    struct value *minutes = value_set_new(reading, "minutes", VALUE_LIST);
+    struct redis *redis = source->connection.redis;
+    struct value *minutes = value_new(arena, VALUE_LIST);
     for (size_t i = 0; i < value_count(keys); i++) {
         struct command command = {0};
         COMMAND_ADD(&command, "HGETALL", value_str(value_at(keys, i)));
         if (i + 1 < value_count(keys))
-            redis_send(source->connection.redis, &command, on_minute, minutes);
+            redis_send(redis, &command, on_minute, minutes);
         else
-            on_minute(minutes, redis_call(source->connection.redis, &command, reading->arena,
-                                          &source->failure));
+            on_minute(minutes, redis_call(redis, &command, arena, &source->failure));
     }
-    return value_count(minutes) == value_count(keys);
+    return value_count(minutes) == value_count(keys) ? minutes : NULL;
 }
 
-static struct value *read_all(struct status_source *source, struct arena *arena, bool history)
+static int read_all(struct status_source *source, struct arena *arena, bool history,
+                    struct pool_reading *reading)
 {
     const struct value *reply = ask(source, arena, history);
     if (!reply)
-        return NULL;
-    struct value *reading = wire_decode_own(arena, reply->bytes, reply->size);
-    if (!reading)
-        fault_format(&source->failure, NULL, "its answer is unreadable");
-    return reading && add_minutes(source, reading) ? reading : NULL;
+        return -1;
+    const struct value *answer = wire_decode_own(arena, reply->bytes, reply->size);
+    if (!answer)
+        return FAULT(&source->failure, NULL, "its answer is unreadable");
+    const struct value *minutes = fetch_minutes(source, arena, reading_minute_keys(answer));
+    if (!minutes)
+        return -1;
+    *reading = reading_decode(arena, answer, minutes);
+    return 0;
 }
 
-struct value *source_read(struct status_source *source, struct arena *arena, bool history)
+struct pool_reading source_read(struct status_source *source, struct arena *arena, bool history)
 {
     if (monotonic_ms() >= source->resting_until_ms) {
-        struct value *reading = read_all(source, arena, history);
-        if (reading)
+        struct pool_reading reading;
+        if (read_all(source, arena, history, &reading) == 0)
             return reading;
         source->resting_until_ms = monotonic_ms() + REST_MS;
     }
-    struct value *failure = value_new(arena, VALUE_MAP);
-    value_set_str(failure, "error", source->failure.message);
-    return failure;
+    return (struct pool_reading){.error = arena_text(arena, source->failure.message)};
 }

@@ -3,6 +3,7 @@
 
 #include "common/client/blocking.h"
 #include "common/config/options.h"
+#include "ops/command/snapshot/reading.h"
 
 /* It points into itself, so it must not be moved while it is open. */
 struct status_source {
@@ -17,9 +18,5 @@ struct status_source {
 void source_open(struct status_source *source, const struct command_line *line, int64_t silence_ms);
 void source_close(struct status_source *source);
 
-/*
- * A reading: the map that common/redis/lua/status.lua returns, with the hashes that it names as
- * `minutes`; or a map with only `error`. Without `history` it has five minutes, not an hour, and no
- * failures.
- */
-struct value *source_read(struct status_source *source, struct arena *arena, bool history);
+/* Without `history`, the reading has five minutes instead of an hour, and no failures. */
+struct pool_reading source_read(struct status_source *source, struct arena *arena, bool history);
