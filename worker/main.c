@@ -8,6 +8,7 @@
 
 #include "common/base/log.h"
 #include "common/config/options.h"
+#include "common/protocol/job.h"
 #include "worker/child/roles.h"
 #include "worker/node/node.h"
 
@@ -21,16 +22,14 @@ static bool read_cpu(const char **text, long *cpu)
     return *cpu < CPU_SETSIZE;
 }
 
-/* "0-3,6"; NULL means every CPU that this process may use. */
-static struct value *read_cpus(const struct command_line *line, struct arena *arena,
-                               const char *list)
+/* "0-3,6"; NULL means every CPU that this process may use. Appends an int for each. */
+static void read_cpus(const struct command_line *line, const char *list, struct buffer *cpus)
 {
-    struct value *cpus = value_new(arena, VALUE_LIST);
     cpu_set_t usable;
     sched_getaffinity(0, sizeof usable, &usable);
     for (int cpu = 0; !list && cpu < CPU_SETSIZE; cpu++)
         if (CPU_ISSET(cpu, &usable))
-            value_push(cpus, value_new_int(arena, cpu));
+            buffer_add(cpus, &cpu, sizeof cpu);
     for (const char *at = list; at; at = *at ? at + 1 : NULL) {
         long first = 0, last = -1;
         if (read_cpu(&at, &first))
@@ -39,10 +38,9 @@ static struct value *read_cpus(const struct command_line *line, struct arena *ar
             last = -1;
         if (last < first || *list == '-' || (*at && *at != ','))
             options_fail(line, "--cpus must be a list such as 0-3,6, not \"%s\"", list);
-        for (long cpu = first; cpu <= last; cpu++)
-            value_push(cpus, value_new_int(arena, cpu));
+        for (int cpu = (int)first; cpu <= last; cpu++)
+            buffer_add(cpus, &cpu, sizeof cpu);
     }
-    return cpus;
 }
 
 int main(int argc, char **argv)
@@ -78,6 +76,8 @@ int main(int argc, char **argv)
         options_fail(&line, "--name must be " JOB_NAME_RULE);
     log_init("node", LOG_LEVEL_INFO);
     signal(SIGPIPE, SIG_IGN);
-    return node_run(
-        &(struct node_plan){&line.settings, &address, store, name, read_cpus(&line, &arena, cpus)});
+    AUTO_BUFFER struct buffer numbers = {0};
+    read_cpus(&line, cpus, &numbers);
+    return node_run(&(struct node_plan){&line.settings, &address, store, name,
+                                        (const int *)numbers.data, numbers.size / sizeof(int)});
 }

@@ -7,11 +7,13 @@ bool assignment_decode(struct node_message *message, struct arena *arena, const 
 {
     const struct value *map = wire_decode_own(arena, data, size);
     const char *kind = value_get_str(map, "kind"), *token = value_get_str(map, "token");
-    if (!token || (!same(kind, "job") && !same(kind, "cancel")))
+    const char *entry = value_get_str(map, "entry");
+    bool assigns = same(kind, "job") && entry;
+    if (!token || (!assigns && !same(kind, "cancel")))
         return false;
     *message = (struct node_message){
-        .kind = same(kind, "job") ? NODE_MESSAGE_ASSIGN : NODE_MESSAGE_CANCEL,
-        .assignment.entry = value_get_str(map, "entry"),
+        .kind = assigns ? NODE_MESSAGE_ASSIGN : NODE_MESSAGE_CANCEL,
+        .assignment.entry = entry,
         .assignment.token = token,
         .assignment.attempt = value_get_int(map, "attempt", 1),
         .assignment.queue_ms = value_get_int(map, "queue_ms", 0),

@@ -1,6 +1,6 @@
 /*
- * The messages on a node's stream. common/redis/lua/assign.lua gives the node an attempt at a job,
- * and cancel.lua asks it to stop one.
+ * The messages on a node's stream. The script assign.lua gives the node an attempt at a job, and
+ * cancel.lua asks it to stop one.
  */
 #pragma once
 

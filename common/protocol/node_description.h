@@ -1,6 +1,6 @@
 /*
- * What a node says of itself when it joins. common/redis/lua/join.lua keeps it in the `nodes` hash,
- * and signals it to the scheduler as a `member`.
+ * What a node says of itself when it joins. The script join.lua keeps it in the `nodes` hash, and
+ * signals it to the scheduler as a `member`.
  */
 #pragma once
 

@@ -18,7 +18,7 @@ struct outcome_summary {
 /* The summary points into `result`, which may be NULL. The caller sets `erase_replies`. */
 struct outcome_summary outcome_summary_of(const struct value *result);
 
-/* Appends to `out` what a node gives to common/redis/lua/finish.lua. */
+/* Appends to `out` what a node gives to finish.lua. */
 void outcome_summary_encode(struct buffer *out, const struct outcome_summary *summary);
 /* Reads that back. The summary points into `map`. */
 void outcome_summary_decode(struct outcome_summary *summary, const struct value *map);

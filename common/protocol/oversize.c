@@ -29,22 +29,20 @@ void oversize_job_fault(struct fault *fault, int64_t bytes)
                  cause(&arena, "job", bytes, OVERSIZE_OUT_OF_REDIS));
 }
 
-static struct value *new_refusal(struct arena *arena, const struct value *about,
-                                 const char *message)
+static struct value *new_refusal(struct arena *arena, const struct job *job, const char *message)
 {
-    struct job job = {.id = value_get_str(about, "id"),
-                      .explain = value_get_str(about, "explain"),
-                      .trace = value_get_str(about, "trace")};
-    struct value *refusal = event_new_result(arena, &job);
+    struct value *refusal = event_new_result(arena, job);
     event_set_error(refusal, "too_large", message);
     return refusal;
 }
 
-struct value *oversize_job_result(struct arena *arena, const struct value *job, int64_t bytes)
+struct value *oversize_job_result(struct arena *arena, const struct job_description *job)
 {
     struct fault fault;
-    oversize_job_fault(&fault, bytes);
-    return new_refusal(arena, job, fault.message);
+    oversize_job_fault(&fault, job->bytes);
+    return new_refusal(arena,
+                       &(struct job){.id = job->id, .explain = job->explain, .trace = job->trace},
+                       fault.message);
 }
 
 static size_t encoded_size(const struct value *value)
@@ -114,7 +112,10 @@ struct value *oversize_result(struct arena *arena, struct value *result, const c
     }
     const char *advice = same(op, "download") ? "download it in parts, with offset and length"
                                               : "ask for less at a time";
-    struct value *refusal = new_refusal(arena, result, arena_printf(arena, "%s; %s", why, advice));
+    struct job job = {.id = value_get_str(result, "id"),
+                      .explain = value_get_str(result, "explain"),
+                      .trace = value_get_str(result, "trace")};
+    struct value *refusal = new_refusal(arena, &job, arena_printf(arena, "%s; %s", why, advice));
     value_set(refusal, "revision", value_get(result, "revision"));
     return refusal;
 }

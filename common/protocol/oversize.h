@@ -5,8 +5,7 @@
  */
 #pragma once
 
-#include "common/base/fault.h"
-#include "common/base/value.h"
+#include "common/protocol/job_description.h"
 
 /* Redis is trusted to carry a message of this size, and so several such jobs in one reply. */
 enum { OVERSIZE_SAFE_BYTES = 64 * 1024 };
@@ -15,8 +14,8 @@ enum oversize_way { OVERSIZE_INTO_REDIS, OVERSIZE_OUT_OF_REDIS };
 
 /* For a job that cannot be read from Redis. */
 void oversize_job_fault(struct fault *fault, int64_t bytes);
-/* The same as a result. `job` is a map with its `id`, `explain` and `trace`. */
-struct value *oversize_job_result(struct arena *arena, const struct value *job, int64_t bytes);
+/* The same as a result. */
+struct value *oversize_job_result(struct arena *arena, const struct job_description *job);
 
 /*
  * Makes a result of `bytes` small. That of a job which may have changed the workspace keeps its

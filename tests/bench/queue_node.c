@@ -9,7 +9,10 @@
 #include <stdlib.h>
 
 #include "common/config/options.h"
+#include "common/protocol/assignment.h"
 #include "common/protocol/event.h"
+#include "common/protocol/node_description.h"
+#include "common/protocol/outcome_summary.h"
 #include "common/protocol/wire.h"
 #include "common/redis/redis.h"
 #include "common/redis/scripts.h"
@@ -24,9 +27,9 @@ static struct {
     char *stream, *jobs;
 } node = {.cursor = "0"};
 
-struct attempt {
+struct bench_attempt {
     struct arena arena;
-    const struct value *message;
+    struct node_message message;
 };
 
 static void expect_yes(void *what, const struct value *reply)
@@ -35,10 +38,9 @@ static void expect_yes(void *what, const struct value *reply)
         errx(1, "Redis refused to %s", (const char *)what);
 }
 
-static void finish(struct attempt *attempt, const struct value *fields)
+static void finish(struct bench_attempt *attempt, const struct value *payload)
 {
     struct arena *arena = &attempt->arena;
-    const struct value *payload = value_get(value_pairs(arena, fields), "job");
     struct job job;
     struct fault fault;
     if (!payload || job_decode(&job, arena, payload->bytes, payload->size,
@@ -46,15 +48,11 @@ static void finish(struct attempt *attempt, const struct value *fields)
         errx(1, "a job came without a valid payload");
     AUTO_BUFFER struct buffer event = {0};
     AUTO_BUFFER struct buffer summary = {0};
-    struct value *outcome = value_new(arena, VALUE_MAP);
-    value_set_str(outcome, "status", "ok");
-    value_set_int(outcome, "run_ms", 0);
-    wire_encode(&summary, outcome);
+    outcome_summary_encode(&summary, &(struct outcome_summary){.status = "ok", .has_run_ms = true});
     wire_encode(&event, event_new_result(arena, &job));
     struct command command = {0};
     scripts_command(&command, "finish", node.settings->prefix);
-    COMMAND_ADD(&command, value_get_str(attempt->message, "entry"),
-                value_get_str(attempt->message, "token"));
+    COMMAND_ADD(&command, attempt->message.assignment.entry, attempt->message.assignment.token);
     command_add_bytes(&command, event.data, event.size);
     command_add_bytes(&command, summary.data, summary.size);
     redis_send(node.commands, &command, expect_yes, "finish a job");
@@ -62,21 +60,23 @@ static void finish(struct attempt *attempt, const struct value *fields)
     free(attempt);
 }
 
-static void on_fetched(void *attempt, const struct value *entries)
+static void on_fetched(void *context, const struct value *entries)
 {
-    finish(attempt, value_at(value_at(entries, 0), 1));
+    struct bench_attempt *attempt = context;
+    const struct value *fields = value_pairs(&attempt->arena, value_at(value_at(entries, 0), 1));
+    finish(attempt, value_get(fields, "job"));
 }
 
 static void take_on(const struct value *packed)
 {
-    struct attempt *attempt = must_alloc(sizeof *attempt);
-    attempt->message = wire_decode_own(&attempt->arena, packed->bytes, packed->size);
-    const struct value *fields = value_get(attempt->message, "fields");
-    if (fields) {
-        finish(attempt, fields);
+    struct bench_attempt *attempt = must_alloc(sizeof *attempt);
+    if (!assignment_decode(&attempt->message, &attempt->arena, packed->bytes, packed->size))
+        errx(1, "the node's stream has an unknown message");
+    if (attempt->message.payload) {
+        finish(attempt, attempt->message.payload);
         return;
     }
-    const char *entry = value_get_str(attempt->message, "entry");
+    const char *entry = attempt->message.assignment.entry;
     struct command command = {0};
     COMMAND_ADD(&command, "XRANGE", node.jobs, entry, entry);
     redis_send(node.commands, &command, on_fetched, attempt);
@@ -128,15 +128,9 @@ static void on_joined(void *context, const struct value *reply)
 
 static void join(void *context)
 {
-    AUTO_ARENA struct arena arena = {0};
     AUTO_BUFFER struct buffer description = {0};
-    struct value *member = value_new(&arena, VALUE_MAP);
-    value_set_str(member, "name", "stand-in");
-    value_set_str(member, "machine", "bench");
-    value_set_str(member, "version", SANDPOOL_VERSION);
-    value_set_int(member, "workers", node.slots);
-    value_set_int(member, "clerks", 0);
-    wire_encode(&description, member);
+    struct node_description self = {"stand-in", "bench", SANDPOOL_VERSION, .workers = node.slots};
+    node_description_encode(&description, &self);
     scripts_load(node.commands);
     struct command command = {0};
     start_lease_script(&command, "join");

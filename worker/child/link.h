@@ -1,28 +1,26 @@
 /*
- * The stream socket between a node and one of its children. A message is a msgpack map with a
- * `kind`, followed by a body that the node passes on without reading it.
- *
- *   to the child   config (a struct child_config), job (the payload), cancel, verdict
- *   to the node    ready, failed, event (an event), commit, result (an event), release
+ * The stream socket between a node and one of its children. Each message (see message.h) goes as a
+ * frame, then its head, then its body. Nothing is handed on before its shape has been checked.
  */
 #pragma once
 
-#include "common/base/value.h"
+#include <sys/types.h>
 
-struct message {
-    const struct value *head;
-    const char *kind;
-    const char *body;
-    size_t size;
+#include "worker/child/message.h"
+
+struct link_frame {
+    uint32_t kind, head_size;
+    uint64_t body_size;
 };
 
-struct value *link_head(struct arena *arena, const char *kind);
-
 /* For the node, which never blocks. */
-void link_append(struct buffer *out, const struct value *head, const void *body, size_t size);
-/* Returns the bytes that the first message takes, or 0 if it is incomplete. It points into `in`. */
-size_t link_parse(const struct buffer *in, struct arena *arena, struct message *message);
+void link_append(struct buffer *out, const struct message *message);
+/*
+ * Returns the bytes that the first message takes, 0 if it is incomplete, or -1 if it is not one
+ * that a child may send. The message points into `in` and `arena`.
+ */
+ssize_t link_parse(const struct buffer *in, struct arena *arena, struct message *message);
 
-/* For a child. These block, and return -1 once the node has gone. */
-int link_send(int fd, const struct value *head, const void *body, size_t size);
+/* For a child. These block, and return -1 once the node has gone or has sent nonsense. */
+int link_send(int fd, const struct message *message);
 int link_receive(int fd, struct arena *arena, struct message *message);

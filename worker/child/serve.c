@@ -4,81 +4,56 @@
 #include <poll.h>
 
 #include "common/base/io.h"
-#include "common/protocol/wire.h"
 #include "worker/cell/cell_pool.h"
 #include "worker/child/link.h"
 #include "worker/operations/attempt.h"
 #include "worker/runtimes/image.h"
 #include "worker/store/sweep.h"
 
+static void tell_node(const struct message *message)
+{
+    link_send(CHILD_LINK_FD, message);
+}
+
 void serve_tell_node(const char *kind, const char *text)
 {
-    AUTO_ARENA struct arena arena = {0};
-    struct value *head = link_head(&arena, kind);
-    value_set_str(head, "message", text);
-    link_send(CHILD_LINK_FD, head, NULL, 0);
+    tell_node(
+        &(struct message){same(kind, "ready") ? MESSAGE_READY : MESSAGE_FAILED, .reason = text});
 }
 
 static void announce(const char *type, const struct buffer *event)
 {
-    AUTO_ARENA struct arena arena = {0};
-    struct value *head = link_head(&arena, "event");
-    value_set_str(head, "type", type);
-    link_send(CHILD_LINK_FD, head, event->data, event->size);
+    tell_node(&(struct message){MESSAGE_EVENT, .event_type = type, .body = event->data,
+                                .size = event->size});
 }
 
 static void ask_leave(const char *mark, bool records_cancel)
 {
-    AUTO_ARENA struct arena arena = {0};
-    struct value *head = link_head(&arena, "commit");
-    value_set_str(head, "mark", mark);
-    value_set_bool(head, "records_cancel", records_cancel);
-    link_send(CHILD_LINK_FD, head, NULL, 0);
+    tell_node(&(struct message){MESSAGE_COMMIT, .commit = {mark, records_cancel}});
 }
 
 static enum commit_leave await_leave(void)
 {
     AUTO_ARENA struct arena arena = {0};
     struct message message;
-    while (link_receive(CHILD_LINK_FD, &arena, &message) == 0) {
-        const char *answer = value_get_str(message.head, "answer");
-        if (same(message.kind, "verdict"))
-            return same(answer, "go")          ? LEAVE_GRANTED
-                   : same(answer, "cancelled") ? LEAVE_CANCELLED
-                                               : LEAVE_REVOKED;
-    }
+    while (link_receive(CHILD_LINK_FD, &arena, &message) == 0)
+        if (message.kind == MESSAGE_VERDICT)
+            return message.verdict;
     return LEAVE_REVOKED;
 }
 
 static void answer(const struct outcome_summary *summary, const struct buffer *result)
 {
-    AUTO_ARENA struct arena arena = {0};
-    AUTO_BUFFER struct buffer packed = {0};
-    outcome_summary_encode(&packed, summary);
-    struct value *head = link_head(&arena, "result");
-    value_merge(head, wire_decode_own(&arena, packed.data, packed.size));
-    link_send(CHILD_LINK_FD, head, result->data, result->size);
+    tell_node(&(struct message){MESSAGE_RESULT, .summary = *summary, .body = result->data,
+                                .size = result->size});
 }
 
 static void release(const char *reason)
 {
-    AUTO_ARENA struct arena arena = {0};
-    struct value *head = link_head(&arena, "release");
-    value_set_str(head, "reason", reason);
-    link_send(CHILD_LINK_FD, head, NULL, 0);
+    tell_node(&(struct message){MESSAGE_RELEASE, .reason = reason});
 }
 
 static const struct node_calls node_calls = {announce, ask_leave, await_leave, answer, release};
-
-static void perform(const struct child_context *child, struct arena *arena,
-                    const struct message *message)
-{
-    AUTO_BUFFER struct buffer packed = {0};
-    struct node_message decoded;
-    wire_encode(&packed, message->head);
-    if (assignment_decode(&decoded, arena, packed.data, packed.size))
-        attempt_perform(child, arena, &decoded.assignment, message->body, message->size);
-}
 
 /* Returns once the node has sent something. */
 static void sweep_while_idle(const struct child_context *child, struct sweep *sweep)
@@ -107,8 +82,8 @@ static int serve(const struct child_context *child, bool sweeps, struct fault *f
         if (link_receive(CHILD_LINK_FD, &arena, &message) < 0)
             return 0;
         /* Anything else is a cancel that came after its job had ended. */
-        if (same(message.kind, "job"))
-            perform(child, &arena, &message);
+        if (message.kind == MESSAGE_JOB)
+            attempt_perform(child, &arena, &message.assignment, message.body, message.size);
     }
 }
 

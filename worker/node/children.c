@@ -4,12 +4,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/socket.h>
 
 #include "common/base/log.h"
-#include "worker/node/attempts.h"
+#include "worker/node/child_process.h"
 #include "worker/node/claims.h"
-#include "worker/node/membership.h"
 
 enum {
     FIRST_START_MS = 300000,
@@ -22,65 +20,107 @@ enum {
     DISMISS_MS = 3000,
 };
 
+enum role { ROLE_WORKER = LANE_WORKER, ROLE_CLERK = LANE_CLERK, ROLE_TEMPLATE };
+
 static const char *const role_names[] = {"worker", "clerk", "template"};
 
-static void set_timer(struct member *member, int64_t ms)
+struct child_slot {
+    struct children *children;
+    enum role role;
+    int index, cpu;
+    uid_t uid;
+    struct inherited_fds inherited;
+    struct child_process *process; /* NULL while it waits to be started again */
+    bool ready;
+    int failures;          /* in a row */
+    ev_timer timer;        /* until it must be ready, or until it is started again */
+    struct slot_user user; /* zeroed while it has no job */
+    int64_t since_us;      /* when it was started, or last fell idle */
+};
+
+struct children {
+    struct children_setup setup;
+    bool warm; /* every worker and clerk has been ready */
+    int64_t warm_up_ms;
+    size_t count;
+    struct child_slot slots[];
+};
+
+static bool is_occupied(const struct child_slot *slot)
 {
-    member->timer.repeat = (double)ms / 1000;
-    ev_timer_again(member->node->loop, &member->timer);
+    return slot->user.on_message;
 }
 
-static void lose(struct member *member, const char *reason)
+static void set_timer(struct child_slot *slot, int64_t ms)
 {
-    struct node *node = member->node;
-    AUTO_FREE char *what = must_format("%s %d %s", role_names[member->role], member->index, reason);
-    bool had_settled = member->ready || monotonic_us() - member->since_us > STEADY_US;
-    member->failures = had_settled ? 0 : member->failures + 1;
-    member->child = NULL;
-    member->ready = false;
-    if (!node->warm) {
-        node_stop(node, what);
+    slot->timer.repeat = (double)ms / 1000;
+    ev_timer_again(slot->children->setup.loop, &slot->timer);
+}
+
+static void lose(struct child_slot *slot, const char *reason)
+{
+    const struct children_owner *owner = &slot->children->setup.owner;
+    AUTO_FREE char *what = must_format("%s %d %s", role_names[slot->role], slot->index, reason);
+    bool had_settled = slot->ready || monotonic_us() - slot->since_us > STEADY_US;
+    slot->failures = had_settled ? 0 : slot->failures + 1;
+    slot->process = NULL;
+    slot->ready = false;
+    if (!slot->children->warm) {
+        owner->on_failure(owner->context, what);
         return;
     }
     LOG_WARNING("node.child_lost", "message", what);
-    if (member->attempt)
-        attempts_give_back(member->attempt, what);
-    set_timer(member, member->failures ? RETRY_MS << min_of(member->failures, MAX_DOUBLINGS) : 1);
+    if (is_occupied(slot))
+        slot->user.on_lost(slot->user.context, what);
+    set_timer(slot, slot->failures ? RETRY_MS << min_of(slot->failures, MAX_DOUBLINGS) : 1);
 }
 
-void children_replace(struct member *member, const char *reason)
+void children_replace(struct child_slot *slot, const char *reason)
 {
-    child_abandon(member->child);
-    lose(member, reason);
+    child_process_abandon(slot->process);
+    lose(slot, reason);
 }
 
-static void on_ready(struct member *member)
+/* Templates never say that they are ready. */
+static bool are_all_ready(const struct children *children)
 {
-    struct node *node = member->node;
-    member->ready = true;
-    set_timer(member, 0);
-    attempts_dispatch(node);
-    for (size_t i = 0; i < node->member_count; i++)
-        if (node->members[i].role != ROLE_TEMPLATE && !node->members[i].ready)
-            return;
-    if (node->warm)
+    for (size_t i = 0; i < children->count; i++)
+        if (children->slots[i].role != ROLE_TEMPLATE && !children->slots[i].ready)
+            return false;
+    return true;
+}
+
+static void take_ready(struct child_slot *slot)
+{
+    struct children *children = slot->children;
+    const struct children_owner *owner = &children->setup.owner;
+    slot->ready = true;
+    set_timer(slot, 0);
+    owner->on_ready(owner->context);
+    if (children->warm || !are_all_ready(children))
         return;
-    node->warm = true;
-    node->warm_up_ms = monotonic_ms() - node->started_ms;
-    membership_renew(node);
+    children->warm = true;
+    children->warm_up_ms = monotonic_ms() - children->setup.started_ms;
+    owner->on_warm(owner->context);
+}
+
+static void on_broken(void *context, const char *how)
+{
+    struct child_slot *slot = context;
+    slot->ready = false;
+    children_replace(slot, how);
 }
 
 static void on_message(void *context, const struct message *message)
 {
-    struct member *member = context;
-    if (same(message->kind, "ready")) {
-        on_ready(member);
-    } else if (same(message->kind, "failed")) {
-        AUTO_FREE char *reason = must_format("failed: %s", value_get_str(message->head, "message"));
-        member->ready = false;
-        children_replace(member, reason);
-    } else if (member->attempt) {
-        attempts_hear(member->attempt, message);
+    struct child_slot *slot = context;
+    if (message->kind == MESSAGE_READY) {
+        take_ready(slot);
+    } else if (message->kind == MESSAGE_FAILED) {
+        AUTO_FREE char *how = must_format("failed: %s", message->reason);
+        on_broken(slot, how);
+    } else if (is_occupied(slot)) {
+        slot->user.on_message(slot->user.context, message);
     }
 }
 
@@ -89,105 +129,130 @@ static void on_child_exit(void *context, const char *how)
     lose(context, how);
 }
 
-static void start(struct member *member)
+static void start(struct child_slot *slot)
 {
-    struct node *node = member->node;
-    struct child_config *config = &node->config;
-    config->index = member->index;
-    config->cpu = member->cpu;
-    config->uid = member->uid;
-    snprintf(config->name, sizeof config->name, "%s/%d", node->plan->name, member->index);
-    int fds[TEMPLATE_COUNT], count = 0;
-    if (member->role == ROLE_TEMPLATE)
-        fds[count++] = node->template_sockets[member->index][1];
-    for (; member->role == ROLE_WORKER && count < TEMPLATE_COUNT; count++)
-        fds[count] = node->template_sockets[count][0];
-    member->since_us = monotonic_us();
-    member->child = child_start(node->loop, role_names[member->role], config, fds, count,
-                                &(struct child_owner){on_message, on_child_exit, member});
-    int64_t patience_ms =
-        node->warm ? max_of(node->warm_up_ms * START_FACTOR, LEAST_START_MS) : FIRST_START_MS;
-    set_timer(member,
-              member->role == ROLE_TEMPLATE ? 0 : patience_ms << min_of(member->failures, 3));
-    if (!member->child) {
+    const struct children *children = slot->children;
+    const struct children_setup *setup = &children->setup;
+    struct child_config config = *setup->config;
+    config.index = slot->index;
+    config.cpu = slot->cpu;
+    config.uid = slot->uid;
+    snprintf(config.name, sizeof config.name, "%s/%d", setup->plan->name, slot->index);
+    struct child_process_owner owner = {on_message, on_broken, on_child_exit, slot};
+    slot->since_us = monotonic_us();
+    slot->process = child_process_start(setup->loop, role_names[slot->role], &config,
+                                        slot->inherited.fds, slot->inherited.count, &owner);
+    int64_t patience_ms = children->warm
+                              ? max_of(children->warm_up_ms * START_FACTOR, LEAST_START_MS)
+                              : FIRST_START_MS;
+    set_timer(slot, slot->role == ROLE_TEMPLATE ? 0 : patience_ms << min_of(slot->failures, 3));
+    if (!slot->process) {
         AUTO_FREE char *reason = must_format("could not be started: %s", strerror(errno));
-        lose(member, reason);
+        lose(slot, reason);
     }
 }
 
 /* All that a starting worker waits for is a template, so those are replaced with it. */
 static void on_timer(struct ev_loop *loop, ev_timer *timer, int events)
 {
-    struct member *member = timer->data;
-    struct node *node = member->node;
-    if (!member->child) {
-        start(member);
+    struct child_slot *slot = timer->data;
+    struct children *children = slot->children;
+    if (!slot->process) {
+        start(slot);
         return;
     }
-    int64_t since_us = member->since_us;
-    children_replace(member, "did not get ready in time");
-    for (size_t i = 0; member->role == ROLE_WORKER && i < node->member_count; i++) {
-        struct member *other = &node->members[i];
-        if (other->role == ROLE_TEMPLATE && other->child && other->since_us <= since_us)
+    int64_t since_us = slot->since_us;
+    children_replace(slot, "did not get ready in time");
+    for (size_t i = 0; slot->role == ROLE_WORKER && i < children->count; i++) {
+        struct child_slot *other = &children->slots[i];
+        if (other->role == ROLE_TEMPLATE && other->process && other->since_us <= since_us)
             children_replace(other, "did not fork in time");
     }
 }
 
-static struct member *add_member(struct node *node, enum role role, size_t index, uid_t uid)
+static struct child_slot *add_slot(struct children *children, enum role role, size_t index,
+                                   uid_t uid)
 {
-    struct member *member = &node->members[node->member_count++];
-    *member = (struct member){.node = node, .role = role, .index = (int)index, .uid = uid};
-    ev_init(&member->timer, on_timer);
-    member->timer.data = member;
-    set_timer(member, 1);
-    return member;
+    struct child_slot *slot = &children->slots[children->count++];
+    *slot =
+        (struct child_slot){.children = children, .role = role, .index = (int)index, .uid = uid};
+    ev_init(&slot->timer, on_timer);
+    slot->timer.data = slot;
+    set_timer(slot, 1);
+    return slot;
 }
 
-int children_start(struct node *node, struct fault *fault)
+struct children *children_start(const struct children_setup *setup, struct fault *fault)
 {
-    const struct value *cpus = node->plan->cpus;
-    size_t clerks = (size_t)node->settings->clerks;
-    node->members = must_alloc((cpus->size + clerks + TEMPLATE_COUNT) * sizeof *node->members);
-    uid_t uid = (uid_t)node->settings->first_uid - 1;
-    for (size_t i = 0; i < cpus->size; i++) {
-        if (claims_take_uid(node->claims, uid + 1, &uid, fault) < 0)
-            return -1;
-        add_member(node, ROLE_WORKER, i, uid)->cpu = (int)value_int(value_at(cpus, i), 0);
+    const struct node_plan *plan = setup->plan;
+    size_t clerks = (size_t)plan->settings->clerks;
+    size_t templates = sandboxing_template_count(setup->sandboxing);
+    struct children *children = must_alloc(
+        sizeof *children + (plan->worker_count + clerks + templates) * sizeof *children->slots);
+    children->setup = *setup;
+    uid_t uid = (uid_t)plan->settings->first_uid - 1;
+    for (size_t i = 0; i < plan->worker_count; i++) {
+        if (claims_take_uid(setup->claims, uid + 1, &uid, fault) < 0) {
+            children_stop(children);
+            return NULL;
+        }
+        struct child_slot *worker = add_slot(children, ROLE_WORKER, i, uid);
+        worker->cpu = plan->cpus[i];
+        worker->inherited = sandboxing_worker_fds(setup->sandboxing);
     }
     for (size_t i = 0; i < clerks; i++)
-        add_member(node, ROLE_CLERK, i, 0);
-    /* The node keeps both ends, so requests wait there while a template is being replaced. */
-    for (size_t i = 0; i < TEMPLATE_COUNT; i++) {
-        if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, node->template_sockets[i]) < 0)
-            return FAULT_ERRNO(fault, NULL, "cannot make a socket");
-        add_member(node, ROLE_TEMPLATE, i, uid);
-    }
-    return 0;
+        add_slot(children, ROLE_CLERK, i, 0);
+    for (size_t i = 0; i < templates; i++)
+        add_slot(children, ROLE_TEMPLATE, i, uid)->inherited =
+            sandboxing_template_fds(setup->sandboxing, (int)i);
+    return children;
 }
 
-void children_stop(struct node *node)
+void children_stop(struct children *children)
 {
+    if (!children)
+        return;
     int64_t deadline_ms = monotonic_ms() + DISMISS_MS;
-    for (size_t i = 0; i < node->member_count; i++)
-        if (node->members[i].child)
-            child_hang_up(node->members[i].child);
-    for (size_t i = 0; i < node->member_count; i++) {
-        const struct member *member = &node->members[i];
-        if (member->child)
-            child_finish(member->child, member->ready ? deadline_ms : 0);
+    for (size_t i = 0; i < children->count; i++)
+        if (children->slots[i].process)
+            child_process_hang_up(children->slots[i].process);
+    for (size_t i = 0; i < children->count; i++) {
+        struct child_slot *slot = &children->slots[i];
+        set_timer(slot, 0);
+        if (slot->process)
+            child_process_finish(slot->process, slot->ready ? deadline_ms : 0);
     }
-    child_finish_abandoned();
-    free(node->members);
+    child_process_finish_abandoned();
+    free(children);
 }
 
-struct member *children_find_idle(const struct node *node, enum lane lane)
+struct child_slot *children_occupy(struct children *children, enum lane lane,
+                                   const struct slot_user *user)
 {
-    struct member *best = NULL;
-    for (size_t i = 0; i < node->member_count; i++) {
-        struct member *member = &node->members[i];
-        if ((int)member->role == (int)lane && member->ready && !member->attempt &&
-            (!best || member->since_us < best->since_us))
-            best = member;
+    struct child_slot *best = NULL;
+    for (size_t i = 0; i < children->count; i++) {
+        struct child_slot *slot = &children->slots[i];
+        if ((int)slot->role == (int)lane && slot->ready && !is_occupied(slot) &&
+            (!best || slot->since_us < best->since_us))
+            best = slot;
     }
+    if (best)
+        best->user = *user;
     return best;
+}
+
+void children_vacate(struct child_slot *slot)
+{
+    slot->user = (struct slot_user){0};
+    slot->since_us = monotonic_us();
+}
+
+int children_index(const struct child_slot *slot)
+{
+    return slot->index;
+}
+
+void children_send(const struct child_slot *slot, const struct message *message)
+{
+    child_process_send(slot->process, message);
 }

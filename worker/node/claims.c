@@ -7,10 +7,6 @@
 #include <string.h>
 
 #include "common/base/digest.h"
-#include "common/base/io.h"
-#include "worker/cell/confinement/root.h"
-
-#define CLAIMS ROOT_RUN_FOLDER "/claims"
 
 static int claim(int claims, int64_t byte)
 {
@@ -23,12 +19,12 @@ static bool is_held(void)
     return errno == EAGAIN || errno == EACCES;
 }
 
-int claims_open(const char *name, struct fault *fault)
+int claims_open(const char *folder, const char *name, struct fault *fault)
 {
-    io_make_parents(AT_FDCWD, ROOT_RUN_FOLDER "/stage/", 0700);
-    AUTO_CLOSE int claims = open(CLAIMS, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    AUTO_FREE char *path = must_format("%s/claims", folder);
+    AUTO_CLOSE int claims = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     if (claims < 0)
-        return FAULT_ERRNO(fault, NULL, "cannot open %s", CLAIMS);
+        return FAULT_ERRNO(fault, NULL, "cannot open %s", path);
     char hash[DIGEST_SIZE];
     digest_bytes(name, strlen(name), hash);
     hash[14] = '\0';
@@ -37,7 +33,7 @@ int claims_open(const char *name, struct fault *fault)
         return take_fd(&claims);
     return is_held()
                ? FAULT(fault, NULL, "a node named %s is already running on this machine", name)
-               : FAULT_ERRNO(fault, NULL, "cannot lock %s", CLAIMS);
+               : FAULT_ERRNO(fault, NULL, "cannot lock %s", path);
 }
 
 int claims_take_uid(int claims, int64_t from, uid_t *uid, struct fault *fault)

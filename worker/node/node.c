@@ -15,20 +15,85 @@
 #include "worker/node/children.h"
 #include "worker/node/claims.h"
 #include "worker/node/membership.h"
+#include "worker/node/sandboxing.h"
 #include "worker/node/space.h"
 #include "worker/runtimes/image.h"
 #include "worker/store/reserve.h"
 #include "worker/store/store.h"
 #include "worker/store/tenants.h"
 
-void node_stop(struct node *node, const char *failure)
+struct node {
+    const struct node_plan *plan;
+    struct ev_loop *loop;
+    int64_t started_ms;
+    struct child_config config; /* what all of its children are told alike */
+    int claims;
+    /* It owns these. Each is NULL until it is opened. */
+    struct sandboxing *sandboxing;
+    struct children *children;
+    struct membership *membership;
+    struct attempts *attempts;
+    bool draining, stopping;
+    int exit_code;
+};
+
+/* Ends the event loop; with a message, as a failure. */
+static void stop(void *context, const char *failure)
 {
+    struct node *node = context;
     if (failure && !node->stopping) {
         LOG_ERROR("node.failed", "name", node->plan->name, "message", failure);
         node->exit_code = EXIT_FAILURE;
     }
     node->stopping = true;
+    if (node->attempts) {
+        attempts_halt(node->attempts);
+        membership_halt(node->membership);
+    }
     ev_break(node->loop, EVBREAK_ALL);
+}
+
+static void on_child_ready(void *context)
+{
+    attempts_dispatch(((struct node *)context)->attempts);
+}
+
+static void on_children_warm(void *context)
+{
+    membership_join(((struct node *)context)->membership);
+}
+
+static void on_first_join(void *context)
+{
+    puts("ready");
+    fflush(stdout);
+}
+
+static void on_message(void *context, const char *packed, size_t size)
+{
+    attempts_receive(((struct node *)context)->attempts, packed, size);
+}
+
+static void on_connected(void *context)
+{
+    attempts_resume(((struct node *)context)->attempts);
+}
+
+static void on_lease_lost(void *context)
+{
+    attempts_revoke_all(((struct node *)context)->attempts);
+}
+
+static bool has_work(void *context)
+{
+    return attempts_are_worth_waiting_for(((struct node *)context)->attempts);
+}
+
+static void on_attempt_concluded(void *context)
+{
+    const struct node *node = context;
+    if (node->draining)
+        membership_drain(node->membership);
 }
 
 /* Children change their root and working folder, so they are given absolute paths. */
@@ -66,34 +131,77 @@ static int prepare(struct node *node, struct fault *fault)
     umask(022);
     if (!image_describe(&arena, plan->settings, fault) ||
         make_absolute(config->settings.image, SETTING_TEXT, plan->settings->image, fault) < 0 ||
-        (node->claims = claims_open(plan->name, fault)) < 0 ||
+        (node->claims = claims_open(sandboxing_make_folder(), plan->name, fault)) < 0 ||
         prepare_store(plan->store, fault) < 0 ||
-        make_absolute(config->store, sizeof config->store, plan->store, fault) < 0 ||
-        cgroup_tree_create(&config->cgroups, plan->name, fault) < 0)
+        make_absolute(config->store, sizeof config->store, plan->store, fault) < 0)
         return -1;
-    return children_start(node, fault);
+    node->sandboxing = sandboxing_open(config, plan->name, fault);
+    return node->sandboxing ? 0 : -1;
+}
+
+static int start_children(struct node *node, struct fault *fault)
+{
+    struct children_setup setup = {
+        .loop = node->loop,
+        .plan = node->plan,
+        .config = &node->config,
+        .sandboxing = node->sandboxing,
+        .claims = node->claims,
+        .started_ms = node->started_ms,
+        .owner = {on_child_ready, on_children_warm, stop, node},
+    };
+    node->children = children_start(&setup, fault);
+    return node->children ? 0 : -1;
 }
 
 static void on_signal(struct ev_loop *loop, ev_signal *watcher, int events)
 {
     struct node *node = watcher->data;
     if (node->draining && watcher->signum == SIGINT) {
-        node_stop(node, "it was interrupted while draining; its jobs will be retried");
+        stop(node, "it was interrupted while draining; its jobs will be retried");
     } else if (!node->draining) {
-        LOG_INFO("node.draining", "jobs", DECIMAL(table_count(&node->attempts)));
+        LOG_INFO("node.draining", "jobs", DECIMAL(attempts_count(node->attempts)));
         node->draining = true;
-        membership_renew(node);
+        membership_drain(node->membership);
     }
+}
+
+/* Runs the event loop until the node stops. */
+static void serve(struct node *node)
+{
+    struct membership_owner owner = {
+        .on_first_join = on_first_join,
+        .on_message = on_message,
+        .on_connected = on_connected,
+        .on_lease_lost = on_lease_lost,
+        .has_work = has_work,
+        .on_end = stop,
+        .context = node,
+    };
+    node->membership = membership_open(node->loop, node->plan, &owner);
+    struct attempts_setup setup = {
+        .loop = node->loop,
+        .plan = node->plan,
+        .children = node->children,
+        .commands = membership_commands(node->membership),
+        .on_concluded = on_attempt_concluded,
+        .context = node,
+    };
+    node->attempts = attempts_open(&setup);
+    space_watch(node->loop, node->plan, node->config.store, node->membership);
+    ev_run(node->loop, 0);
+    attempts_disconnect(node->attempts);
+    membership_close(node->membership);
+    attempts_free(node->attempts);
 }
 
 int node_run(const struct node_plan *plan)
 {
     struct node node = {
         .plan = plan,
-        .settings = plan->settings,
         .loop = ev_loop_new(EVFLAG_NOENV),
-        .claims = -1,
         .started_ms = monotonic_ms(),
+        .claims = -1,
     };
     ev_signal stops[2];
     for (size_t i = 0; i < COUNT_OF(stops); i++) {
@@ -102,19 +210,12 @@ int node_run(const struct node_plan *plan)
         ev_signal_start(node.loop, &stops[i]);
     }
     struct fault fault;
-    if (prepare(&node, &fault) < 0) {
-        node_stop(&node, fault.message);
-    } else {
-        attempts_init(&node);
-        membership_open(&node);
-        space_watch(&node);
-        ev_run(node.loop, 0);
-        carrier_close(&node.carrier);
-        membership_close(&node);
-    }
-    attempts_forget_all(&node);
-    children_stop(&node);
-    cgroup_tree_remove(&node.config.cgroups);
+    if (prepare(&node, &fault) < 0 || start_children(&node, &fault) < 0)
+        stop(&node, fault.message);
+    else
+        serve(&node);
+    children_stop(node.children);
+    sandboxing_close(node.sandboxing);
     close_fd(&node.claims);
     ev_loop_destroy(node.loop);
     return node.exit_code;

@@ -2,6 +2,7 @@
 
 #include <bsd/string.h>
 #include <errno.h>
+#include <limits.h>
 #include <pthread.h>
 #include <signal.h>
 #include <string.h>
@@ -14,22 +15,31 @@
 
 enum { PERIOD_S = 2, SILENCE_MS = 30000 };
 
+struct space_reading {
+    int64_t time_ms; /* monotonic */
+    bool taken;
+    int error;
+    struct statvfs room;
+};
+
 /* A store can hang, so a thread asks it and the event loop only reads the last answer. */
 static struct {
     pthread_mutex_t lock;
     char path[PATH_MAX];
-    struct reading {
-        int64_t time_ms; /* monotonic */
-        bool taken;
-        int error;
-        struct statvfs room;
-    } last;
+    struct space_reading last;
 } gauge = {PTHREAD_MUTEX_INITIALIZER};
+
+/* This belongs to the event loop. */
+static struct {
+    ev_timer timer;
+    const struct node_plan *plan;
+    const struct membership *membership;
+} reporter;
 
 static void *keep_reading(void *unused)
 {
     for (;; sleep(PERIOD_S)) {
-        struct reading reading = {.taken = true};
+        struct space_reading reading = {.taken = true};
         reading.error = statvfs(gauge.path, &reading.room) < 0 ? errno : 0;
         if (reading.room.f_flag & ST_RDONLY)
             reading.error = EROFS;
@@ -41,7 +51,7 @@ static void *keep_reading(void *unused)
     return NULL;
 }
 
-static void describe(const struct reading *reading, bool is_silent, struct buffer *out)
+static void describe(const struct space_reading *reading, bool is_silent, struct buffer *out)
 {
     AUTO_ARENA struct arena arena = {0};
     const struct statvfs *room = &reading->room;
@@ -59,25 +69,25 @@ static void describe(const struct reading *reading, bool is_silent, struct buffe
 
 static void on_timer(struct ev_loop *loop, ev_timer *timer, int events)
 {
-    const struct node *node = timer->data;
     pthread_mutex_lock(&gauge.lock);
-    struct reading reading = gauge.last;
+    struct space_reading reading = gauge.last;
     pthread_mutex_unlock(&gauge.lock);
     bool is_silent = monotonic_ms() - reading.time_ms > SILENCE_MS;
-    if (!node->joined || (!reading.taken && !is_silent))
+    if (!membership_is_joined(reporter.membership) || (!reading.taken && !is_silent))
         return;
     AUTO_BUFFER struct buffer report = {0};
     struct command command = {0};
     describe(&reading, is_silent, &report);
-    scripts_command(&command, "space", node->settings->prefix);
-    command_add(&command, node->plan->name);
+    scripts_command(&command, "space", reporter.plan->settings->prefix);
+    command_add(&command, reporter.plan->name);
     command_add_bytes(&command, report.data, report.size);
-    redis_send(node->commands, &command, NULL, NULL);
+    redis_send(membership_commands(reporter.membership), &command, NULL, NULL);
 }
 
-void space_watch(struct node *node)
+void space_watch(struct ev_loop *loop, const struct node_plan *plan, const char *store,
+                 const struct membership *membership)
 {
-    strlcpy(gauge.path, node->config.store, sizeof gauge.path);
+    strlcpy(gauge.path, store, sizeof gauge.path);
     gauge.last.time_ms = monotonic_ms();
     sigset_t all, before;
     pthread_t thread;
@@ -90,7 +100,8 @@ void space_watch(struct node *node)
         return;
     }
     pthread_detach(thread);
-    ev_timer_init(&node->space, on_timer, PERIOD_S, PERIOD_S);
-    node->space.data = node;
-    ev_timer_start(node->loop, &node->space);
+    ev_timer_init(&reporter.timer, on_timer, PERIOD_S, PERIOD_S);
+    reporter.plan = plan;
+    reporter.membership = membership;
+    ev_timer_start(loop, &reporter.timer);
 }

@@ -1,4 +1,4 @@
-#include "worker/node/child.h"
+#include "worker/node/child_process.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -14,19 +14,21 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "worker/child/link.h"
+
 enum { READ_BYTES = 256 * 1024, KEPT_BYTES = 1024 * 1024, MAX_FDS = 16, KILL_PATIENCE_MS = 5000 };
 
-struct child {
+struct child_process {
     struct ev_loop *loop;
-    struct child_owner owner; /* zeroed once it is abandoned */
+    struct child_process_owner owner; /* zeroed once it is abandoned */
     pid_t pid;
     ev_io reader, writer, ending;
     struct buffer in, out;
-    LIST_ENTRY(child) others; /* once it is abandoned */
-    size_t sent;              /* of `out` */
+    LIST_ENTRY(child_process) others; /* once it is abandoned */
+    size_t sent;                      /* of `out` */
 };
 
-static LIST_HEAD(, child) abandoned;
+static LIST_HEAD(, child_process) abandoned;
 
 static _Noreturn void become(const char *role, pid_t node, const int *fds, int count)
 {
@@ -60,7 +62,7 @@ static void empty(struct buffer *buffer)
     buffer_truncate(buffer, 0);
 }
 
-static void flush(struct child *child)
+static void flush(struct child_process *child)
 {
     ssize_t sent = send(child->writer.fd, child->out.data + child->sent,
                         child->out.size - child->sent, MSG_DONTWAIT | MSG_NOSIGNAL);
@@ -79,14 +81,14 @@ static void on_writable(struct ev_loop *loop, ev_io *watcher, int events)
     flush(watcher->data);
 }
 
-void child_send(struct child *child, const struct value *head, const void *body, size_t size)
+void child_process_send(struct child_process *child, const struct message *message)
 {
-    link_append(&child->out, head, body, size);
+    link_append(&child->out, message);
     flush(child);
 }
 
 /* Returns whether anything was read. */
-static bool receive(struct child *child)
+static bool receive(struct child_process *child)
 {
     ssize_t got =
         recv(child->reader.fd, buffer_reserve(&child->in, READ_BYTES), READ_BYTES, MSG_DONTWAIT);
@@ -98,11 +100,13 @@ static bool receive(struct child *child)
     while (child->owner.on_message) {
         AUTO_ARENA struct arena arena = {0};
         struct message message;
-        size_t size = link_parse(&child->in, &arena, &message);
-        if (!size)
+        ssize_t size = link_parse(&child->in, &arena, &message);
+        if (size < 0)
+            child->owner.on_broken(child->owner.context, "sent a malformed message");
+        if (size <= 0)
             break;
         child->owner.on_message(child->owner.context, &message);
-        buffer_drop_front(&child->in, size);
+        buffer_drop_front(&child->in, (size_t)size);
     }
     if (child->in.size == 0)
         empty(&child->in);
@@ -114,7 +118,7 @@ static void on_readable(struct ev_loop *loop, ev_io *watcher, int events)
     receive(watcher->data);
 }
 
-static void release(struct child *child)
+static void release(struct child_process *child)
 {
     if (!child->owner.on_exit)
         LIST_REMOVE(child, others);
@@ -130,7 +134,7 @@ static void release(struct child *child)
 
 static void on_ended(struct ev_loop *loop, ev_io *watcher, int events)
 {
-    struct child *child = watcher->data;
+    struct child_process *child = watcher->data;
     int status = 0;
     waitpid(child->pid, &status, 0);
     while (receive(child))
@@ -143,8 +147,9 @@ static void on_ended(struct ev_loop *loop, ev_io *watcher, int events)
     release(child);
 }
 
-struct child *child_start(struct ev_loop *loop, const char *role, const struct child_config *config,
-                          const int *fds, int fd_count, const struct child_owner *owner)
+struct child_process *child_process_start(struct ev_loop *loop, const char *role,
+                                          const struct child_config *config, const int *fds,
+                                          int fd_count, const struct child_process_owner *owner)
 {
     int pair[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
@@ -162,34 +167,34 @@ struct child *child_start(struct ev_loop *loop, const char *role, const struct c
             waitpid(pid, NULL, 0);
         return NULL;
     }
-    struct child *child = must_alloc(sizeof *child);
-    *child = (struct child){.loop = loop, .owner = *owner, .pid = pid};
+    struct child_process *child = must_alloc(sizeof *child);
+    *child = (struct child_process){.loop = loop, .owner = *owner, .pid = pid};
     ev_io_init(&child->writer, on_writable, ours, EV_WRITE);
     ev_io_init(&child->reader, on_readable, take_fd(&ours), EV_READ);
     ev_io_init(&child->ending, on_ended, pidfd, EV_READ);
     child->reader.data = child->writer.data = child->ending.data = child;
     ev_io_start(loop, &child->reader);
     ev_io_start(loop, &child->ending);
-    AUTO_ARENA struct arena arena = {0};
-    child_send(child, link_head(&arena, "post"), config, sizeof *config);
+    child_process_send(child, &(struct message){MESSAGE_CONFIG, .body = (const char *)config,
+                                                .size = sizeof *config});
     return child;
 }
 
-void child_abandon(struct child *child)
+void child_process_abandon(struct child_process *child)
 {
-    child->owner = (struct child_owner){0};
+    child->owner = (struct child_process_owner){0};
     LIST_INSERT_HEAD(&abandoned, child, others);
     ev_io_stop(child->loop, &child->reader);
     ev_io_stop(child->loop, &child->writer);
     kill(child->pid, SIGKILL);
 }
 
-void child_hang_up(struct child *child)
+void child_process_hang_up(struct child_process *child)
 {
     shutdown(child->reader.fd, SHUT_RDWR);
 }
 
-void child_finish(struct child *child, int64_t deadline_ms)
+void child_process_finish(struct child_process *child, int64_t deadline_ms)
 {
     struct pollfd ending = {child->ending.fd, POLLIN};
     poll(&ending, 1, (int)max_of(deadline_ms - monotonic_ms(), 0));
@@ -199,8 +204,8 @@ void child_finish(struct child *child, int64_t deadline_ms)
     release(child);
 }
 
-void child_finish_abandoned(void)
+void child_process_finish_abandoned(void)
 {
     while (!LIST_EMPTY(&abandoned))
-        child_finish(LIST_FIRST(&abandoned), 0);
+        child_process_finish(LIST_FIRST(&abandoned), 0);
 }

@@ -1,0 +1,75 @@
+#include "worker/node/sandboxing.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "common/base/io.h"
+#include "worker/cell/cgroup_tree.h"
+#include "worker/cell/confinement/root.h"
+#include "worker/runtimes/templates.h"
+
+struct sandboxing {
+    const struct child_config *config;
+    /* The node keeps both ends, so requests wait there while a template is being replaced. */
+    int worker_ends[TEMPLATE_COUNT], template_ends[TEMPLATE_COUNT];
+    int socket_count;
+};
+
+const char *sandboxing_make_folder(void)
+{
+    io_make_parents(AT_FDCWD, ROOT_RUN_FOLDER "/stage/", 0700);
+    return ROOT_RUN_FOLDER;
+}
+
+static int make_sockets(struct sandboxing *sandboxing, struct fault *fault)
+{
+    for (; sandboxing->socket_count < TEMPLATE_COUNT; sandboxing->socket_count++) {
+        int pair[2];
+        if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
+            return FAULT_ERRNO(fault, NULL, "cannot make a socket");
+        sandboxing->worker_ends[sandboxing->socket_count] = pair[0];
+        sandboxing->template_ends[sandboxing->socket_count] = pair[1];
+    }
+    return 0;
+}
+
+struct sandboxing *sandboxing_open(struct child_config *config, const char *name,
+                                   struct fault *fault)
+{
+    struct sandboxing *sandboxing = must_alloc(sizeof *sandboxing);
+    sandboxing->config = config;
+    if (cgroup_tree_create(&config->cgroups, name, fault) == 0 &&
+        make_sockets(sandboxing, fault) == 0)
+        return sandboxing;
+    sandboxing_close(sandboxing);
+    return NULL;
+}
+
+void sandboxing_close(struct sandboxing *sandboxing)
+{
+    if (!sandboxing)
+        return;
+    cgroup_tree_remove(&sandboxing->config->cgroups);
+    for (int i = 0; i < sandboxing->socket_count; i++) {
+        close(sandboxing->worker_ends[i]);
+        close(sandboxing->template_ends[i]);
+    }
+    free(sandboxing);
+}
+
+size_t sandboxing_template_count(const struct sandboxing *sandboxing)
+{
+    return (size_t)sandboxing->socket_count;
+}
+
+struct inherited_fds sandboxing_template_fds(const struct sandboxing *sandboxing, int index)
+{
+    return (struct inherited_fds){&sandboxing->template_ends[index], 1};
+}
+
+struct inherited_fds sandboxing_worker_fds(const struct sandboxing *sandboxing)
+{
+    return (struct inherited_fds){sandboxing->worker_ends, sandboxing->socket_count};
+}
