@@ -4,14 +4,6 @@ enum { MAX_ARGS = 4096, MAX_ARG_BYTES = 100 * 1024 };
 
 #define FIELDS(...) ((const struct field[]){__VA_ARGS__, {0}})
 #define NO_FIELDS ((const struct field[]){{0}})
-#define THE_PATH                                                                                   \
-    {                                                                                              \
-        "path", FIELD_PATH, .required = true                                                       \
-    }
-#define THE_NAME                                                                                   \
-    {                                                                                              \
-        "name", FIELD_NAME, .required = true                                                       \
-    }
 
 static int check_args(const struct value *args, struct fault *fault)
 {
@@ -47,52 +39,7 @@ static int check_upload(const struct value *fields, struct fault *fault)
 }
 
 const struct operation operations[] = {
-    {"run",
-     FIELDS({"language", FIELD_WORD}, {"code", FIELD_TEXT}, {"path", FIELD_PATH},
-            {"args", FIELD_WORD, .repeated = true}, {"stdin", FIELD_BYTES}, {"stream", FIELD_BOOL},
-            {"inputs", FIELD_PATH, .repeated = true},
-            {"limits", FIELD_RECORD,
-             .members = FIELDS({"timeout_ms", FIELD_POSITIVE}, {"memory_mb", FIELD_POSITIVE})},
-            {"revision", FIELD_COUNT}, {"commit", FIELD_BOOL}, {"return_files", FIELD_BOOL}),
-     LANE_WORKER, .journalled = true, .check = check_run},
-    {"upload",
-     FIELDS({"files", FIELD_RECORD, .required = true, .repeated = true,
-             .members = FIELDS(THE_PATH, {"data", FIELD_BYTES, .required = true})}),
-     LANE_CLERK, .journalled = true, .check = check_upload},
-    {"download",
-     FIELDS(THE_PATH, {"revision", FIELD_COUNT}, {"offset", FIELD_COUNT}, {"length", FIELD_COUNT}),
-     LANE_CLERK},
-    {"list", NO_FIELDS, LANE_CLERK},
-    {"write", FIELDS(THE_PATH, {"text", FIELD_TEXT, .required = true}), LANE_CLERK,
-     .journalled = true},
-    {"read",
-     FIELDS(THE_PATH, {"offset", FIELD_POSITIVE}, {"limit", FIELD_POSITIVE},
-            {"column", FIELD_POSITIVE}, {"encoding", FIELD_WORD}),
-     LANE_CLERK},
-    {"edit",
-     FIELDS(THE_PATH, {"old", FIELD_TEXT, .required = true}, {"new", FIELD_TEXT, .required = true},
-            {"all", FIELD_BOOL}, {"encoding", FIELD_WORD}),
-     LANE_CLERK, .journalled = true},
-    {"view", FIELDS(THE_PATH, {"page", FIELD_POSITIVE}), LANE_WORKER},
-    {"delete", FIELDS(THE_PATH, {"purge", FIELD_BOOL}), LANE_CLERK, .journalled = true},
-    {"history", FIELDS({"after", FIELD_COUNT}, {"limit", FIELD_POSITIVE}), LANE_CLERK},
-    {"restore", FIELDS({"revision", FIELD_COUNT, .required = true}), LANE_CLERK,
-     .journalled = true},
-    {"skill_list", NO_FIELDS, LANE_CLERK},
-    {"skill_mount", FIELDS(THE_NAME), LANE_CLERK, .journalled = true},
-    {"skill_create",
-     FIELDS(THE_NAME, {"description", FIELD_WORD, .required = true},
-            {"text", FIELD_WORD, .required = true}, {"paths", FIELD_PATH, .repeated = true}),
-     LANE_CLERK, .journalled = true},
-    {"skill_delete", FIELDS(THE_NAME), LANE_CLERK, .journalled = true},
-    {"configure", FIELDS({"enabled", FIELD_BOOL, .required = true}), LANE_CLERK,
-     .journalled = true},
-    {"cancel", FIELDS({"target", FIELD_NAME, .required = true}), LANE_CLERK, .out_of_turn = true},
-    {"end", NO_FIELDS, LANE_CLERK, .journalled = true},
-    {"capabilities", NO_FIELDS, LANE_CLERK, .out_of_turn = true},
-    {"conversations",
-     FIELDS({"after", FIELD_NAME}, {"limit", FIELD_POSITIVE}, {"all_tenants", FIELD_BOOL}),
-     LANE_CLERK, .out_of_turn = true},
+#include "common/protocol/operations.def"
     {0},
 };
 

@@ -1,4 +1,7 @@
-/* The operations of the wire and their fields, as data. worker/operations carries them out. */
+/*
+ * The operations of the wire and their fields, as data. schemas/operations/ describes them, and
+ * worker/operations carries them out.
+ */
 #pragma once
 
 #include "common/base/fault.h"

@@ -54,10 +54,39 @@ static void the_schema_has_exactly_the_codes_operations_and_fields(void **state)
     assert_int_equal(value_count(value_get(schema, "oneOf")), count);
 }
 
+static void add_names(struct buffer *out, const struct field *fields)
+{
+    for (; fields && fields->name; fields++) {
+        buffer_printf(out, " %s", fields->name);
+        add_names(out, fields->members);
+    }
+}
+
+/* Journals hold fingerprints, which depend on this order. A new field goes last. */
+static void released_fields_keep_their_order(void **state)
+{
+    static const char *const released[][2] = {
+        {"run", " language code path args stdin stream inputs limits timeout_ms memory_mb revision"
+                " commit return_files"},
+        {"upload", " files path data"},
+        {"write", " path text"},
+        {"edit", " path old new all encoding"},
+        {"delete", " path purge"},
+        {"skill_create", " name description text paths"},
+    };
+    for (size_t i = 0; i < COUNT_OF(released); i++) {
+        AUTO_BUFFER struct buffer names = {0};
+        add_names(&names, operations_find(released[i][0])->fields);
+        if (strncmp(buffer_text(&names), released[i][1], strlen(released[i][1])) != 0)
+            fail_msg("%s has the fields%s", released[i][0], buffer_text(&names));
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_schema_has_exactly_the_codes_operations_and_fields),
+        cmocka_unit_test(released_fields_keep_their_order),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -19,25 +19,7 @@ static enum reserve_right right_of_end(const struct task *task)
 }
 
 static const struct handler handlers[] = {
-    {"run", handle_run},
-    {"upload", handle_upload},
-    {"download", handle_download},
-    {"list", handle_list},
-    {"read", handle_read},
-    {"edit", handle_edit},
-    {"view", handle_view},
-    {"write", handle_write},
-    {"delete", handle_delete, .frees_space = true, .right = right_of_delete},
-    {"history", handle_history},
-    {"restore", handle_restore},
-    {"skill_list", handle_skill_list},
-    {"skill_mount", handle_skill_mount},
-    {"skill_create", handle_skill_create},
-    {"skill_delete", handle_skill_delete, .right = right_of_skill_delete},
-    {"configure", handle_configure},
-    {"end", handle_end, .frees_space = true, .right = right_of_end},
-    {"capabilities", handle_capabilities, .pool_wide = true},
-    {"conversations", handle_conversations, .pool_wide = true},
+#include "worker/operations/handlers.def"
 };
 
 static int handle_unknown(struct task *task)

@@ -1,6 +1,7 @@
+/* Generated from schemas/operations/ by `make generate`. Do not edit. */
 /*
- * The function behind each operation. Each adds its fields to the task's result and its changes to
- * the task's draft, or returns -1 with the task's fault.
+ * The function behind each operation. Each adds its fields to the task's result and its
+ * changes to the task's draft, or returns -1 with the task's fault.
  */
 #pragma once
 
@@ -10,10 +11,10 @@ int handle_run(struct task *task);
 int handle_upload(struct task *task);
 int handle_download(struct task *task);
 int handle_list(struct task *task);
+int handle_write(struct task *task);
 int handle_read(struct task *task);
 int handle_edit(struct task *task);
 int handle_view(struct task *task);
-int handle_write(struct task *task);
 int handle_delete(struct task *task);
 int handle_history(struct task *task);
 int handle_restore(struct task *task);

@@ -3,7 +3,13 @@ import type { ConnectionOptions } from "node:tls";
 import { parseAddress } from "./address";
 import { Conversation } from "./conversation";
 import { Pool } from "./pool";
-import type { CallOptions, Capabilities, ConversationInfo, Result } from "./types";
+import type {
+  CallOptions,
+  Capabilities,
+  ConversationInfo,
+  ConversationsFields,
+  ConversationsResult,
+} from "./types";
 
 export interface ClientOptions {
   tenant?: string;
@@ -24,20 +30,13 @@ export interface ClientOptions {
   sentinelPassword?: string;
 }
 
-export interface ListingOptions extends CallOptions {
+export interface ListingOptions extends CallOptions, ConversationsFields {
   tenant?: string;
-  allTenants?: boolean;
-  /** Start after this name. */
-  after?: string;
+  /** The most conversations to return; by default all. */
   limit?: number;
 }
 
 const PAGE = 1000;
-
-interface ConversationsPage extends Result {
-  conversations: ConversationInfo[];
-  more: boolean;
-}
 
 /** Rendezvous hashing: appending a pool moves only the conversations that it wins. */
 export function poolIndex(conversation: string, pools: number): number {
@@ -104,7 +103,7 @@ export class Client {
         after: found.at(-1)?.conversation ?? after,
         limit: Math.min(limit, PAGE),
       };
-      const page = await this.#own(pool).call<ConversationsPage>("conversations", fields);
+      const page = await this.#own(pool).call<ConversationsResult>("conversations", fields);
       found.push(...page.conversations);
       if (!page.more || found.length >= limit) return found;
     }

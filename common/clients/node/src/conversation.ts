@@ -4,6 +4,7 @@ import { Rejected } from "./errors";
 import { Following, Sending } from "./exchange";
 import { type Uploads, gather, save } from "./files";
 import { Job, checked } from "./job";
+import { Operations } from "./operations";
 import type { Origin } from "./origin";
 import type { Pool } from "./pool";
 import type * as t from "./types";
@@ -12,10 +13,8 @@ import { checkName, encodeJob, wireNames } from "./wire";
 /** The lowest `limits.job_mb` allows a piece of this size. */
 const PIECE_BYTES = 1 << 20;
 
-type With<Options> = t.CallOptions & Options;
-
 /** A workspace and its jobs, which the pool serves in the order that they reach it. */
-export class Conversation {
+export class Conversation extends Operations {
   readonly #pool: Pool;
 
   /** Use `Client.conversation`. */
@@ -24,12 +23,13 @@ export class Conversation {
     readonly id: string,
     readonly tenant?: string,
   ) {
+    super();
     checkName("conversation", id);
     this.#pool = pool;
   }
 
   /** Sends any operation. The fields may have their names on the wire, or those in camelCase. */
-  async call<R extends t.Result = t.Result & t.Fields>(
+  override async call<R extends t.Result = t.Result & t.Fields>(
     op: string,
     fields: object = {},
   ): Promise<R> {
@@ -101,82 +101,17 @@ export class Conversation {
     }
   }
 
-  write(path: string, text: string, options?: t.CallOptions): Promise<t.ChangeResult> {
-    return this.call("write", { ...options, path, text });
-  }
-
-  /** `offset` and `column` count from 1. `encoding` is any name that iconv knows. */
-  read(
-    path: string,
-    options?: With<{ offset?: number; column?: number; limit?: number; encoding?: string }>,
-  ): Promise<t.ReadResult> {
-    return this.call("read", { ...options, path });
-  }
-
-  edit(
-    path: string,
-    old: string,
-    replacement: string,
-    options?: With<{ all?: boolean; encoding?: string }>,
-  ): Promise<t.EditResult> {
-    return this.call("edit", { ...options, path, old, new: replacement });
-  }
-
   async list(options?: t.CallOptions): Promise<t.StoredFile[]> {
     return (await this.#done<t.ListResult>("list", options)).files;
-  }
-
-  view(path: string, options?: With<{ page?: number }>): Promise<t.ViewResult> {
-    return this.call("view", { ...options, path });
-  }
-
-  /** `purge` erases the file from earlier revisions too. */
-  delete(path: string, options?: With<{ purge?: boolean }>): Promise<t.ChangeResult> {
-    return this.call("delete", { ...options, path });
-  }
-
-  /** One page of the journal. */
-  history(options?: With<{ after?: number; limit?: number }>): Promise<t.HistoryResult> {
-    return this.call("history", options);
-  }
-
-  restore(revision: number, options?: t.CallOptions): Promise<t.ChangeResult> {
-    return this.call("restore", { ...options, revision });
   }
 
   async skillList(options?: t.CallOptions): Promise<t.Skill[]> {
     return (await this.#done<t.SkillListResult>("skill_list", options)).skills;
   }
 
-  skillMount(name: string, options?: t.CallOptions): Promise<t.SkillResult> {
-    return this.call("skill_mount", { ...options, name });
-  }
-
-  skillCreate(
-    name: string,
-    description: string,
-    text: string,
-    options?: With<{ paths?: string[] }>,
-  ): Promise<t.Result> {
-    return this.call("skill_create", { ...options, name, description, text });
-  }
-
-  skillDelete(name: string, options?: t.CallOptions): Promise<t.Result> {
-    return this.call("skill_delete", { ...options, name });
-  }
-
-  configure(options: With<{ enabled: boolean }>): Promise<t.Result> {
-    return this.call("configure", options);
-  }
-
   /** Withdraws the job whose id is `target`, and says whether that came in time. */
   async cancel(target: string, options?: t.CallOptions): Promise<boolean> {
     return (await this.#done<t.CancelResult>("cancel", { ...options, target })).cancelled;
-  }
-
-  /** Erases the conversation's files, history and settings. */
-  end(options?: t.CallOptions): Promise<t.Result> {
-    return this.call("end", options);
   }
 
   /** Carries out a model's tool call. A mistake of the model's is a result with `isError`. */

@@ -1,4 +1,5 @@
 /** A result as text that a model can act on, worded exactly as by the Python client. */
+import { OTHER_FIELDS } from "./operations";
 import type * as t from "./types";
 
 const MOST_LINES = 200;
@@ -53,6 +54,20 @@ function skills(result: t.SkillListResult): string[] {
   return [section("Skills", lines) || "There are no skills."];
 }
 
+function asJson(value: unknown): string {
+  return JSON.stringify(value, function (this: t.Fields, key, converted: unknown) {
+    const original = this[key];
+    return original instanceof Uint8Array ? `${original.length} bytes` : converted;
+  });
+}
+
+/** For an operation that has no wording of its own. */
+function plainly(op: string, result: t.Fields): string[] {
+  const names = OTHER_FIELDS[op] ?? [];
+  const lines = names.filter((n) => n in result).map((n) => `${n}: ${asJson(result[n])}`);
+  return ["Status: ok", ...lines, names.includes("files") ? "" : changes(result)];
+}
+
 const WORDING: Record<string, (result: never) => string[]> = {
   run,
   read,
@@ -71,8 +86,7 @@ export function describeFailure(status: string, error: { code: string; message: 
 
 export function describe(op: string, result: t.Result): string {
   const failure = result.error && describeFailure(result.status, result.error);
-  const body = !failure || op === "run" ? WORDING[op]?.(result as never) : undefined;
-  return [failure, ...(body ?? []), section("Warnings", result.warnings)]
-    .filter(Boolean)
-    .join("\n");
+  const word = WORDING[op] ?? (() => plainly(op, { ...result }));
+  const body = !failure || op === "run" ? word(result as never) : [];
+  return [failure, ...body, section("Warnings", result.warnings)].filter(Boolean).join("\n");
 }

@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-import asyncio
-import functools
-import os
-import selectors
-import threading
-from collections.abc import Callable, Coroutine, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
+from .background import background, blocking
+from .blocking_operations import Operations
 from .client import AsyncClient, ClientOptions
 from .conversation import AsyncConversation, RunOptions
 from .job import AsyncJob
@@ -17,50 +14,6 @@ from .results import Output
 
 if TYPE_CHECKING:
     from typing_extensions import Self, Unpack
-
-P = ParamSpec("P")
-T = TypeVar("T")
-
-
-class _Background:
-    """An event loop on a daemon thread, started on first use and anew in a forked child."""
-
-    def __init__(self) -> None:
-        self._forget()
-        if hasattr(os, "register_at_fork"):
-            os.register_at_fork(after_in_child=self._forget)
-
-    def _forget(self) -> None:
-        self._lock = threading.Lock()
-        self._loop: asyncio.AbstractEventLoop | None = None
-
-    def wait(self, work: Coroutine[Any, Any, T]) -> T:
-        with self._lock:
-            if self._loop is None:
-                # Unlike epoll, poll has no state that a forked child could change for its parent.
-                selector = getattr(selectors, "PollSelector", selectors.SelectSelector)
-                self._loop = asyncio.SelectorEventLoop(selector())
-                threading.Thread(
-                    target=self._loop.run_forever, name="sandpool", daemon=True
-                ).start()
-        future = asyncio.run_coroutine_threadsafe(work, self._loop)
-        try:
-            return future.result()
-        finally:
-            future.cancel()
-
-
-_background = _Background()
-
-
-def _blocking(
-    method: Callable[Concatenate[Any, P], Coroutine[Any, Any, T]],
-) -> Callable[Concatenate[Any, P], T]:
-    @functools.wraps(method)
-    def wait(self: Any, /, *args: P.args, **kwargs: P.kwargs) -> T:
-        return _background.wait(method(self._inner, *args, **kwargs))
-
-    return wait
 
 
 class Job:
@@ -72,15 +25,15 @@ class Job:
 
     def __iter__(self) -> Iterator[Output]:
         index = 0
-        while piece := _background.wait(self._inner._piece(index)):
+        while piece := background.wait(self._inner._piece(index)):
             yield piece
             index += 1
 
-    result = _blocking(AsyncJob.result)
-    cancel = _blocking(AsyncJob.cancel)
+    result = blocking(AsyncJob.result)
+    cancel = blocking(AsyncJob.cancel)
 
 
-class Conversation:
+class Conversation(Operations):
     """AsyncConversation, with methods that block."""
 
     def __init__(self, inner: AsyncConversation) -> None:
@@ -92,7 +45,7 @@ class Conversation:
         self, code: str | None = None, language: str | None = None, **options: Unpack[RunOptions]
     ) -> Job:
         """Like run, but with live output, and returning as soon as the job is in the queue."""
-        return Job(_background.wait(self._inner.start(code, language, **options)))
+        return Job(background.wait(self._inner.start(code, language, **options)))
 
     def job(self, id: str) -> Job:
         """Pick up a job, running or recently finished, that any client of this tenant sent."""
@@ -100,29 +53,17 @@ class Conversation:
         async def pick_up() -> AsyncJob:
             return self._inner.job(id)
 
-        return Job(_background.wait(pick_up()))
+        return Job(background.wait(pick_up()))
 
-    call = _blocking(AsyncConversation.call)
-    run = _blocking(AsyncConversation.run)
-    upload = _blocking(AsyncConversation.upload)
-    download = _blocking(AsyncConversation.download)
-    download_to = _blocking(AsyncConversation.download_to)
-    write = _blocking(AsyncConversation.write)
-    read = _blocking(AsyncConversation.read)
-    edit = _blocking(AsyncConversation.edit)
-    list = _blocking(AsyncConversation.list)
-    view = _blocking(AsyncConversation.view)
-    delete = _blocking(AsyncConversation.delete)
-    history = _blocking(AsyncConversation.history)
-    restore = _blocking(AsyncConversation.restore)
-    skill_list = _blocking(AsyncConversation.skill_list)
-    skill_mount = _blocking(AsyncConversation.skill_mount)
-    skill_create = _blocking(AsyncConversation.skill_create)
-    skill_delete = _blocking(AsyncConversation.skill_delete)
-    configure = _blocking(AsyncConversation.configure)
-    cancel = _blocking(AsyncConversation.cancel)
-    end = _blocking(AsyncConversation.end)
-    dispatch = _blocking(AsyncConversation.dispatch)
+    call = blocking(AsyncConversation.call)
+    run = blocking(AsyncConversation.run)
+    upload = blocking(AsyncConversation.upload)
+    download = blocking(AsyncConversation.download)
+    download_to = blocking(AsyncConversation.download_to)
+    list = blocking(AsyncConversation.list)
+    skill_list = blocking(AsyncConversation.skill_list)
+    cancel = blocking(AsyncConversation.cancel)
+    dispatch = blocking(AsyncConversation.dispatch)
 
 
 class Client:
@@ -140,6 +81,6 @@ class Client:
     def conversation(self, id: str, *, tenant: str | None = None) -> Conversation:
         return Conversation(self._inner.conversation(id, tenant=tenant))
 
-    capabilities = _blocking(AsyncClient.capabilities)
-    conversations = _blocking(AsyncClient.conversations)
-    close = _blocking(AsyncClient.close)
+    capabilities = blocking(AsyncClient.capabilities)
+    conversations = blocking(AsyncClient.conversations)
+    close = blocking(AsyncClient.close)

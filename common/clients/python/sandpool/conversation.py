@@ -1,4 +1,7 @@
-"""Every operation on a conversation. The blocking client wraps these same methods."""
+"""A conversation, with the methods that do more than send their fields.
+
+It inherits the others from operations.py. The blocking client wraps them all.
+"""
 
 from __future__ import annotations
 
@@ -8,12 +11,14 @@ import os
 import uuid
 from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypedDict
+from typing import TYPE_CHECKING, Any
 
 from . import tools
 from .delivery import Origin, Pickup, Sending
+from .envelope import Envelope
 from .errors import InternalError, Rejected
 from .job import AsyncJob
+from .operations import AsyncOperations
 from .pool import Pool
 from .presentation import ToolResult, present, present_error
 from .results import FileEntry, Result
@@ -22,21 +27,13 @@ from .wire import check_name, encode_job, tenant_name
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
+__all__ = ["AsyncConversation", "Envelope", "Files", "LocalPath", "RunOptions"]
+
 LocalPath = str | os.PathLike[str]
 Files = LocalPath | Iterable[LocalPath] | Mapping[str, bytes | LocalPath]
 
 # The lowest limits.job_mb allows a piece of this size.
 _PIECE_BYTES = 1 << 20
-
-
-class Envelope(TypedDict, total=False):
-    """What every call takes. Giving the `id` of an earlier call repeats that call safely."""
-
-    id: str | None
-    explain: str | None
-    trace: str | None
-    priority: Literal["interactive", "batch"] | None
-    max_wait_ms: int | None
 
 
 class RunOptions(Envelope, total=False):
@@ -74,7 +71,7 @@ def _completed(result: Result) -> Result:
     return result
 
 
-class AsyncConversation:
+class AsyncConversation(AsyncOperations):
     """A workspace and its queue of jobs. Making one costs nothing and sends nothing."""
 
     def __init__(self, pool: Pool, id: str, tenant: str | None) -> None:
@@ -142,107 +139,15 @@ class AsyncConversation:
         finally:
             partial.unlink(missing_ok=True)
 
-    async def write(self, path: str, text: str, **envelope: Unpack[Envelope]) -> Result:
-        return await self.call("write", path=path, text=text, **envelope)
-
-    async def read(
-        self,
-        path: str,
-        *,
-        offset: int | None = None,
-        column: int | None = None,
-        limit: int | None = None,
-        encoding: str | None = None,
-        **envelope: Unpack[Envelope],
-    ) -> Result:
-        """Return `limit` lines from line `offset`, counted from 1, as the result's `text`.
-
-        `column` is the character of that line to start at, also from 1.
-        `encoding` is any name that iconv knows. The result's `encoding` is the one that was used.
-        """
-        return await self.call(
-            "read",
-            path=path,
-            offset=offset,
-            column=column,
-            limit=limit,
-            encoding=encoding,
-            **envelope,
-        )
-
-    async def edit(
-        self,
-        path: str,
-        old: str,
-        new: str,
-        *,
-        all: bool | None = None,
-        encoding: str | None = None,
-        **envelope: Unpack[Envelope],
-    ) -> Result:
-        """Replace the only occurrence of `old`, or all of them. The result has a `diff`."""
-        return await self.call(
-            "edit", path=path, old=old, new=new, all=all, encoding=encoding, **envelope
-        )
-
     async def list(self, **envelope: Unpack[Envelope]) -> builtins.list[FileEntry]:
         return _completed(await self.call("list", **envelope)).files
-
-    async def view(
-        self, path: str, *, page: int | None = None, **envelope: Unpack[Envelope]
-    ) -> Result:
-        """Render an image or a PDF's page, as the result's `data` and `mime`."""
-        return await self.call("view", path=path, page=page, **envelope)
-
-    async def delete(
-        self, path: str, *, purge: bool | None = None, **envelope: Unpack[Envelope]
-    ) -> Result:
-        """Delete a file or folder; with `purge`, from earlier revisions too."""
-        return await self.call("delete", path=path, purge=purge, **envelope)
-
-    async def history(
-        self, *, after: int | None = None, limit: int | None = None, **envelope: Unpack[Envelope]
-    ) -> Result:
-        """Return a page of the journal, as the result's `history` and `more`."""
-        return await self.call("history", after=after, limit=limit, **envelope)
-
-    async def restore(self, revision: int, **envelope: Unpack[Envelope]) -> Result:
-        return await self.call("restore", revision=revision, **envelope)
 
     async def skill_list(self, **envelope: Unpack[Envelope]) -> builtins.list[dict[str, str]]:
         return builtins.list(_completed(await self.call("skill_list", **envelope))["skills"])
 
-    async def skill_mount(self, name: str, **envelope: Unpack[Envelope]) -> Result:
-        """Give later runs /skills/<name>. The result's `text` is the skill's SKILL.md."""
-        return await self.call("skill_mount", name=name, **envelope)
-
-    async def skill_create(
-        self,
-        name: str,
-        description: str,
-        text: str,
-        *,
-        paths: Sequence[str] | None = None,
-        **envelope: Unpack[Envelope],
-    ) -> Result:
-        return await self.call(
-            "skill_create", name=name, description=description, text=text, paths=paths, **envelope
-        )
-
-    async def skill_delete(self, name: str, **envelope: Unpack[Envelope]) -> Result:
-        return await self.call("skill_delete", name=name, **envelope)
-
-    async def configure(self, *, enabled: bool, **envelope: Unpack[Envelope]) -> Result:
-        """Allow or forbid runs."""
-        return await self.call("configure", enabled=enabled, **envelope)
-
     async def cancel(self, target: str, **envelope: Unpack[Envelope]) -> bool:
         """Withdraw the job with this id, and return whether that came in time."""
         return bool((await self.call("cancel", target=target, **envelope)).get("cancelled"))
-
-    async def end(self, **envelope: Unpack[Envelope]) -> Result:
-        """Erase the conversation's files and history."""
-        return await self.call("end", **envelope)
 
     async def dispatch(
         self,

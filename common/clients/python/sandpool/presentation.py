@@ -1,10 +1,12 @@
 """Turns the result of a tool call into text for the model and cards for the user."""
 
+import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from .errors import SandpoolError
+from .operation_fields import OTHER_FIELDS
 from .results import FileEntry, Result
 
 _MOST_LINES = 200
@@ -93,6 +95,19 @@ def _skills(result: Result) -> str:
     return _section("Skills", lines) or "There are no skills."
 
 
+def _as_json(value: object) -> str:
+    return json.dumps(
+        value, ensure_ascii=False, separators=(",", ":"), default=lambda data: f"{len(data)} bytes"
+    )
+
+
+def _plainly(op: str, result: Result) -> list[str]:
+    """For an operation that has no wording of its own."""
+    names = OTHER_FIELDS.get(op, [])
+    lines = [f"{name}: {_as_json(result[name])}" for name in names if name in result]
+    return ["Status: ok", *lines, "" if "files" in names else _changes(result)]
+
+
 _WORDING: dict[str, Callable[[Result], Iterator[str] | list[str]]] = {
     "run": _run,
     "read": _read,
@@ -111,7 +126,7 @@ def present(op: str, result: Result) -> ToolResult:
     if error := result.error:
         parts.append(f"Status: {result.status} ({error['code']}). {error['message']}")
     if result.ok or op == "run":
-        parts += _WORDING[op](result)
+        parts += _WORDING[op](result) if op in _WORDING else _plainly(op, result)
     parts.append(_section("Warnings", result.warnings))
     return ToolResult(
         text="\n".join(filter(None, parts)),

@@ -1,0 +1,20 @@
+# Generated from schemas/operations/ by `make generate`. Do not edit.
+"""AsyncOperations, with methods that block."""
+
+from .background import blocking
+from .operations import AsyncOperations
+
+
+class Operations:
+    write = blocking(AsyncOperations.write)
+    read = blocking(AsyncOperations.read)
+    edit = blocking(AsyncOperations.edit)
+    view = blocking(AsyncOperations.view)
+    delete = blocking(AsyncOperations.delete)
+    history = blocking(AsyncOperations.history)
+    restore = blocking(AsyncOperations.restore)
+    skill_mount = blocking(AsyncOperations.skill_mount)
+    skill_create = blocking(AsyncOperations.skill_create)
+    skill_delete = blocking(AsyncOperations.skill_delete)
+    configure = blocking(AsyncOperations.configure)
+    end = blocking(AsyncOperations.end)

@@ -1,0 +1,86 @@
+# Generated from schemas/operations/ by `make generate`. Do not edit.
+"""The fields that operations add to a result."""
+
+from typing import Any
+
+from .attributes import Attribute, FileEntry
+
+
+class OperationFields(dict[str, Any]):
+    exit_code = Attribute[int | None](None)
+    signal = Attribute[int | None](None)
+    stdout = Attribute[str]("")
+    stderr = Attribute[str]("")
+    stdout_truncated = Attribute[bool](False)
+    stderr_truncated = Attribute[bool](False)
+    value = Attribute[str | None](None)
+    files = Attribute[list[FileEntry]]([])
+    omitted = Attribute[list[dict[str, str]]]([])
+    hidden = Attribute[list[str]]([])
+    usage = Attribute[dict[str, int]]({})
+    data = Attribute[bytes](b"")
+    mime = Attribute[str]("")
+    size = Attribute[int](0)
+    text = Attribute[str]("")
+    total_lines = Attribute[int](0)
+    truncated = Attribute[bool](False)
+    encoding = Attribute[str]("")
+    diff = Attribute[str]("")
+    width = Attribute[int](0)
+    height = Attribute[int](0)
+    pages = Attribute[int](0)
+    history = Attribute[list[dict[str, Any]]]([])
+    more = Attribute[bool](False)
+    oldest_revision = Attribute[int](0)
+    skills = Attribute[dict[str, str]]({})
+    enabled = Attribute[bool](False)
+    cancelled = Attribute[bool](False)
+    version = Attribute[str]("")
+    image = Attribute[str]("")
+    languages = Attribute[dict[str, dict[str, Any]]]({})
+    limits = Attribute[dict[str, int]]({})
+    timezone = Attribute[str]("")
+    operations = Attribute[list[str]]([])
+    conversations = Attribute[list[dict[str, Any]]]([])
+
+
+# For each operation that has a tool, its result's fields but the changes.
+OTHER_FIELDS: dict[str, list[str]] = {
+    "run": [
+        "exit_code",
+        "signal",
+        "stdout",
+        "stderr",
+        "stdout_truncated",
+        "stderr_truncated",
+        "value",
+        "omitted",
+        "hidden",
+        "usage",
+    ],
+    "list": [
+        "files",
+    ],
+    "read": [
+        "text",
+        "total_lines",
+        "truncated",
+        "encoding",
+    ],
+    "edit": [
+        "diff",
+    ],
+    "view": [
+        "data",
+        "mime",
+        "width",
+        "height",
+        "pages",
+    ],
+    "skill_list": [
+        "skills",
+    ],
+    "skill_mount": [
+        "text",
+    ],
+}

@@ -1,0 +1,282 @@
+# Generated from schemas/operations/ by `make generate`. Do not edit.
+"""The methods that only send their fields. conversation.py has those that do more."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from .envelope import Envelope
+from .results import Result
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+class AsyncOperations(ABC):
+    @abstractmethod
+    async def call(self, /, op: str, **fields: Any) -> Result:
+        """Send any operation and wait for its result."""
+
+    async def write(
+        self,
+        path: str,
+        text: str,
+        **envelope: Unpack[Envelope],
+    ) -> Result:
+        """Stores text as a file.
+
+        `path`: The file to create or replace.
+        `text`: The file's whole content, up to `limits.write_mb`.
+        The result's `files`: This file, or nothing if it had that content already.
+        """
+        return await self.call(
+            "write",
+            path=path,
+            text=text,
+            **envelope,
+        )
+
+    async def read(
+        self,
+        path: str,
+        *,
+        offset: int | None = None,
+        limit: int | None = None,
+        column: int | None = None,
+        encoding: str | None = None,
+        **envelope: Unpack[Envelope],
+    ) -> Result:
+        """Returns lines of a text file.
+
+        `path`: The file to read.
+        `offset`: The first line to return, counted from 1. If it is past the end, `text` is empty
+        and there is a warning.
+        `limit`: The most lines to return.
+        `column`: The character of the first line to start at, counted from 1. Use it to reach the
+        rest of a very long line.
+        `encoding`: The file's encoding, such as `WINDOWS-1251`, `GBK` or `CP932`. Any name that
+        `iconv -l` lists on the node will do, without its slashes and in either letter case.
+        The result's `text`: The lines as UTF-8, with their own line ends and without line numbers.
+        The result's `total_lines`: The number of lines in the whole file. LF, CRLF and CR each end
+        a line.
+        The result's `truncated`: Whether the lines that were asked for were cut at 64,000
+        characters. A warning then gives the `offset` or `column` to read on with.
+        The result's `encoding`: The encoding that the file was read in. An older pool leaves it
+        out.
+        """
+        return await self.call(
+            "read",
+            path=path,
+            offset=offset,
+            limit=limit,
+            column=column,
+            encoding=encoding,
+            **envelope,
+        )
+
+    async def edit(
+        self,
+        path: str,
+        old: str,
+        new: str,
+        *,
+        all: bool | None = None,
+        encoding: str | None = None,
+        **envelope: Unpack[Envelope],
+    ) -> Result:
+        """Replaces text in a file.
+
+        `path`: The file to change.
+        `old`: The exact text to find. It must not be empty.
+        `new`: The text to put in its place. A NUL, or a character that the file's encoding lacks,
+        is rejected as `invalid_job`.
+        `all`: Whether to replace every occurrence. Otherwise there must be exactly one.
+        `encoding`: The file's encoding, in which `new` is written too. The warnings of `read`
+        apply.
+        The result's `diff`: The change as a unified diff. Beyond 64,000 bytes it is abridged, with
+        a warning.
+        The result's `files`: This file, or nothing if it did not change.
+        """
+        return await self.call(
+            "edit",
+            path=path,
+            old=old,
+            new=new,
+            all=all,
+            encoding=encoding,
+            **envelope,
+        )
+
+    async def view(
+        self,
+        path: str,
+        *,
+        page: int | None = None,
+        **envelope: Unpack[Envelope],
+    ) -> Result:
+        """Renders an image or a page of a PDF.
+
+        `path`: The file to render.
+        `page`: The page or frame, counted from 1. One past the end is rejected as `not_found`.
+        The result's `data`: The picture.
+        The result's `mime`: The picture's media type, which is `image/png` or `image/jpeg`.
+        The result's `width`: The picture's width, which is at most 2,000 pixels.
+        The result's `height`: The picture's height, which is at most 2,000 pixels.
+        The result's `pages`: The number of pages or frames in the file.
+        """
+        return await self.call(
+            "view",
+            path=path,
+            page=page,
+            **envelope,
+        )
+
+    async def delete(
+        self,
+        path: str,
+        *,
+        purge: bool | None = None,
+        **envelope: Unpack[Envelope],
+    ) -> Result:
+        """Deletes a file or a folder.
+
+        `path`: The file or folder to delete.
+        `purge`: Whether to erase it from every revision as well. The path may then be one that only
+        earlier revisions have.
+        The result's `files`: The files that were deleted from the current workspace.
+        """
+        return await self.call(
+            "delete",
+            path=path,
+            purge=purge,
+            **envelope,
+        )
+
+    async def history(
+        self,
+        *,
+        after: int | None = None,
+        limit: int | None = None,
+        **envelope: Unpack[Envelope],
+    ) -> Result:
+        """Returns a page of the journal.
+
+        `after`: The page starts after the entry with this number.
+        `limit`: The most entries to return. A page never has more than 1,000.
+        The result's `history`: The entries of this page.
+        The result's `more`: Whether more entries follow. To get them, ask again with the last
+        `entry` as `after`.
+        The result's `oldest_revision`: The earliest revision that has not been pruned.
+        The result's `skills`: The skills that are mounted.
+        The result's `enabled`: Whether runs are allowed, which `configure` decides.
+        """
+        return await self.call(
+            "history",
+            after=after,
+            limit=limit,
+            **envelope,
+        )
+
+    async def restore(
+        self,
+        revision: int,
+        **envelope: Unpack[Envelope],
+    ) -> Result:
+        """Brings back the files of an earlier revision.
+
+        `revision`: The revision to bring back, where 0 is the empty workspace. One that was pruned
+        or does not exist yet is rejected as `not_found`.
+        The result's `files`: The files that this changed.
+        """
+        return await self.call(
+            "restore",
+            revision=revision,
+            **envelope,
+        )
+
+    async def skill_mount(
+        self,
+        name: str,
+        **envelope: Unpack[Envelope],
+    ) -> Result:
+        """Makes a skill available to later runs.
+
+        `name`: The skill to mount.
+        The result's `text`: The skill's instructions, which are its `SKILL.md`.
+        """
+        return await self.call(
+            "skill_mount",
+            name=name,
+            **envelope,
+        )
+
+    async def skill_create(
+        self,
+        name: str,
+        description: str,
+        text: str,
+        *,
+        paths: Sequence[str] | None = None,
+        **envelope: Unpack[Envelope],
+    ) -> Result:
+        """Makes a skill.
+
+        `name`: The skill's name. That of a built-in skill is rejected as `forbidden`.
+        `description`: When to use the skill, as one line of 1 to 1,024 characters.
+        `text`: The instructions, which become its `SKILL.md`. The front matter gets `name` and
+        `description`, and keeps any other keys.
+        `paths`: Files or folders of the workspace to copy into the skill, at the same relative
+        paths.
+        """
+        return await self.call(
+            "skill_create",
+            name=name,
+            description=description,
+            text=text,
+            paths=paths,
+            **envelope,
+        )
+
+    async def skill_delete(
+        self,
+        name: str,
+        **envelope: Unpack[Envelope],
+    ) -> Result:
+        """Deletes one of the tenant's skills.
+
+        `name`: The skill to delete. A built-in skill is rejected as `forbidden`.
+        """
+        return await self.call(
+            "skill_delete",
+            name=name,
+            **envelope,
+        )
+
+    async def configure(
+        self,
+        *,
+        enabled: bool,
+        **envelope: Unpack[Envelope],
+    ) -> Result:
+        """Allows or forbids runs.
+
+        `enabled`: If this is false, each later `run` is rejected as `disabled`. The files stay, and
+        all other operations work.
+        """
+        return await self.call(
+            "configure",
+            enabled=enabled,
+            **envelope,
+        )
+
+    async def end(
+        self,
+        **envelope: Unpack[Envelope],
+    ) -> Result:
+        """Erases the conversation's files, history and settings."""
+        return await self.call(
+            "end",
+            **envelope,
+        )

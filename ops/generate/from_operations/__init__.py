@@ -1,0 +1,1 @@
+"""The parts of ops/generate/operations. Each writer's `files` maps paths to their contents."""
