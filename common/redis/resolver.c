@@ -12,7 +12,7 @@
 #include <stdlib.h>
 #include <sys/socket.h>
 
-struct question {
+struct name_question {
     struct endpoint endpoint;
     int socket;
 };
@@ -53,7 +53,7 @@ static struct answer look_up(const char *host, int flags)
 
 static void *answer_question(void *data)
 {
-    AUTO_FREE struct question *question = data;
+    AUTO_FREE struct name_question *question = data;
     AUTO_CLOSE int fd = question->socket;
     struct answer answer = look_up(question->endpoint.host, 0);
     send(fd, &answer, sizeof answer, MSG_NOSIGNAL);
@@ -90,7 +90,7 @@ static int start_thread(const char *host)
     int pair[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
         return -1;
-    struct question *question = must_alloc(sizeof *question);
+    struct name_question *question = must_alloc(sizeof *question);
     strlcpy(question->endpoint.host, host, sizeof question->endpoint.host);
     question->socket = pair[1];
     sigset_t all, before;

@@ -41,16 +41,25 @@ static void remove_line(struct policy *policy, struct line *line)
 
 static void remove_tenant(struct policy *policy, struct tenant *tenant)
 {
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it is in the table, so there is one. */
     HASH_DEL(policy->tenants, tenant);
     free(tenant);
 }
 
 void policy_destroy(struct policy *policy)
 {
-    while (policy->lines)
-        remove_line(policy, policy->lines);
-    while (policy->tenants)
-        remove_tenant(policy, policy->tenants);
+    struct line *line = policy->lines;
+    struct tenant *tenant = policy->tenants;
+    HASH_CLEAR(hh, policy->lines);
+    HASH_CLEAR(hh, policy->tenants);
+    for (struct line *next; line; line = next) {
+        next = line->hh.next;
+        free(line);
+    }
+    for (struct tenant *next; tenant; tenant = next) {
+        next = tenant->hh.next;
+        free(tenant);
+    }
     heap_destroy(&policy->odd_expiries);
     for (int lane = 0; lane < LANE_COUNT; lane++)
         for (int priority = 0; priority < PRIORITY_COUNT; priority++)
