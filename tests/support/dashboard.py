@@ -51,7 +51,9 @@ class Figures:
         self.redis = (Client(login(server.url, user)) if user else server.client).redis
         # Like the daemons, this puts the library before a script: that of the build's own tree.
         trees = [*BUILD.parents, ROOT]
-        folder = next(tree / "common/redis/lua" for tree in trees if (tree / "common/redis/lua").is_dir())
+        folder = next(
+            tree / "common/redis/lua" for tree in trees if (tree / "common/redis/lua").is_dir()
+        )
         self._library = "".join(file.read_text() for file in sorted(folder.glob("library/*.lua")))
 
     def run(self, script, *arguments):
