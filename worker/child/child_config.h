@@ -21,8 +21,5 @@ struct child_config {
     int index;                     /* among the node's children of the same role */
     int cpu;
     uid_t uid;
-    union {
-        struct cell_host host;
-        struct cgroup_tree cgroups; /* the same, as node.c fills it in */
-    };
+    struct cell_host host;
 };

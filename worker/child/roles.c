@@ -60,7 +60,7 @@ static int receive_config(struct child_config *config)
 {
     AUTO_ARENA struct arena arena = {0};
     struct message message;
-    if (link_receive(CHILD_LINK_FD, &arena, &message) < 0 || message.size != sizeof *config)
+    if (link_receive(CHILD_LINK_FD, &arena, &message) < 0 || message.kind != MESSAGE_CONFIG)
         return -1;
     memcpy(config, message.body, sizeof *config);
     return 0;
@@ -85,7 +85,7 @@ int roles_play(const char *role)
             continue;
         if (roles[i].play(&config, &fault) == 0)
             return EXIT_SUCCESS;
-        serve_tell_node("failed", fault.message);
+        link_send(CHILD_LINK_FD, &(struct message){MESSAGE_FAILED, .reason = fault.message});
         return EXIT_FAILURE;
     }
     fputs("sandpool-worker: only a node can use --role\n", stderr);

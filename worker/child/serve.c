@@ -15,12 +15,6 @@ static void tell_node(const struct message *message)
     link_send(CHILD_LINK_FD, message);
 }
 
-void serve_tell_node(const char *kind, const char *text)
-{
-    tell_node(
-        &(struct message){same(kind, "ready") ? MESSAGE_READY : MESSAGE_FAILED, .reason = text});
-}
-
 static void announce(const char *type, const struct buffer *event)
 {
     tell_node(&(struct message){MESSAGE_EVENT, .event_type = type, .body = event->data,
@@ -71,7 +65,7 @@ static int serve(const struct child_context *child, bool sweeps, struct fault *f
 {
     static struct sweep sweep;
     sweep = (struct sweep){child->store, child->settings};
-    serve_tell_node("ready", NULL);
+    tell_node(&(struct message){MESSAGE_READY});
     for (;;) {
         AUTO_ARENA struct arena arena = {0};
         struct message message;

@@ -7,5 +7,3 @@ struct cell_pool;
 
 /* `pool` is NULL in a clerk. Returns 0 once the node has gone. */
 int serve_jobs(const struct child_config *config, struct cell_pool *pool, struct fault *fault);
-/* `kind` is "ready", or "failed" with the reason as `text`. */
-void serve_tell_node(const char *kind, const char *text);

@@ -2,12 +2,10 @@
 
 #include <fcntl.h>
 #include <stdlib.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include "common/base/io.h"
-#include "worker/cell/cgroup_tree.h"
-#include "worker/cell/confinement/root.h"
+#include "worker/cell/cell_host.h"
 #include "worker/runtimes/templates.h"
 
 struct sandboxing {
@@ -19,16 +17,16 @@ struct sandboxing {
 
 const char *sandboxing_make_folder(void)
 {
-    io_make_parents(AT_FDCWD, ROOT_RUN_FOLDER "/stage/", 0700);
-    return ROOT_RUN_FOLDER;
+    io_make_parents(AT_FDCWD, CELL_HOST_FOLDER "/", 0700);
+    return CELL_HOST_FOLDER;
 }
 
 static int make_sockets(struct sandboxing *sandboxing, struct fault *fault)
 {
     for (; sandboxing->socket_count < TEMPLATE_COUNT; sandboxing->socket_count++) {
         int pair[2];
-        if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
-            return FAULT_ERRNO(fault, NULL, "cannot make a socket");
+        if (cell_host_link_template(pair, fault) < 0)
+            return -1;
         sandboxing->worker_ends[sandboxing->socket_count] = pair[0];
         sandboxing->template_ends[sandboxing->socket_count] = pair[1];
     }
@@ -40,8 +38,7 @@ struct sandboxing *sandboxing_open(struct child_config *config, const char *name
 {
     struct sandboxing *sandboxing = must_alloc(sizeof *sandboxing);
     sandboxing->config = config;
-    if (cgroup_tree_create(&config->cgroups, name, fault) == 0 &&
-        make_sockets(sandboxing, fault) == 0)
+    if (cell_host_open(&config->host, name, fault) == 0 && make_sockets(sandboxing, fault) == 0)
         return sandboxing;
     sandboxing_close(sandboxing);
     return NULL;
@@ -51,7 +48,7 @@ void sandboxing_close(struct sandboxing *sandboxing)
 {
     if (!sandboxing)
         return;
-    cgroup_tree_remove(&sandboxing->config->cgroups);
+    cell_host_close(&sandboxing->config->host);
     for (int i = 0; i < sandboxing->socket_count; i++) {
         close(sandboxing->worker_ends[i]);
         close(sandboxing->template_ends[i]);

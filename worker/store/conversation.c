@@ -196,20 +196,11 @@ int conversation_read_manifest(const struct conversation *conversation, const ch
 const char *conversation_read_file(const struct conversation *conversation, const struct file *file,
                                    int64_t offset, int64_t length, struct fault *fault)
 {
-    AUTO_CLOSE int blob = openat(conversation->data, file->blob, O_RDONLY | O_CLOEXEC);
-    char *data = arena_alloc(conversation->arena, (size_t)length + 1);
-    int64_t done = 0;
-    while (blob >= 0 && done < length) {
-        errno = ENODATA;
-        ssize_t got = pread(blob, data + done, (size_t)(length - done), offset + done);
-        if (got <= 0)
-            break;
-        done += got;
-    }
-    if (blob >= 0 && done == length)
-        return data;
-    fault_format_errno(fault, "storage", "cannot read the stored file \"%s\"", file->path);
-    return NULL;
+    const char *data =
+        io_read_range(conversation->arena, conversation->data, file->blob, offset, length);
+    if (!data)
+        fault_format_errno(fault, "storage", "cannot read the stored file \"%s\"", file->path);
+    return data;
 }
 
 int conversation_remove_data(const struct conversation *conversation, const char *name,
