@@ -4,7 +4,7 @@ from .model import NOTICE, TYPES, Field, Operation, Parameter
 from .text import joined, one_line, plain
 
 # The options that ops/command/cli/request.c gives every verb.
-SHARED_OPTIONS = ("wait", "json", "redis", "help")
+SHARED_OPTIONS = ("wait", "json", "redis", "config", "set", "help", "version")
 
 PRINT_FIELD = """\
 static void add_field(struct buffer *out, const struct value *result, const char *name)
