@@ -34,29 +34,31 @@ static int print_line(const struct ledger *ledger, const struct value *line)
     return io_write_all(STDOUT_FILENO, buffer_text(&inert), inert.size);
 }
 
-static int take_line(struct ledger *ledger, const struct value *line, struct fault *fault)
+static int take_line(struct ledger *ledger, const struct report_line *line, struct fault *fault)
 {
-    const char *trouble = value_get_str(line, "trouble");
-    ledger->method->count(line, &ledger->tally);
-    ledger->settled += !trouble;
+    ledger->method->count(line->fields, &ledger->tally);
+    ledger->settled += !line->trouble;
     ledger->progress.done++;
-    if (trouble)
-        terminal_say("%s: %s", value_get_str(line, "conversation"), trouble);
-    return print_line(ledger, line) < 0 ? FAULT_ERRNO(fault, NULL, "cannot write the output") : 0;
+    if (line->trouble)
+        terminal_say("%s: %s", line->conversation, line->trouble);
+    return print_line(ledger, line->fields) < 0
+               ? FAULT_ERRNO(fault, NULL, "cannot write the output")
+               : 0;
 }
 
-static int receive(void *context, const struct value *line, struct fault *fault)
+static int receive(void *context, const struct value *fields, struct fault *fault)
 {
     struct ledger *ledger = context;
+    const struct report_line line = report_decode_line(fields);
     progress_erase();
-    if (report_add(ledger->report, line, fault) < 0 || take_line(ledger, line, fault) < 0)
+    if (report_add(ledger->report, fields, fault) < 0 || take_line(ledger, &line, fault) < 0)
         return -1;
     progress_draw(&ledger->progress);
     return 0;
 }
 
-/* The connection is closed again before any child is forked. `head` is NULL unless resuming. */
-static int select_work(struct bulk *bulk, const struct value *head, struct fault *fault)
+/* The connection is closed again before any child is forked. */
+static int select_work(struct bulk *bulk, const struct report *report, struct fault *fault)
 {
     AUTO_CLIENT struct client client = {0};
     connect_client(&client, &bulk->line, bulk->wait_s);
@@ -64,30 +66,30 @@ static int select_work(struct bulk *bulk, const struct value *head, struct fault
     char token[TOKEN_SIZE];
     digest_token(token);
     const char *fresh = arena_printf(bulk->arena, "%s-%s", bulk->verb, token);
-    bulk->run_id = head ? value_get_str(head, "run_id") : fresh;
+    bulk->run_id = report->run_id ? report->run_id : fresh;
     struct visit visit = {bulk, &client, .conversation = fresh};
     bulk->pool =
         visit_require(&visit, bulk->arena, visit_new_job(&visit, bulk->arena, "capabilities"));
     if (bulk->pool)
-        bulk->selected = head ? value_get(head, "selected") : selection_make(&visit);
+        bulk->selected = report->selected ? report->selected : selection_make(&visit);
     *fault = visit.fault;
     return bulk->selected ? 0 : -1;
 }
 
 /* Takes in the report's settled lines, and returns the rest of the selection. */
-static struct value *recall(struct ledger *ledger, const struct value *lines, struct fault *fault)
+static struct value *recall(struct ledger *ledger, struct fault *fault)
 {
     const struct bulk *bulk = ledger->bulk;
     struct table settled = {0};
-    for (size_t i = 1; i < lines->size; i++) {
-        const char *name = value_get_str(value_at(lines, i), "conversation");
-        if (!value_get(value_at(lines, i), "trouble") && !table_get(&settled, name))
-            table_put(&settled, name, value_at(lines, i));
+    for (size_t i = 0; i < ledger->report->line_count; i++) {
+        struct report_line *line = &ledger->report->lines[i];
+        if (!line->trouble && !table_get(&settled, line->conversation))
+            table_put(&settled, line->conversation, line);
     }
     struct value *pending = value_new(bulk->arena, VALUE_MAP);
     for (size_t i = 0; pending && i < bulk->selected->size; i++) {
         const char *name = value_key_at(bulk->selected, i);
-        const struct value *line = table_get(&settled, name);
+        const struct report_line *line = table_get(&settled, name);
         if (!line)
             value_add_pair(pending, value_new_str(bulk->arena, name), value_at(bulk->selected, i));
         else if (take_line(ledger, line, fault) < 0)
@@ -100,22 +102,22 @@ static struct value *recall(struct ledger *ledger, const struct value *lines, st
 static int work(struct bulk *bulk, struct report *report, struct ledger *ledger,
                 struct fault *fault)
 {
-    const struct value *lines = report_open(report, bulk->arena, bulk->request, fault);
-    if (!lines || select_work(bulk, value_at(lines, 0), fault) < 0)
+    if (report_open(report, bulk->arena, bulk->request, fault) < 0 ||
+        select_work(bulk, report, fault) < 0)
         return -1;
     if (!bulk->selected->size)
         return FAULT(fault, NULL, "no stored conversation matches");
-    if (!lines->size &&
-        report_begin(report, bulk->request, bulk->run_id, bulk->selected, fault) < 0)
+    bool resumes = report->run_id;
+    if (!resumes && report_begin(report, bulk->request, bulk->run_id, bulk->selected, fault) < 0)
         return -1;
-    const struct value *pending = recall(ledger, lines, fault);
+    const struct value *pending = recall(ledger, fault);
     if (!pending)
         return -1;
     struct progress *progress = &ledger->progress;
     progress->total = (int64_t)bulk->selected->size;
     progress->resumed = progress->done;
     progress->started_ms = monotonic_ms();
-    if (lines->size)
+    if (resumes)
         terminal_say("resuming %s: %" PRId64 " of %" PRId64 " conversations were done already",
                      report->path, progress->done, progress->total);
     progress_draw(progress);

@@ -1,6 +1,7 @@
 #include "ops/command/reprocess/replay.h"
 
 #include "ops/command/reprocess/driver.h"
+#include "ops/command/reprocess/history.h"
 #include "ops/command/reprocess/result_compare.h"
 
 static void add_one(struct value *line, const char *counter)
@@ -8,46 +9,45 @@ static void add_one(struct value *line, const char *counter)
     value_set_int(line, counter, value_get_int(line, counter, 0) + 1);
 }
 
-static struct value *add_finding(struct visit *visit, const struct value *entry,
+static struct value *add_finding(struct visit *visit, const struct history_entry *entry,
                                  const char *counter)
 {
     add_one(visit->line, "runs");
     add_one(visit->line, counter);
     struct value *finding =
         value_push(value_get(visit->line, "findings"), value_new(visit->arena, VALUE_MAP));
-    value_set_int(finding, "entry", value_get_int(entry, "entry", 0));
-    value_set_str(finding, "id", value_get_str(entry, "id"));
+    value_set_int(finding, "entry", entry->number);
+    value_set_str(finding, "id", entry->id);
     return finding;
 }
 
-static int skip(struct visit *visit, const struct value *entry, const char *reason)
+static int skip(struct visit *visit, const struct history_entry *entry, const char *reason)
 {
     value_set_str(add_finding(visit, entry, "skipped"), "reason", reason);
     return 0;
 }
 
-/* Why a second run would not be a repetition, or NULL. `page` is the result of `history`. */
+/* Why a second run would not be a repetition, or NULL. */
 static const char *find_obstacle(const struct visit *visit, struct arena *arena,
-                                 const struct value *page, const struct value *entry)
+                                 const struct history_page *page, const struct history_entry *entry)
 {
-    const struct value *replay = value_get(entry, "replay");
-    const struct value *skills = value_get(replay, "skills"), *limits = value_get(replay, "limits");
-    const char *left_out = value_str(value_at(value_get(entry, "left_out"), 0));
-    const char *zone = value_get_str(replay, "timezone");
-    int64_t revision = value_get_int(replay, "revision", 0);
-    if (!replay || same(value_get_str(entry, "status"), "cancelled"))
+    const struct value *skills = entry->skills, *limits = entry->limits;
+    int64_t revision = value_int(entry->revision, 0);
+    if (entry->cancelled)
         return "it was cancelled";
-    if (!value_get_bool(page, "enabled", true))
+    if (!page->runs_enabled)
         return "runs are disabled in this conversation";
-    if (left_out)
-        return arena_printf(arena, "its %s was purged, or too large for the journal", left_out);
-    if (revision && revision < value_get_int(page, "oldest_revision", 0))
+    if (entry->left_out)
+        return arena_printf(arena, "its %s was purged, or too large for the journal",
+                            entry->left_out);
+    if (revision && revision < page->oldest_revision)
         return "the revision that it ran on was pruned";
-    if (!same(zone, value_get_str(visit->bulk->pool, "timezone")))
-        return arena_printf(arena, "it ran in the time zone %s, and the pool has another", zone);
+    if (!same(entry->timezone, value_get_str(visit->bulk->pool, "timezone")))
+        return arena_printf(arena, "it ran in the time zone %s, and the pool has another",
+                            entry->timezone);
     for (size_t i = 0; i < value_count(skills); i++) {
         const char *name = value_key_at(skills, i);
-        if (!same(value_str(value_at(skills, i)), value_get_str(value_get(page, "skills"), name)))
+        if (!same(value_str(value_at(skills, i)), value_get_str(page->skills, name)))
             return arena_printf(arena, "the skill %s was changed or deleted", name);
     }
     for (size_t i = 0; i < value_count(limits); i++)
@@ -58,10 +58,10 @@ static const char *find_obstacle(const struct visit *visit, struct arena *arena,
 }
 
 /* Bytes count against the pool's budget for replies, so they are asked for only when of use. */
-static bool may_need_bytes(const struct value *entry)
+static bool may_need_bytes(const struct history_entry *entry)
 {
-    const struct value *written = value_get(value_get(entry, "result"), "files");
-    const struct value *visible = value_get(value_get(entry, "replay"), "visible");
+    const struct value *written = value_get(entry->result, "files");
+    const struct value *visible = entry->visible;
     bool needed = false;
     for (size_t i = 0; i < value_count(written); i++)
         needed |= result_compare_needs_bytes(value_get_str(value_at(written, i), "path"));
@@ -72,17 +72,16 @@ static bool may_need_bytes(const struct value *entry)
 
 /* As `inputs`, a file that was purged since gets the run rejected instead of run without it. */
 static struct value *repetition(const struct visit *visit, struct arena *arena,
-                                const struct value *entry)
+                                const struct history_entry *entry)
 {
     static const char *const as_sent[] = {"code", "path", "args", "stdin"};
-    static const char *const as_run[] = {"language", "limits", "revision"};
-    const struct value *replay = value_get(entry, "replay");
     struct value *job = visit_new_job(visit, arena, "run");
     for (size_t i = 0; i < COUNT_OF(as_sent); i++)
-        value_set(job, as_sent[i], value_get(value_get(entry, "job"), as_sent[i]));
-    for (size_t i = 0; i < COUNT_OF(as_run); i++)
-        value_set(job, as_run[i], value_get(replay, as_run[i]));
-    value_set(job, "inputs", value_get(replay, "visible"));
+        value_set(job, as_sent[i], value_get(entry->job, as_sent[i]));
+    value_set(job, "language", entry->language);
+    value_set(job, "limits", entry->limits);
+    value_set(job, "revision", entry->revision);
+    value_set(job, "inputs", entry->visible);
     value_set_bool(job, "commit", false);
     value_set_bool(job, "return_files", may_need_bytes(entry));
     return job;
@@ -96,13 +95,14 @@ static const char *explain_refusal(struct arena *arena, const struct value *resu
                         visit_message(result));
 }
 
-static int replay_run(struct visit *visit, const struct value *page, const struct value *entry)
+static int replay_run(struct visit *visit, const struct history_page *page,
+                      const struct history_entry *entry)
 {
     AUTO_ARENA struct arena arena = {0};
     const char *obstacle = find_obstacle(visit, &arena, page, entry);
     if (obstacle)
         return skip(visit, entry, obstacle);
-    const struct value *then = value_get(entry, "result");
+    const struct value *then = entry->result;
     const struct value *now = visit_call(visit, &arena, repetition(visit, &arena, entry));
     if (!now)
         return -1;
@@ -135,19 +135,18 @@ static int replay_conversation(struct visit *visit)
         AUTO_ARENA struct arena arena = {0};
         struct value *job = visit_new_job(visit, &arena, "history");
         value_set_int(job, "after", after);
-        const struct value *page = visit_require(visit, &arena, job);
-        if (!page)
+        const struct value *result = visit_require(visit, &arena, job);
+        if (!result)
             return -1;
-        const struct value *entries = value_get(page, "history");
-        for (size_t i = 0; i < value_count(entries); i++) {
-            const struct value *entry = value_at(entries, i);
-            int64_t time_ms = value_get_int(entry, "time", 0);
-            after = value_get_int(entry, "entry", after);
-            if (same(value_get_str(entry, "op"), "run") && time_ms >= bulk->since_ms &&
-                time_ms < bulk->until_ms && replay_run(visit, page, entry) < 0)
+        const struct history_page page = history_decode(&arena, result);
+        for (size_t i = 0; i < page.count; i++) {
+            const struct history_entry *entry = &page.entries[i];
+            after = max_of(after, entry->number);
+            if (entry->is_run && entry->time_ms >= bulk->since_ms &&
+                entry->time_ms < bulk->until_ms && replay_run(visit, &page, entry) < 0)
                 return -1;
         }
-        more = value_get_bool(page, "more", false) && value_count(entries);
+        more = page.more && page.count;
     }
     return 0;
 }

@@ -12,6 +12,12 @@
 
 #define OPENING "{\"sandpool_report\":1,"
 
+struct report_line report_decode_line(const struct value *fields)
+{
+    return (struct report_line){value_get_str(fields, "conversation"),
+                                value_get_str(fields, "trouble"), fields};
+}
+
 static bool are_equal(const struct value *a, const struct value *b)
 {
     AUTO_BUFFER struct buffer left = {0}, right = {0};
@@ -20,12 +26,14 @@ static bool are_equal(const struct value *a, const struct value *b)
     return same(left.data, right.data);
 }
 
-static int check_head(const struct report *report, const struct value *head,
-                      const struct value *request, struct fault *fault)
+static int read_head(struct report *report, const struct value *head, const struct value *request,
+                     struct fault *fault)
 {
     const struct value *earlier = value_get(head, "request");
-    if (earlier && are_equal(earlier, request) && value_get_str(head, "run_id") &&
-        value_is(value_get(head, "selected"), VALUE_MAP))
+    report->run_id = value_get_str(head, "run_id");
+    report->selected = value_get(head, "selected");
+    if (earlier && are_equal(earlier, request) && report->run_id &&
+        value_is(report->selected, VALUE_MAP))
         return 0;
     return FAULT(fault, NULL,
                  "%s is the report of another command, program or selection, as its first line "
@@ -43,7 +51,7 @@ static int64_t parse(const struct report *report, const struct buffer *text, str
     for (const char *end; (end = memchr(at, '\n', text->size - (size_t)(at - start)));
          at = end + 1) {
         struct value *line = json_decode(lines->arena, at, (size_t)(end - at), fault);
-        if (!line || (lines->size && !value_get_str(line, "conversation")))
+        if (!line || (lines->size && !report_decode_line(line).conversation))
             return FAULT(fault, NULL, "line %zu of %s is damaged; remove that line to resume",
                          lines->size + 1, report->path);
         value_push(lines, line);
@@ -69,18 +77,26 @@ static int load(struct report *report, const struct value *request, struct value
     if (io_read_all(report->fd, &text, INT64_MAX) < 0)
         return FAULT_ERRNO(fault, NULL, "cannot read %s", report->path);
     int64_t whole = parse(report, &text, lines, fault);
-    if (whole < 0 || (lines->size && check_head(report, value_at(lines, 0), request, fault) < 0))
+    if (whole < 0 || (lines->size && read_head(report, value_at(lines, 0), request, fault) < 0))
         return -1;
     if (ftruncate(report->fd, whole) < 0)
         return FAULT_ERRNO(fault, NULL, "cannot write %s", report->path);
     return 0;
 }
 
-struct value *report_open(struct report *report, struct arena *arena, const struct value *request,
-                          struct fault *fault)
+int report_open(struct report *report, struct arena *arena, const struct value *request,
+                struct fault *fault)
 {
     struct value *lines = value_new(arena, VALUE_LIST);
-    return report->path && load(report, request, lines, fault) < 0 ? NULL : lines;
+    if (report->path && load(report, request, lines, fault) < 0)
+        return -1;
+    if (!lines->size)
+        return 0;
+    report->line_count = lines->size - 1;
+    report->lines = arena_alloc(arena, report->line_count * sizeof *report->lines);
+    for (size_t i = 0; i < report->line_count; i++)
+        report->lines[i] = report_decode_line(value_at(lines, i + 1));
+    return 0;
 }
 
 void report_close(struct report *report)
