@@ -6,7 +6,22 @@ $(BUILD)/cell-init: worker/cell/confinement/init/main.c worker/cell/confinement/
 	@mkdir -p $(@D)
 	@$(COMPILE) -static -s -o $@ $<
 
-$(BUILD)/generated/runtime_assets.c: $(RUNTIME_FILES) $(BUILD)/cell-init ops/embed
+# Python templates load this inside the image. Its main.c says why it is linked against no libc.
+CONFINE_SOURCES := $(addprefix worker/cell/confinement/,library/main.c confine.c fork_request.c) \
+	common/base/base.c
+CONFINE_OBJECTS := $(CONFINE_SOURCES:%.c=$(BUILD)/objects/shared/%.o)
+
+$(CONFINE_OBJECTS): $(BUILD)/objects/shared/%.o: %.c | $(BUILD)/generated/image_path.h
 	@mkdir -p $(@D)
-	@ops/embed runtime_assets init=$(BUILD)/cell-init \
+	@$(COMPILE) -fPIC -fvisibility=hidden -ffunction-sections -MMD -MP -c -o $@ $<
+
+# The first link only checks that it needs nothing but libc, which the second cannot tell.
+$(BUILD)/libconfine.so: $(CONFINE_OBJECTS)
+	@$(CC) -shared -Wl,--gc-sections,-z,defs -o $@ $^
+	@$(CC) -shared -nostdlib -s -Wl,--gc-sections,-z,relro,-z,now,-z,noexecstack -o $@ $^
+
+$(BUILD)/generated/runtime_assets.c: $(RUNTIME_FILES) $(BUILD)/cell-init $(BUILD)/libconfine.so \
+	ops/embed
+	@mkdir -p $(@D)
+	@ops/embed runtime_assets init=$(BUILD)/cell-init python/libconfine.so=$(BUILD)/libconfine.so \
 		$(call named,worker/runtimes,$(RUNTIME_FILES)) >$@

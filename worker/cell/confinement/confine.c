@@ -14,16 +14,17 @@
 #include <sys/ioctl.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "worker/cell/confinement/root.h"
-
 #define HIDDEN "/run/" CONFINE_HIDDEN
 
 enum { SPARE_INODES = 100000, MOVED_FD = 10, STACK_BYTES = 256 * 1024 };
+/* High enough that a program's files are numbered from 3, as they are in a new process. */
+enum { RUNNER_CONTROL_FD = 255 };
 
 static int copy_base(struct confinement *cell)
 {
@@ -102,11 +103,37 @@ static int join(const struct cgroup_entrances *cgroup)
     return 0;
 }
 
-static int join_cgroups(struct confinement *cell)
+static int join_slot(struct confinement *cell)
 {
-    if ((cell->policy->init_joins_slot && join(&cell->policy->slot) < 0) || join(&cell->cgroup) < 0)
-        return -1;
+    return join(&cell->policy->slot);
+}
+
+static int join_slot_if_asked(struct confinement *cell)
+{
+    return cell->policy->init_joins_slot ? join_slot(cell) : 0;
+}
+
+static int join_cgroup(struct confinement *cell)
+{
+    return join(&cell->cgroup);
+}
+
+static int make_cgroup_namespace(struct confinement *cell)
+{
     return unshare(CLONE_NEWCGROUP);
+}
+
+/* A runner is born in the PID namespace. */
+static int join_namespaces(struct confinement *cell)
+{
+    return setns(cell->init,
+                 CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP);
+}
+
+static int volunteer_for_oom_kill(struct confinement *cell)
+{
+    AUTO_CLOSE int score = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
+    return score < 0 || write(score, CELL_OOM_SCORE, strlen(CELL_OOM_SCORE)) < 0 ? -1 : 0;
 }
 
 static int keep_own_descriptors(struct confinement *cell)
@@ -121,24 +148,92 @@ static int keep_own_descriptors(struct confinement *cell)
     return (int)syscall(SYS_close_range, CELL_STATUS_FD + 1, ~0U, 0);
 }
 
-static int reset_process(struct confinement *cell)
+/* The status pipe is for a runner's parent to write to. */
+static int put_control_aside(struct confinement *cell)
 {
-    return setsid() < 0 ? -1 : root_reset_process();
+    if (dup3(CELL_CONTROL_FD, RUNNER_CONTROL_FD, O_CLOEXEC) < 0)
+        return -1;
+    cell->fds[CELL_CONTROL_FD] = RUNNER_CONTROL_FD;
+    return close(CELL_CONTROL_FD) < 0 ? -1 : close(CELL_STATUS_FD);
 }
 
-/* Through system calls, since libc's wrappers rely on thread state that clone() leaves stale. */
-static int drop_privileges(struct confinement *cell)
+static int start_session(struct confinement *cell)
 {
-    int capability = 0;
+    return setsid() < 0 ? -1 : 0;
+}
+
+/* Sets resource limits, the umask and signals, so that none depends on how the node was started. */
+static int reset_process(struct confinement *cell)
+{
+    static const struct {
+        int resource;
+        rlim_t soft, hard;
+    } limits[] = {
+        {RLIMIT_CORE, 0, 0},
+        {RLIMIT_NOFILE, 1024, 4096},
+        {RLIMIT_STACK, 8 * MB, RLIM_INFINITY},
+        {RLIMIT_MEMLOCK, 64 * KB, 64 * KB},
+        {RLIMIT_NICE, 0, 0},
+        {RLIMIT_RTPRIO, 0, 0},
+    };
+    for (size_t i = 0; i < COUNT_OF(limits); i++) {
+        struct rlimit limit;
+        getrlimit(limits[i].resource, &limit);
+        limit.rlim_max = limit.rlim_max < limits[i].hard ? limit.rlim_max : limits[i].hard;
+        limit.rlim_cur = limit.rlim_max < limits[i].soft ? limit.rlim_max : limits[i].soft;
+        if (setrlimit(limits[i].resource, &limit) < 0)
+            return -1;
+    }
+    umask(022);
+    /* Directly, because libc refuses for the two signals that it reserves. */
+    const uint64_t default_action[4] = {0};
+    for (int number = 1; number < NSIG; number++)
+        syscall(SYS_rt_sigaction, number, default_action, NULL, sizeof(uint64_t));
+    sigset_t none;
+    sigemptyset(&none);
+    return sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+/* The process keeps the capabilities that it has, but no program that it executes gets any. */
+static int forbid_new_privileges(struct confinement *cell)
+{
+    unsigned long capability = 0;
     while (prctl(PR_CAPBSET_DROP, capability) == 0)
         capability++;
+    return errno != EINVAL ? -1 : prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+}
+
+/* Ids change through system calls: libc's wrappers rely on thread state that clone() leaves stale.
+ */
+static int leave_groups(struct confinement *cell)
+{
+    return (int)syscall(SYS_setgroups, 0, NULL);
+}
+
+static int change_user(struct confinement *cell)
+{
     uid_t uid = cell->policy->uid;
-    if (errno != EINVAL || syscall(SYS_setgroups, 0, NULL) < 0 ||
-        syscall(SYS_setresgid, uid, uid, uid) < 0 || syscall(SYS_setresuid, uid, uid, uid) < 0)
+    /* To the kernel, -1 means "no change". */
+    if (uid == 0 || uid == (uid_t)-1) {
+        errno = EINVAL;
         return -1;
+    }
+    return syscall(SYS_setresgid, uid, uid, uid) < 0 ? -1
+                                                     : (int)syscall(SYS_setresuid, uid, uid, uid);
+}
+
+/* A change of user leaves the inheritable set. Emptying that empties the ambient set too. */
+static int drop_capabilities(struct confinement *cell)
+{
     struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};
     struct __user_cap_data_struct none[2] = {0};
-    return syscall(SYS_capset, &header, none) < 0 ? -1 : prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+    return (int)syscall(SYS_capset, &header, none);
+}
+
+/* A change of user clears this flag, which leaves /proc/self to root. */
+static int become_dumpable(struct confinement *cell)
+{
+    return prctl(PR_SET_DUMPABLE, 1);
 }
 
 static int load_filter(struct confinement *cell)
@@ -159,30 +254,54 @@ static int execute_init(struct confinement *cell)
 static const struct {
     const char *purpose;
     int (*take)(struct confinement *);
+    unsigned stages;
 } steps[] = {
-    {"copy the root file system", copy_base},
-    {"mount /proc", mount_proc},
-    {"mount the writable folders", mount_scratch},
-    {"set the host name", name_host},
-    {"bring up the loopback interface", raise_loopback},
-    {"join the cgroups", join_cgroups},
-    {"set up the descriptors", keep_own_descriptors},
-    {"set resource limits", reset_process},
-    {"drop privileges", drop_privileges},
-    {"load the seccomp filter", load_filter},
-    {"execute the init", execute_init},
+    {"copy the root file system", copy_base, CONFINE_INIT},
+    {"mount /proc", mount_proc, CONFINE_INIT | CONFINE_BEFORE_PYTHON},
+    {"mount the writable folders", mount_scratch, CONFINE_INIT},
+    {"set the host name", name_host, CONFINE_INIT | CONFINE_BEFORE_PYTHON},
+    {"bring up the loopback interface", raise_loopback, CONFINE_INIT},
+    {"join the worker's cgroup", join_slot_if_asked, CONFINE_INIT},
+    {"join the worker's cgroup", join_slot, CONFINE_FORK},
+    /* Before the cgroup namespace, from inside which the old cgroup could not be left. */
+    {"join the cgroups", join_cgroup, CONFINE_INIT | CONFINE_RUNNER},
+    {"make a cgroup namespace", make_cgroup_namespace, CONFINE_INIT},
+    {"join the namespaces", join_namespaces, CONFINE_RUNNER},
+    {"set oom_score_adj", volunteer_for_oom_kill, CONFINE_RUNNER},
+    {"set up the descriptors", keep_own_descriptors, CONFINE_INIT | CONFINE_RUNNER},
+    {"move the control socket", put_control_aside, CONFINE_RUNNER},
+    {"start a session", start_session, CONFINE_INIT | CONFINE_RUNNER},
+    {"set resource limits", reset_process, CONFINE_INIT | CONFINE_BEFORE_PYTHON},
+    {"forbid new privileges", forbid_new_privileges, CONFINE_INIT | CONFINE_TEMPLATE},
+    {"leave the groups", leave_groups, CONFINE_INIT | CONFINE_TEMPLATE},
+    {"change user", change_user, CONFINE_INIT | CONFINE_RUNNER},
+    {"drop capabilities", drop_capabilities, CONFINE_INIT | CONFINE_RUNNER},
+    {"become dumpable", become_dumpable, CONFINE_RUNNER},
+    {"load the seccomp filter", load_filter, CONFINE_INIT | CONFINE_RUNNER},
+    {"execute the init", execute_init, CONFINE_INIT},
 };
 
+const char *confine_take_steps(enum confine_stage stage, struct confinement *cell)
+{
+    for (size_t i = 0; i < COUNT_OF(steps); i++)
+        if ((steps[i].stages & stage) && steps[i].take(cell) < 0)
+            return steps[i].purpose;
+    return NULL;
+}
+
+int confine_report_failure(int control, const char *purpose, const char *cause)
+{
+    char report[512];
+    snprintf(report, sizeof report, "%c%s: %s", CELL_FAILED, purpose, cause);
+    return write(control, report, strlen(report)) < 0 ? -1 : 0;
+}
+
+/* Its last step returns only if it fails. */
 static int become_init(void *confinement)
 {
     struct confinement cell = *(const struct confinement *)confinement;
-    size_t step = 0;
-    while (steps[step].take(&cell) == 0)
-        step++;
-    char report[256];
-    int size = snprintf(report, sizeof report, "%c%s: %s", CELL_FAILED, steps[step].purpose,
-                        strerror(errno));
-    return write(cell.fds[CELL_CONTROL_FD], report, (size_t)size) < 0 ? 2 : 1;
+    const char *failed = confine_take_steps(CONFINE_INIT, &cell);
+    return confine_report_failure(cell.fds[CELL_CONTROL_FD], failed, strerror(errno)) < 0 ? 2 : 1;
 }
 
 /*

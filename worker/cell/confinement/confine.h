@@ -1,4 +1,8 @@
-/* The birth of a cell's init: from a root copy of the worker to a confined, fresh program. */
+/*
+ * The one ordered list of steps that confine a process. A cell's init takes its steps all at once.
+ * A warm runner takes the last of its own, and inherits the rest from the template that it is a
+ * fork of. This module is also part of library/main.c, which says what it may call.
+ */
 #pragma once
 
 #include <sys/types.h>
@@ -35,7 +39,26 @@ struct confinement {
     struct cgroup_entrances cgroup;
     int fds[CELL_STATUS_FD + 1]; /* the cell's ends, by the number that each is to have */
     bool spawns;                 /* the init starts the program, and no runner will come */
+    int init;                    /* the init's pidfd; only a runner has it */
 };
+
+/* Who takes a step. A runner inherits the three stages that come before its own. */
+enum confine_stage {
+    CONFINE_INIT = 1 << 0,
+    CONFINE_BEFORE_PYTHON = 1 << 1, /* a template, before it executes Python */
+    CONFINE_TEMPLATE = 1 << 2,      /* and after, since executing would cost it its capabilities */
+    CONFINE_FORK = 1 << 3,          /* a worker's fork of the template */
+    CONFINE_RUNNER = 1 << 4,
+};
+
+/*
+ * Takes a stage's steps in this process, which must have one thread, and keeps `cell->fds` up to
+ * date. A template's stages read nothing from `cell`. Returns NULL, or with errno the purpose of
+ * the step that failed; the process must then exit.
+ */
+const char *confine_take_steps(enum confine_stage stage, struct confinement *cell);
+/* Tells the worker on a cell's control socket. Returns -1 if that fails. */
+int confine_report_failure(int control, const char *purpose, const char *cause);
 
 /*
  * Starts the init in new namespaces and returns its process id, or -1 with errno. If a step fails

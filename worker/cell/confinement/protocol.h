@@ -17,6 +17,8 @@
 #define CELL_SPAWN "spawn"
 /* Asks a parked interpreter for one step of warming. It answers CELL_WARMING or CELL_PARKED. */
 #define CELL_WARM "warm"
+/* A program's oom_score_adj: when memory runs out, it goes before the init. */
+#define CELL_OOM_SCORE "1000"
 
 enum { CELL_CONTROL_FD = 3, CELL_STATUS_FD = 4, CELL_MAX_REQUEST = 128 * 1024 };
 enum {

@@ -2,10 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/mount.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
@@ -105,35 +103,4 @@ char **root_environment(struct arena *arena, const struct settings *settings)
         if (*line && *line != '#')
             variables[count++] = line;
     return variables;
-}
-
-int root_reset_process(void)
-{
-    static const struct {
-        int resource;
-        rlim_t soft, hard;
-    } limits[] = {
-        {RLIMIT_CORE, 0, 0},
-        {RLIMIT_NOFILE, 1024, 4096},
-        {RLIMIT_STACK, 8 * MB, RLIM_INFINITY},
-        {RLIMIT_MEMLOCK, 64 * KB, 64 * KB},
-        {RLIMIT_NICE, 0, 0},
-        {RLIMIT_RTPRIO, 0, 0},
-    };
-    for (size_t i = 0; i < COUNT_OF(limits); i++) {
-        struct rlimit limit;
-        getrlimit(limits[i].resource, &limit);
-        limit.rlim_max = limit.rlim_max < limits[i].hard ? limit.rlim_max : limits[i].hard;
-        limit.rlim_cur = limit.rlim_max < limits[i].soft ? limit.rlim_max : limits[i].soft;
-        if (setrlimit(limits[i].resource, &limit) < 0)
-            return -1;
-    }
-    umask(022);
-    /* Directly, because libc refuses for the two signals that it reserves. */
-    const uint64_t default_action[4] = {0};
-    for (int number = 1; number < NSIG; number++)
-        syscall(SYS_rt_sigaction, number, default_action, NULL, sizeof(uint64_t));
-    sigset_t none;
-    sigemptyset(&none);
-    return sigprocmask(SIG_SETMASK, &none, NULL);
 }

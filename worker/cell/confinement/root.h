@@ -1,4 +1,4 @@
-/* What programs and templates have in common: their root file system, environment and limits. */
+/* What programs and templates have in common: their root file system and environment. */
 #pragma once
 
 #include <sys/types.h>
@@ -16,6 +16,3 @@ int root_enter(const char *image, uid_t uid, struct fault *fault);
 
 /* Ends with NULL. */
 char **root_environment(struct arena *arena, const struct settings *settings);
-
-/* Sets resource limits, the umask and signals, so that none depends on how the node was started. */
-int root_reset_process(void);

@@ -1,50 +1,47 @@
 """The two fork servers. Each returns only in a child that it forked.
 
-Returning, rather than calling on, keeps the stack beneath a program short. Both talk over
-SOCK_SEQPACKET sockets, with descriptors attached as SCM_RIGHTS.
+Returning, rather than calling on, keeps the stack beneath a program short.
 """
 
 import contextlib
 import ctypes
+import errno
 import os
 import select
 import signal
-import socket
 import struct
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable
 
 import confinement
 
-# The kernel takes at most 4,096 filter instructions of 8 bytes.
-MAX_MESSAGE = 64 * 1024
-MAX_DESCRIPTORS = 32
-CELL_DESCRIPTORS = 6
 SIGSET_WORDS = 16
-TRUNCATED = int(socket.MSG_TRUNC | socket.MSG_CTRUNC)
+SIGNAL_RECORD_BYTES = 128
 
 
-def serve_node(descriptor: int) -> socket.socket:
-    """Fork for each b"F" + [socket, cgroup file...]. The fork gets its worker's socket."""
+def serve_node() -> int:
+    """Fork for each worker that asks. The fork gets its socket to that worker."""
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-    with socket.socket(fileno=descriptor) as node:
-        node.setblocking(True)
-        while True:
-            message, descriptors = _receive(node)
-            try:
-                if message != b"F" or not descriptors:
-                    raise ValueError(f"malformed request {message[:16]!r}")
-                if os.fork() == 0:
-                    break
-            except (OSError, ValueError) as error:
-                _log(f"cannot fork for a worker: {error}")
-            _close(descriptors)
+    os.set_blocking(confinement.REQUESTS_DESCRIPTOR, True)
+    while True:
+        if not _receive(confinement.await_fork_request):
+            continue
+        try:
+            if os.fork() == 0:
+                break
+        except OSError as error:
+            _log(f"cannot fork for a worker: {error}")
+        confinement.release_request()
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-    return _greet_worker(descriptors[0], descriptors[1:])
+    try:
+        return confinement.become_fork()
+    except OSError as error:
+        _log(f"cannot start a worker's fork: {error}")
+        os._exit(1)
 
 
-def serve_worker(worker: socket.socket) -> confinement.Cell:
-    """Fork into a cell for each b"C" request. The child gets the description of that cell."""
+def serve_worker(worker: int) -> None:
+    """Fork into each cell that the worker asks for. The child holds that request."""
     children = _Children()
     events = select.poll()
     events.register(worker, select.POLLIN)
@@ -53,21 +50,18 @@ def serve_worker(worker: socket.socket) -> confinement.Cell:
         for ready, _ in events.poll():
             if ready == children.signals:
                 children.reap()
-                continue
-            message, descriptors = _receive(worker)
-            try:
-                cell = _parse_cell(message, descriptors)
-                confinement.join_pid_namespace(cell.init)
-                pid = os.fork()
+            elif _receive(confinement.await_runner_request, worker):
+                try:
+                    confinement.aim_at_cell()
+                    pid = os.fork()
+                except OSError as error:
+                    _log(f"cannot fork into a cell: {error}")
+                    os.close(confinement.release_request())
+                    continue
                 if pid == 0:
                     signal.pthread_sigmask(signal.SIG_SETMASK, ())
-                    worker.close()
-                    return cell
-                children.statuses[pid] = cell.status
-                descriptors.remove(cell.status)
-            except (OSError, ValueError) as error:
-                _log(f"cannot fork into a cell: {error}")
-            _close(descriptors)
+                    return
+                children.statuses[pid] = confinement.release_request()
 
 
 class _Children:
@@ -86,7 +80,7 @@ class _Children:
             raise OSError("cannot watch for SIGCHLD")
 
     def reap(self) -> None:
-        os.read(self.signals, MAX_MESSAGE)
+        os.read(self.signals, SIGNAL_RECORD_BYTES)
         while self.statuses:
             pid, wait_status = os.waitpid(-1, os.WNOHANG)
             if not pid:
@@ -98,46 +92,18 @@ class _Children:
             os.close(status)
 
 
-def _greet_worker(descriptor: int, cgroups: list[int]) -> socket.socket:
+def _receive(await_request: Callable[..., None], *arguments: int) -> bool:
+    """Return whether a well-formed request came, or exit when the peer has gone."""
     try:
-        confinement.join_cgroups(cgroups)
-        _close(cgroups)
-        worker = socket.socket(fileno=descriptor)
-        worker.setblocking(True)
-        worker.send(b"R")
+        await_request(*arguments)
+    except BrokenPipeError:
+        os._exit(0)
     except OSError as error:
-        _log(f"cannot start a worker's fork: {error}")
-        os._exit(1)
-    return worker
-
-
-def _parse_cell(message: bytes, descriptors: list[int]) -> confinement.Cell:
-    """Read b"C" + uid + NUL + filter, with [init, 0, 1, 2, control, status, cgroup file...]."""
-    uid, _, seccomp = message[1:].partition(b"\0")
-    if message[:1] != b"C" or not uid.isdigit() or len(descriptors) < CELL_DESCRIPTORS:
-        raise ValueError(f"malformed request {message[:16]!r}")
-    init, stdin, stdout, stderr, control, status, *cgroups = descriptors
-    return confinement.Cell(
-        int(uid), seccomp, init, (stdin, stdout, stderr), control, status, cgroups
-    )
-
-
-def _receive(peer: socket.socket) -> tuple[bytes, list[int]]:
-    """Return the next request, or exit when the peer has gone. A truncated one comes back empty."""
-    try:
-        message, descriptors, flags, _ = socket.recv_fds(peer, MAX_MESSAGE, MAX_DESCRIPTORS)
-    except ConnectionError:
-        os._exit(0)
-    if not message and not descriptors:
-        os._exit(0)
-    if flags & TRUNCATED:
-        return b"", descriptors
-    return message, descriptors
-
-
-def _close(descriptors: Iterable[int]) -> None:
-    for descriptor in descriptors:
-        os.close(descriptor)
+        if error.errno not in (errno.EBADMSG, errno.EINTR):
+            raise
+        _log(f"cannot read a request: {error}")
+        return False
+    return True
 
 
 def _log(text: str) -> None:

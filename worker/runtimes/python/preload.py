@@ -14,7 +14,7 @@ import exercises
 
 STANDARD = (
     *("collections", "csv", "datetime", "decimal", "json", "math", "pathlib", "random", "re"),
-    *("statistics", "zipfile"),
+    *("fcntl", "statistics", "zipfile"),
     # A text file's first use of an encoding imports it.
     *("encodings.cp1252", "encodings.latin_1", "encodings.utf_8_sig"),
 )

@@ -7,11 +7,13 @@ import sys
 from importlib.util import decode_source
 from types import CodeType
 
+import confinement
+
 WORKSPACE = "/sandbox"
 # Programs put their output beside __file__, so a snippet claims to be in the workspace.
 SNIPPET_ALIAS = f"{WORKSPACE}/snippet.py"
-COMPILE_ERROR_FILE = "/run/job/compile_error"
-VALUE_FILE = "/run/job/value"
+COMPILE_ERROR_FILE = f"{confinement.JOB_FOLDER}/compile_error"
+VALUE_FILE = f"{confinement.JOB_FOLDER}/value"
 
 
 class Program:

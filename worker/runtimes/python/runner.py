@@ -20,7 +20,6 @@ import program
 import shadowing
 import shutdown
 
-MAX_REQUEST = 128 * 1024
 CANNOT_OPEN_SCRIPT = 2
 REHEARSAL = b"import os\nx = [os.sep, 1.5]\nprint(1, f'{x}', end='', file=sink)\n"
 
@@ -46,14 +45,14 @@ class Runner:
         self._warming = pages.survey(typical_run, most_mb)
 
     def serve(self, control: socket.socket) -> NoReturn:
-        """Send b"P", wait for the request, run it, and send b"X" with the exit code."""
+        """Park, wait for the request, run it, and report the exit code."""
         try:
             self._park()
-            control.send(b"P")
+            control.send(confinement.PARKED)
             steps = iter(self._warming)
-            while (request := control.recv(MAX_REQUEST)) == b"warm":
+            while (request := control.recv(confinement.MAX_REQUEST)) == confinement.WARM:
                 pages.prepare(step := next(steps, []))
-                control.send(b"W" if step else b"P")
+                control.send(confinement.WARMING if step else confinement.PARKED)
         except Exception as error:
             confinement.fail(control.fileno(), "park", error)
         if not request:
@@ -65,7 +64,7 @@ class Runner:
             code = 128 + signal.SIGINT
         try:
             if os.getpid() == self._pid:
-                control.send(b"X%c" % code, socket.MSG_NOSIGNAL)
+                control.send(b"%b%c" % (confinement.EXITING, code), socket.MSG_NOSIGNAL)
                 # Exiting would free the address space while the worker needs the CPU.
                 control.recv(1)
         finally:

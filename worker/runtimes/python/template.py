@@ -11,7 +11,6 @@ Only a runner ever sees a job.
 
 import gc
 import os
-import signal
 import sys
 
 import confinement
@@ -19,8 +18,6 @@ import forking
 import pages
 import preload
 import runner
-
-NODE_SOCKET = 3
 
 
 def forget_own_modules() -> None:
@@ -31,16 +28,6 @@ def forget_own_modules() -> None:
             del sys.modules[name]
 
 
-def reset_signals() -> None:
-    """Set the dispositions that Python has when a shell starts it, whatever was inherited."""
-    for number in signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP}:
-        signal.signal(number, signal.SIG_DFL)
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-    signal.signal(signal.SIGPIPE, signal.SIG_IGN)
-    signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-    signal.pthread_sigmask(signal.SIG_SETMASK, ())
-
-
 def check_forkable() -> None:
     """Exit if a library left something behind that a fork would lose or share."""
     threads = len(os.listdir("/proc/self/task"))
@@ -48,15 +35,14 @@ def check_forkable() -> None:
         sys.exit(f"python template: {threads} threads after preloading; a fork needs exactly one")
     for name in os.listdir("/proc/self/fd"):
         link = f"/proc/self/fd/{name}"
-        if int(name) > NODE_SOCKET and os.path.lexists(link):
+        if int(name) > confinement.REQUESTS_DESCRIPTOR and os.path.lexists(link):
             sys.exit(f"python template: {os.readlink(link)} is still open after preloading")
 
 
 def warm_up(preset: preload.Preset) -> runner.Runner:
     """Do everything that need not be done again for each run."""
     forget_own_modules()
-    reset_signals()
-    confinement.restrict_descendants()
+    confinement.restrict_template()
     pages.keep_heap()
     preset.load()
     ready = runner.Runner()
@@ -73,10 +59,8 @@ def main() -> None:
     if len(sys.argv) != 2 or sys.argv[1] not in preload.PRESETS:
         sys.exit(f"usage: template.py {'|'.join(preload.PRESETS)}")
     ready = warm_up(preload.PRESETS[sys.argv[1]])
-    worker = forking.serve_node(NODE_SOCKET)
-    cell = forking.serve_worker(worker)
-    control = confinement.enter(cell)
-    ready.serve(control)
+    forking.serve_worker(forking.serve_node())
+    ready.serve(confinement.become_runner())
 
 
 if __name__ == "__main__":

@@ -29,9 +29,8 @@ static void park(void)
     sigprocmask(SIG_SETMASK, &none, NULL);
     close(CELL_STATUS_FD);
     prctl(PR_SET_DUMPABLE, 1);
-    /* When memory runs out, the program goes before the init. */
     int score = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
-    if (score < 0 || write(score, "1000", 4) != 4 || setsid() < 0)
+    if (score < 0 || write(score, CELL_OOM_SCORE, strlen(CELL_OOM_SCORE)) < 0 || setsid() < 0)
         _exit(1);
     say(CELL_PARKED);
 }
