@@ -1,6 +1,7 @@
 """Compares what clients sent and were told with the reply streams, the files and the journal."""
 
 import collections
+import itertools
 import functools
 import hashlib
 import itertools
@@ -134,7 +135,9 @@ def check_results_against_journal(evidence):
     applied = set(evidence.applied())
     for job in evidence.appends():
         expected = {"ok", "internal_error"} | ({"cancelled"} if job.id in targets else set())
-        hurried = {sending.trace for sending in job.sendings if sending.max_wait_ms}
+        # A resend that is already waiting shares the fate of the sending before it.
+        patient = itertools.takewhile(lambda sending: not sending.max_wait_ms, job.sendings)
+        hurried = {sending.trace for sending in job.sendings[len(list(patient)) :]}
         for result in filter(None, [*evidence.results(job), job.answer]):
             status = result["status"]
             if status not in expected and not (is_unserved(result) and result["trace"] in hurried):

@@ -171,7 +171,7 @@ def test_the_backend_user_finds_its_master_through_sentinel(folder, launch):
     sentinel = launch(Sentinel(folder, server))
     launch(Scheduler(folder, login(server.url, "scheduler")))
     with sandpool.Client(login(f"redis+sentinel://{sentinel.host}/main", "backend")) as client:
-        job = client.conversation("c").start("1")
+        job = client.conversation("c").start("1", commit=False)
         assert job.cancel()
         assert job.result().status == "cancelled"
 

@@ -170,7 +170,7 @@ def test_the_python_examples_and_the_definitions_pass_the_sdks_types(tmp_path):
         f"c: list[openai.types.responses.FunctionToolParam] = {sandpool.tools.openai_responses()}\n"
     )
     environment = os.environ | {"MYPYPATH": str(CLIENTS / "python")}
-    options = ["--strict", "--follow-imports=silent", "--cache-dir=/dev/null"]
+    options = ["--strict", "--follow-imports=silent", f"--cache-dir={ROOT}/build/mypy-vendors"]
     execute(sys.executable, "-m", "mypy", *options, ".", cwd=tmp_path, env=environment)
 
 

@@ -32,7 +32,7 @@ class Probe:
     """Runs Python that calls report(finding), and returns the finding.
 
     The route `python` is a fork of the warm template; `shell` is a new interpreter under bash. The
-    two are confined by different code. Keyword arguments become the program's global variables.
+    two enter a cell by different routes. Keyword arguments become the program's global variables.
     """
 
     def __init__(self, route, chat):

@@ -95,7 +95,10 @@ static int operate(struct task *task, const struct handler *handler)
     }
     if (task->assignment->job.expired) {
         value_set_new(task->result, "revision", VALUE_NIL);
-        return FAULT(&task->fault, "expired", JOB_EXPIRED_FORMAT, job->max_wait_ms);
+        if (job->max_wait_ms != JOB_NO_WAIT_LIMIT && task->assignment->queue_ms >= job->max_wait_ms)
+            return FAULT(&task->fault, "expired", JOB_EXPIRED_FORMAT, job->max_wait_ms);
+        return FAULT(&task->fault, "expired",
+                     "the job did not start within the max_wait_ms of an earlier sending");
     }
     if (task->assignment->job.give_up)
         return FAULT(&task->fault, "worker_lost",

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -135,7 +136,8 @@ def test_status_counts_waiting_jobs(launch, folder):
     launch(Scheduler(folder, redis.url))
     tickets[-1].wait_for("accepted")
     table = sandpool("status", env={"SANDPOOL_REDIS": redis.url}).stdout
-    assert "queued 3 running 0 workers 0 scheduler active" in " ".join(table.split())
+    summary = r"queued 3 oldest \S+ m?s running 0 workers 0 scheduler active"
+    assert re.search(summary, " ".join(table.split()))
 
 
 def test_status_counts_running_jobs_and_workers(pool, chat):

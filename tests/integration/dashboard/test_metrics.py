@@ -69,7 +69,10 @@ def test_prometheus_counts_each_result_once_across_restarts(launch, folder, redi
     prometheus = launch(Prometheus(folder, dashboard.address))
     scheduler = launch(Scheduler(folder, redis.url))
     chat = redis.client.conversation(tenant="tenant-x")
-    sent = [("run", chat.shell("true", max_wait_ms=0)), ("unknown", chat.call('odd"op'))]
+    sent = [
+        ("run", chat.shell("true", commit=False, max_wait_ms=0)),
+        ("unknown", chat.call('odd"op')),
+    ]
     sent.append(("cancel", chat.call("cancel", target="nothing")))
     redis.client.add(b"not msgpack")
 

@@ -91,7 +91,9 @@ def test_history_lists_changes_and_runs_but_no_reads_or_rejections(chat):
     upload, writing, _ = entries
     assert (upload["explain"], upload["job"]) == ("Attaching", {"files": [{"path": "a.txt"}]})
     assert (writing["job"], writing["left_out"]) == ({"path": "b.txt"}, ["text"])
-    assert writing["result"] == {k: v for k, v in written.items() if k not in ("v", "type", "id")}
+    assert writing["result"] == {
+        k: v for k, v in written.items() if k not in ("v", "type", "id", "tenant")
+    }
     assert all(start_ms - 1 <= entry["time"] <= time.time() * 1000 for entry in entries)
 
 

@@ -32,6 +32,11 @@ def upload(chat, size, **fields):
     return chat.send("upload", files=[{"path": "data", "data": bytes(size)}], **fields)
 
 
+def trial(chat, size):
+    """Send a job of that size which is not journalled, and so is cancelled even with no node."""
+    return chat.start(":", "shell", stdin=bytes(size), commit=False)
+
+
 def assert_accepted(ticket):
     assert ticket.wait_for("accepted")
     return ticket
@@ -68,7 +73,7 @@ def test_a_full_queue_refuses_a_job_and_serves_its_resend(launch, folder, redis)
 def test_a_tenant_at_its_limit_is_refused_alone_and_can_cancel_to_make_room(launch, folder, redis):
     launch(Scheduler(folder, redis.url, {"limits.tenant_queued_jobs": 2}))
     greedy = redis.client.conversation(tenant="greedy")
-    waiting = [assert_accepted(upload(greedy, 1)) for _ in range(2)]
+    waiting = [assert_accepted(send(greedy, 1)) for send in (upload, trial)]
     assert_overloaded(upload(redis.client.conversation(tenant="greedy"), 1), "tenant_queued_jobs")
     assert_accepted(upload(redis.client.conversation(tenant="modest"), 1))
     assert greedy.call("cancel", target=waiting[1].id)["cancelled"]
@@ -84,7 +89,7 @@ def test_the_queue_is_bounded_in_bytes(launch, folder, redis, settings, maxmemor
     redis.client.redis.config_set("maxmemory", maxmemory)
     launch(Scheduler(folder, redis.url, settings))
     chat = redis.client.conversation()
-    waiting = [assert_accepted(upload(chat, size)) for _ in range(2)]
+    waiting = [assert_accepted(send(chat, size)) for send in (trial, upload)]
     assert_overloaded(upload(chat, size), "limits.queued_mb")
     assert_accepted(upload(chat, 1))
     assert chat.call("cancel", target=waiting[0].id)["cancelled"]

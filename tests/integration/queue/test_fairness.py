@@ -142,10 +142,10 @@ def test_a_job_that_has_started_outlives_max_wait_ms(chat):
     assert ticket.result()["stdout"] == "done\n"
 
 
-def test_a_job_expires_with_no_node_and_not_before_its_time(launch, folder):
+def test_a_job_that_is_not_journalled_expires_with_no_node_and_not_before_its_time(launch, folder):
     redis = launch(Redis(folder))
     patient = redis.client.conversation().start(":", "shell")
-    early = redis.client.conversation().start(":", "shell", max_wait_ms=500)
+    early = redis.client.conversation().start(":", "shell", commit=False, max_wait_ms=500)
     sent_ms = int(redis.client.redis.xinfo_stream("sandpool:jobs")["last-generated-id"][:13])
     launch(Scheduler(folder, redis.url))
     assert outcome(early.result()) == ("rejected", "expired")

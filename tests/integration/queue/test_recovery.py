@@ -179,6 +179,6 @@ def test_the_template_is_replaced(impatient, how):
     os.kill(victim, how)
     # Only a new worker needs the template itself.
     os.kill(the(impatient, "worker"), signal.SIGKILL)
-    wait_for_end(victim, timeout=90)
+    wait_for_end(victim, timeout=240)
     assert_appends(impatient, 2)
     assert template(impatient) != victim

@@ -2,7 +2,8 @@
 RUNTIME_FILES := $(call files,worker/runtimes,-not -name '*.[ch]')
 
 # A cell's init runs inside the image, so it is static; it is embedded in the worker.
-$(BUILD)/cell-init: worker/cell/confinement/init/main.c worker/cell/confinement/protocol.h
+$(BUILD)/cell-init: worker/cell/confinement/init/main.c worker/cell/confinement/protocol.h \
+	common/protocol/cell_paths.h
 	@mkdir -p $(@D)
 	@$(COMPILE) -static -s -o $@ $<
 

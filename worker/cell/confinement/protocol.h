@@ -11,8 +11,8 @@
  */
 #pragma once
 
-#define CELL_ASSETS "/opt/sandpool"
-#define CELL_JOB_FOLDER "/run/job"
+#include "common/protocol/cell_paths.h"
+
 /* The init's argument when it is to start the program itself. */
 #define CELL_SPAWN "spawn"
 /* Asks a parked interpreter for one step of warming. It answers CELL_WARMING or CELL_PARKED. */

@@ -5,9 +5,6 @@
 
 #include "common/config/settings.h"
 
-/* A folder on the host. Processes mount over it, in mount namespaces of their own. */
-#define ROOT_RUN_FOLDER "/run/sandpool"
-
 /*
  * Builds the root in this process's mount namespace, which must be its own, and makes it the only
  * thing there: the image, /dev, the embedded runtime files and an entry for `uid`, all read-only.

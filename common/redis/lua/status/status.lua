@@ -1,4 +1,4 @@
--- Reads all that the dashboard shows, as a msgpack map; ops/command/dashboard/snapshot.c gives it its shape.
+-- Reads all that the dashboard shows, as a msgpack map; ops/command/snapshot/reading.c decodes it.
 -- The cost depends on the size of the fleet, and is bounded however many jobs wait or have run.
 local wants_history = ARGV[2] == '1'
 local SHOWN_FAILURES, SURVEY_KEPT_MS = 500, 60000
