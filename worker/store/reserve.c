@@ -55,7 +55,8 @@ static int create_file(int store, const char *name, int64_t bytes)
     return fd < 0 || (bytes && (errno = posix_fallocate(fd, 0, bytes))) ? -1 : 0;
 }
 
-static int fill(int store, const struct reserve_part *part, int times)
+/* Unless eager, it leaves as much free as it takes, since an erasure may have just spent it. */
+static int fill(int store, const struct reserve_part *part, bool is_eager)
 {
     char name[NAME_SIZE];
     struct statvfs room;
@@ -64,8 +65,11 @@ static int fill(int store, const struct reserve_part *part, int times)
         return whole < 0 ? -1 : 0;
     if (fstatvfs(store, &room) < 0 || io_make_dir(store, "reserve", 0700) < 0)
         return -1;
+    /* A file system may keep blocks for root. Whether this process gets them shows by trying. */
+    if (is_eager)
+        room.f_bavail = room.f_bfree;
     errno = ENOSPC;
-    if (!fits(part, &room, times))
+    if (!fits(part, &room, is_eager ? 1 : 2))
         return -1;
     for (int index = 0; index < FILES; index++) {
         if (create_file(store, name_of(name, part, index), index ? 0 : size_of(part, &room)) < 0) {
@@ -85,11 +89,10 @@ void reserve_spend(int store, enum reserve_right right, bool all)
             spend(store, &parts[i]);
 }
 
-/* It leaves as much free as it takes, since an erasure may have just spent the part. */
 int reserve_check(int store, enum reserve_right right, struct fault *fault)
 {
     for (size_t i = 0; i < COUNT_OF(parts) && right < parts[i].right; i++)
-        if (fill(store, &parts[i], 2) < 0)
+        if (fill(store, &parts[i], false) < 0)
             return FAULT_ERRNO(fault, "storage",
                                errno == ENOSPC || errno == EDQUOT
                                    ? "the store is full; end conversations or purge files"
@@ -100,7 +103,7 @@ int reserve_check(int store, enum reserve_right right, struct fault *fault)
 void reserve_refill(int store)
 {
     for (size_t i = 0; i < COUNT_OF(parts); i++)
-        if (fill(store, &parts[i], 1) < 0)
+        if (fill(store, &parts[i], true) < 0)
             return;
 }
 

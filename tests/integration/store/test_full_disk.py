@@ -20,17 +20,26 @@ STORAGE = ("internal_error", "storage")
 PAGE = 4096
 
 
+def mount_tmpfs(folder):
+    options = "size=8m,nr_inodes=2000,mode=700"
+    subprocess.run(["mount", "-t", "tmpfs", "-o", options, "full", folder], check=True)
+
+
+def mount_ext4(folder):
+    """It keeps blocks for root, so it reports no room long before the pool finds none."""
+    disk = folder.with_name("disk")
+    subprocess.run(["mkfs.ext4", "-q", "-b", "4096", disk, "40m"], check=True)
+    subprocess.run(["mount", "-o", "loop", disk, folder], check=True)
+
+
 @pytest.fixture(scope="module")
-def pool():
+def pool(request):
     with contextlib.ExitStack() as stack:
         folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="sp-", dir="/tmp"))
         pool = Pool(folder, {"sweep_interval_s": 1, "retention_hours": 1})
         pool.store.mkdir(parents=True)
         pool.dir.chmod(0o700)
-        subprocess.run(
-            ["mount", "-t", "tmpfs", "-o", "size=8m,nr_inodes=2000,mode=700", "full", pool.store],
-            check=True,
-        )
+        getattr(request, "param", mount_tmpfs)(pool.store)
         stack.callback(subprocess.run, ["umount", pool.store], check=True)
         yield stack.enter_context(pool)
 
@@ -167,3 +176,9 @@ def test_the_pool_says_beforehand_that_its_store_is_filling(pool):
         wait_until(complains, "a warning about the store", PATIENCE_S)
         write(pool.conversation(), "a", "there is still room")
     wait_until(lambda: not complains(), "the warning to end", PATIENCE_S)
+
+
+@pytest.mark.parametrize("pool", [mount_ext4], indirect=True)
+@pytest.mark.parametrize("erase", [by_end, by_purge, by_sweep])
+def test_ext4_can_be_freed_again_and_again(pool, erase):
+    test_a_full_store_can_be_freed_again_and_again(pool, erase, full)
