@@ -23,8 +23,9 @@ DESCRIPTIONS = {
 }
 BY_HAND = [op for op, row in DESCRIPTIONS.items() if row.get("clients", {}).get("by_hand")]
 NODE = "common/clients/node"
-MANUAL = (ROOT / "schemas/operations/README.md").read_text()
+MANUAL = (ROOT / "ops/docs/changing.md").read_text()
 SAMPLE = textwrap.dedent(MANUAL.split("```toml\n")[1].split("```")[0])
+SAMPLE += '\n[tools.count_lines]\ndescription = "Count the lines of a file without reading it."\n'
 AWKWARD = '\n[fields.from]\ntype = "count"\nmeaning = "Where to \\"begin\\"."\n'
 USE = """
 import asyncio, sandpool

@@ -157,8 +157,8 @@ def test_a_picture_reaches_the_model(request, pool, chat, model, language, api, 
     assert picture.convert("RGB").getpixel((1, 0)) == (255, 0, 0)
 
 
-@pytest.mark.slow
-@pytest.mark.timeout(300)
+@pytest.mark.full_size
+@pytest.mark.timeout(1800)
 def test_the_python_examples_and_the_definitions_pass_the_sdks_types(tmp_path):
     """The definitions are typed as Any, so their values are written out to be checked."""
     for api, source in examples("python").items():

@@ -48,6 +48,8 @@ def test_a_program_gets_attachments_arguments_and_stdin_and_its_files_are_saved(
 def test_output_arrives_while_the_program_runs(run, folder):
     command = [*run.command, "--language", "shell", "--code", "echo early; sleep 600"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    # A shell starts background commands, as these tests may be, with SIGINT ignored.
+    pipes["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     with subprocess.Popen(command, cwd=folder, **pipes) as process:
         assert process.stdout.readline() == b"early\n"
         process.send_signal(signal.SIGINT)
