@@ -1,7 +1,6 @@
 """Compares what clients sent and were told with the reply streams, the files and the journal."""
 
 import collections
-import itertools
 import functools
 import hashlib
 import itertools

@@ -2,7 +2,7 @@
 #include "common/protocol/path.h"
 
 #include "tests/fuzz/fuzz.h"
-#include "worker/store/manifest.h"
+#include "worker/store/manifest_format.h"
 
 enum { MOST_PATHS = 6 };
 
@@ -80,7 +80,9 @@ static void check_tree(const struct manifest *manifest)
     }
     struct manifest again;
     manifest_init(&again, manifest->arena);
-    REQUIRE(manifest_decode(&again, manifest_encode(manifest)) == 0);
+    AUTO_BUFFER struct buffer bytes = {0};
+    manifest_format_write(&bytes, manifest);
+    REQUIRE(manifest_format_read(&again, bytes.data, bytes.size) == 0);
     REQUIRE(manifest_equal(manifest, &again) && manifest->own_bytes == again.own_bytes);
 }
 
