@@ -5,6 +5,7 @@
 #include "common/base/encoding.h"
 #include "common/base/text.h"
 #include "worker/operations/edit/diff.h"
+#include "worker/operations/edit/openers.h"
 #include "worker/operations/edit/replacement.h"
 #include "worker/operations/task/drafted_files.h"
 #include "worker/operations/task/handle.h"
@@ -52,13 +53,15 @@ static int refuse_bytes(struct task *task, const struct text_file *source)
                  lines_count_ends(span_of(&source->text)) + 1);
 }
 
-static int refuse_binary(struct task *task, const struct file *file, const char *name)
+static int refuse_binary(struct task *task, const struct text_file *source, const char *name)
 {
+    const struct file *file = source->file;
+    const char *advice = openers_advise(file->mime, source->encoded.data, source->encoded.size);
     return FAULT(&task->fault, "not_text",
-                 "\"%s\" (%s) is not text in %s; if it is text of another kind, such as UTF-16LE, "
-                 "name that in encoding; otherwise run a program on it, or use view for an image "
-                 "or a PDF",
-                 file->path, file->mime, name ? name : "UTF-8, UTF-16 with a BOM or Windows-1252");
+                 "\"%s\" (%s) is not text in %s; %s; if it is text of another kind, such as "
+                 "UTF-16LE, name that in encoding",
+                 file->path, file->mime, name ? name : "UTF-8, UTF-16 with a BOM or Windows-1252",
+                 advice ? advice : "run a program on it, or use view for an image or a document");
 }
 
 static void warn_of_doubts(struct task *task, const struct encoded *encoded, const char *name)
@@ -94,7 +97,7 @@ static int decode(struct task *task, struct text_file *source)
     if (verdict == ENCODING_INVALID)
         return refuse_bytes(task, source);
     if (verdict != ENCODING_TEXT || is_pdf(source->encoded.data))
-        return refuse_binary(task, source->file, name);
+        return refuse_binary(task, source, name);
     warn_of_doubts(task, &source->encoded, name);
     return 0;
 }
