@@ -19,7 +19,7 @@ static size_t decode(const char *data, size_t size, int32_t *code)
     return (size_t)max_of(0, utf8proc_iterate((const uint8_t *)data, (ssize_t)size, code));
 }
 
-static size_t valid_prefix(const char *data, size_t size)
+size_t text_valid_prefix(const char *data, size_t size)
 {
     size_t at = 0, step;
     int32_t code;
@@ -30,13 +30,13 @@ static size_t valid_prefix(const char *data, size_t size)
 
 bool text_is_valid(const char *text, size_t size)
 {
-    return valid_prefix(text, size) == size;
+    return text_valid_prefix(text, size) == size;
 }
 
 void text_repair(struct buffer *out, const char *data, size_t size)
 {
     for (;;) {
-        size_t valid = valid_prefix(data, size);
+        size_t valid = text_valid_prefix(data, size);
         buffer_add(out, data, valid);
         if (valid == size)
             return;

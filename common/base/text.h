@@ -4,6 +4,8 @@
 #include "common/base/arena.h"
 
 bool text_is_valid(const char *text, size_t size);
+/* How many bytes at the start of `data` are valid. */
+size_t text_valid_prefix(const char *data, size_t size);
 /* Appends `data` with U+FFFD in place of each byte that is not part of a character. */
 void text_repair(struct buffer *out, const char *data, size_t size);
 /* How many bytes at the end of `data` begin a character that more input could complete. */

@@ -8,8 +8,6 @@ static const char *bytes_flaw(const char *path, size_t size)
 {
     if (size > PATH_MAX_BYTES)
         return "is longer than 1024 bytes";
-    if (!text_is_valid(path, size))
-        return "is not valid UTF-8";
     for (size_t i = 0; i < size; i++)
         if ((unsigned char)path[i] < 0x20 || path[i] == 0x7f)
             return "contains a control character";
@@ -34,9 +32,26 @@ static const char *parts_flaw(const char *path)
     }
 }
 
-bool path_is_clean(const char *path)
+bool path_is_well_formed(const char *path)
 {
     return !bytes_flaw(path, strlen(path)) && !parts_flaw(path);
+}
+
+bool path_is_clean(const char *path)
+{
+    return path_is_well_formed(path) && text_is_valid(path, strlen(path));
+}
+
+const char *path_in_workspace(const char *absolute)
+{
+    static const char *const names[] = {PATH_WORKSPACE, PATH_ALIASES};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (!path_within(absolute, names[i]))
+            continue;
+        const char *rest = absolute + strlen(names[i]);
+        return rest + strspn(rest, "/");
+    }
+    return NULL;
 }
 
 /* Resolves the parts of `path` into `clean`, which is large enough. False if it climbs out. */
@@ -59,13 +74,11 @@ static bool resolve(char *path, char *clean)
 
 static const char *clean_into(struct arena *arena, const char *path, size_t size, char *clean)
 {
-    char *relative = arena_copy(arena, path, size);
-    if (relative[0] == '/') {
-        if (!path_within(relative, PATH_WORKSPACE))
-            return "is outside " PATH_WORKSPACE;
-        relative += strlen(PATH_WORKSPACE);
-    }
-    if (!resolve(relative, clean))
+    const char *given = arena_copy(arena, path, size);
+    const char *relative = given[0] == '/' ? path_in_workspace(given) : given;
+    if (!relative)
+        return "is outside " PATH_WORKSPACE ", the only folder whose files are kept";
+    if (!resolve(arena_text(arena, relative), clean))
         return "leads out of " PATH_WORKSPACE;
     const char *flaw = parts_flaw(clean);
     if (!flaw && !path_is_clean(text_nfc(arena, clean)))
@@ -76,6 +89,8 @@ static const char *clean_into(struct arena *arena, const char *path, size_t size
 char *path_clean(struct arena *arena, const char *path, size_t size, struct fault *fault)
 {
     const char *flaw = bytes_flaw(path, size);
+    if (!flaw && !text_is_valid(path, size))
+        flaw = "is not valid UTF-8";
     char *clean = flaw ? NULL : arena_alloc(arena, size + 1);
     if (clean)
         flaw = clean_into(arena, path, size, clean);

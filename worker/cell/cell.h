@@ -1,11 +1,12 @@
 /*
  * A cell is a sandbox that serves one run. This is all that an operation knows of it:
  *
- *     cell_take, cell_give_files, cell_write_*, cell_run, cell_report_changes and cell_open_*,
+ *     cell_take, cell_give_files, cell_write_*, cell_run, cell_report_* and cell_open_*,
  *     cell_let_go, cell_drop
  *
- * in that order. namespaces/ implements it. Paths are clean and relative (see path.h), and all that
- * comes out of a cell is the word of a hostile program.
+ * in that order. namespaces/ implements it. Paths are clean and relative (see path.h), except that
+ * those which a program made need not be UTF-8. All that comes out of a cell is the word of a
+ * hostile program.
  */
 #pragma once
 
@@ -45,13 +46,16 @@ enum cell_change {
     CELL_GONE,         /* a given file or folder that is absent, or has become the other kind */
     /* These come with nothing but a path, which need not be clean. */
     CELL_NOT_REGULAR, /* a link, a pipe or the like */
-    CELL_BAD_NAME,    /* the path is not clean, so nothing at it or beneath it is reported */
+    CELL_BAD_NAME,    /* the path is ill-formed, so nothing at it or beneath it is reported */
     CELL_OVERFULL,    /* a folder that was not read to its end, for the number of names */
 };
 
 /* `file` lasts for the call, and its path as long as the cell's arena. */
 typedef void cell_change_visitor(void *context, enum cell_change change,
                                  const struct cell_file *file);
+
+/* The same, with an absolute path of any bytes. For a folder, returns whether to look inside. */
+typedef bool cell_stray_visitor(void *context, const struct cell_file *file);
 
 /*
  * A fresh cell for a run with that memory limit. `template_index` is CELL_PLAIN, or a place among
@@ -86,6 +90,11 @@ int cell_run(struct cell *cell, struct execution *execution, struct fault *fault
  */
 int cell_report_changes(struct cell *cell, const char *sought, cell_change_visitor *visit,
                         void *context, struct fault *fault);
+/*
+ * Tells `visit` of the regular files and folders in /tmp and CELL_HOME, which end with the cell.
+ * Returns 0 if that was all of them, 1 if the search reached its bound, or -1 with errno.
+ */
+int cell_report_strays(struct cell *cell, cell_stray_visitor *visit, void *context);
 /* Opens what is at a path of the workspace for reading, following no link. Or -1, with errno. */
 int cell_open_file(const struct cell *cell, const char *path);
 /* Opens a file that the program made in CELL_JOB_FOLDER. Returns -1 unless it is a regular one. */

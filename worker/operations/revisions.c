@@ -94,7 +94,7 @@ int handle_delete(struct task *task)
     if (value_get_bool(task->job.fields, "purge", false) && (found = purge(task, path)) < 0)
         return -1;
     if (!found)
-        return FAULT(&task->fault, "not_found", "there is no \"%s\" in the workspace", path);
+        return manifest_refuse_absent(manifest, path, &task->fault);
     drafted_files_report(task);
     return 0;
 }

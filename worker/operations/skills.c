@@ -98,7 +98,7 @@ static int choose_files(struct task *task, struct manifest *chosen)
     for (size_t i = 0; i < value_count(paths); i++) {
         const char *path = manifest_spell(all, value_str(value_at(paths, i)));
         if (!manifest_get(all, path))
-            return FAULT(&task->fault, "not_found", "there is no \"%s\" in the workspace", path);
+            return manifest_refuse_absent(all, path, &task->fault);
         if (path_within(path, SKILL_TEXT))
             return FAULT(&task->fault, "invalid_path",
                          SKILL_TEXT " is made from text, so paths cannot name it");

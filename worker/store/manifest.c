@@ -3,7 +3,9 @@
 #include <string.h>
 
 #include "common/base/text.h"
-#include "common/protocol/path.h"
+#include "common/protocol/near_match.h"
+
+#define LINK_SCHEME "sandbox:"
 
 enum { RECORD_BYTES = 200 };
 
@@ -137,7 +139,7 @@ static const char *find_spelling(const struct manifest *manifest, const char *co
     return NULL;
 }
 
-const char *manifest_spell(const struct manifest *manifest, const char *path)
+static const char *spell(const struct manifest *manifest, const char *path)
 {
     if (text_is_ascii(path) || manifest_get(manifest, path))
         return path;
@@ -149,22 +151,58 @@ const char *manifest_spell(const struct manifest *manifest, const char *path)
     const char *parent = parent_of(manifest->arena, path);
     if (!parent)
         return composed;
-    const char *joined = arena_printf(manifest->arena, "%s/%s", manifest_spell(manifest, parent),
-                                      path_name(composed));
+    const char *joined =
+        arena_printf(manifest->arena, "%s/%s", spell(manifest, parent), path_name(composed));
     return path_is_clean(joined) ? joined : composed;
+}
+
+/* Models link to a file as sandbox:/mnt/data/x. Only a stored folder of that name says otherwise.
+ */
+static const char *without_scheme(const struct manifest *manifest, const char *path)
+{
+    if (!starts_with(path, LINK_SCHEME) || manifest_get(manifest, LINK_SCHEME))
+        return path;
+    const char *linked = path_in_workspace(path + strlen(LINK_SCHEME));
+    return linked && *linked ? linked : path;
+}
+
+const char *manifest_spell(const struct manifest *manifest, const char *path)
+{
+    return spell(manifest, without_scheme(manifest, path));
+}
+
+bool manifest_offer_near(const struct manifest *manifest, const char *path, bool folders_too,
+                         struct fault *fault)
+{
+    struct near_match match;
+    near_match_start(&match, path);
+    for (size_t i = 0; i < manifest->count; i++)
+        if (folders_too || !manifest->files[i]->folder)
+            near_match_consider(&match, manifest->files[i]->path);
+    return near_match_offer(&match, fault);
 }
 
 const struct file *manifest_find(const struct manifest *manifest, const char *path,
                                  struct fault *fault)
 {
-    const struct file *file = manifest_get(manifest, manifest_spell(manifest, path));
+    const char *spelt = manifest_spell(manifest, path);
+    const struct file *file = manifest_get(manifest, spelt);
     if (file && !file->folder)
         return file;
     fault_format(fault, "not_found",
                  file ? "\"%s\" is a folder, not a file; list shows the files in it"
-                      : "there is no file \"%s\" in the workspace; list shows those that exist",
+                      : "there is no file \"%s\" in the workspace",
                  path);
+    if (!file && !manifest_offer_near(manifest, spelt, false, fault))
+        fault_append(fault, "; list shows those that exist");
     return NULL;
+}
+
+int manifest_refuse_absent(const struct manifest *manifest, const char *path, struct fault *fault)
+{
+    fault_format(fault, "not_found", "there is no \"%s\" in the workspace", path);
+    manifest_offer_near(manifest, path, true, fault);
+    return -1;
 }
 
 int manifest_check_place(const struct manifest *manifest, const char *path, bool folder,

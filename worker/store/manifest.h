@@ -43,11 +43,19 @@ const struct file *manifest_get(const struct manifest *manifest, const char *pat
 /* The range of `files` that a path stands for: a regular file, or all beneath a folder. */
 size_t manifest_span(const struct manifest *manifest, const char *path, size_t *first);
 bool manifest_has_children(const struct manifest *manifest, const char *folder);
-/* The stored spelling of a path that a job gave: as given, or the same in NFC, or else its NFC. */
+/*
+ * The stored spelling of a path that a job gave: as given, or the same in NFC, or else its NFC.
+ * A link such as sandbox:/mnt/data/a.csv gives the path that it leads to.
+ */
 const char *manifest_spell(const struct manifest *manifest, const char *path);
 /* The regular file that a job means, or NULL with a `not_found` fault. */
 const struct file *manifest_find(const struct manifest *manifest, const char *path,
                                  struct fault *fault);
+/* Fails with `not_found`, for a job that would have taken a file or a folder. */
+int manifest_refuse_absent(const struct manifest *manifest, const char *path, struct fault *fault);
+/* Adds to a fault's message the paths that are nearest to an absent one. False if none is near. */
+bool manifest_offer_near(const struct manifest *manifest, const char *path, bool folders_too,
+                         struct fault *fault);
 /* Fails with `invalid_path` if a name would be both a file and a folder. */
 int manifest_check_place(const struct manifest *manifest, const char *path, bool folder,
                          struct fault *fault);

@@ -150,11 +150,63 @@ def test_odd_names_survive(chat):
     assert succeed(chat, "ls -A")["stdout"].count("\n") == len(chat.list())
 
 
-def test_a_name_that_is_not_utf8_is_omitted(chat):
-    result = succeed(chat, r"echo 1 >$'caf\351.txt'; echo 2 >good.txt")
-    assert changes(result) == {"good.txt": "created"}
-    assert [(path[:3], reason) for path, reason in reasons(result).items()] == [("caf", "bad_name")]
-    assert succeed(chat, "ls")["stdout"] == "good.txt\n"
+def test_a_name_that_is_not_utf8_is_kept_under_a_readable_one(chat):
+    chat.upload({"café.txt": "stored"})
+    script = r"""
+        echo 1 >$'caf\351.txt'; echo 2 >'café (2).txt'; echo 3 >$'東\201.txt'; echo 4 >$'a\tb'
+        mkdir $'M\344rz'; echo 5 >$'M\344rz/\374'; echo 6 >$'M\344rz/ü'
+        echo 7 >"$(printf '\344%.0s' {1..250}).csv"
+    """
+    result = succeed(chat, script)
+    assert stored(chat) == {
+        "café.txt": b"stored",
+        "café (3).txt": b"1\n",
+        "café (2).txt": b"2\n",
+        "東_.txt": b"3\n",
+        "März/ü (2)": b"5\n",
+        "März/ü": b"6\n",
+        "ä" * 117 + ".csv": b"7\n",
+    }
+    assert reasons(result) == {"a\tb": "bad_name"}
+    assert len(result["warnings"]) == 5
+    warnings = "\n".join(result["warnings"])
+    assert r'"caf\xe9.txt" is not UTF-8, so the file is kept as "café (3).txt"' in warnings
+    assert r'"M\xe4rz" is not UTF-8, so the folder is kept as "März"' in warnings
+
+
+def test_renamed_files_are_returned_and_their_warnings_are_bounded(chat):
+    script = r"for n in {1..5}; do echo $n >$'\344'$n; done; mkdir $'\366'{1..20}"
+    result = chat.shell(script, commit=False, return_files=True)
+    returned = {entry["path"]: entry["data"] for entry in result["files"]}
+    assert returned == {f"ä{n}": b"%d\n" % n for n in range(1, 6)}
+    assert len(result["warnings"]) == 11
+    assert result["warnings"][-1].startswith("15 more")
+
+
+@pytest.mark.parametrize("alias", ["/mnt/data", "/home/user"])
+def test_the_workspace_is_a_real_folder_under_its_other_names(chat, alias):
+    chat.upload({"a.csv": "1"})
+    script = f"""
+        ls {alias}; find {alias} -name '*.csv'; du -a {alias} | grep -c a.csv; stat -c %F {alias}
+        cp {alias}/a.csv b; mv b {alias}/c; cd {alias}; pwd -P
+    """
+    assert succeed(chat, script)["stdout"].split() == [
+        *("a.csv", f"{alias}/a.csv", "1", "directory", alias)
+    ]
+    code = f"""
+        import os, pathlib, shutil
+        os.makedirs("{alias}", exist_ok=True)
+        os.makedirs("{alias}/out", exist_ok=True)
+        os.rename("c", "{alias}/out/d")
+        pathlib.Path("{alias}/out").replace(pathlib.Path("done"))
+        shutil.move("a.csv", "{alias}/a.csv")
+        open("/tmp/e", "w").write(open("{alias}/a.csv").read())
+        shutil.move("/tmp/e", "{alias}")
+        os.chdir("{alias}")
+        print(os.path.realpath("e"), *sorted(set(os.listdir("{alias}")) - {{"{BALLAST}"}}))
+    """
+    assert chat.output(code).split() == [f"{alias}/e", "a.csv", "done", "e"]
+    assert stored(chat) == {"a.csv": b"1", "done/d": b"1", "e": b"1"}
 
 
 @pytest.mark.parametrize(

@@ -20,6 +20,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "common/protocol/path.h"
+
 #define HIDDEN "/run/" CONFINE_HIDDEN
 
 enum { SPARE_INODES = 100000, MOVED_FD = 10, STACK_BYTES = 256 * 1024 };
@@ -62,7 +64,7 @@ static int mount_scratch(struct confinement *cell)
         bool owned;
     } folders[] = {
         {CELL_JOB_FOLDER, NULL, 0755, true},
-        {"/run/home", NULL, 0755, true},
+        {CELL_HOME, NULL, 0755, true},
         {HIDDEN, NULL, 0700, false},
         {HIDDEN "/sandbox", "/sandbox", 0755, true},
         {HIDDEN "/tmp", "/tmp", 01777, false},
@@ -81,6 +83,21 @@ static int mount_scratch(struct confinement *cell)
     }
     return mount(NULL, "/skills", NULL, MS_REMOUNT | MS_BIND | MS_RDONLY | MS_NOSUID | MS_NODEV,
                  NULL);
+}
+
+/* Not links, which `find`, `du`, `tar` and `cp -r` would take for the thing itself. */
+int confine_mount_aliases(void)
+{
+    static const char *const aliases[] = {PATH_ALIASES};
+    for (size_t i = 0; i < COUNT_OF(aliases); i++)
+        if (mount(PATH_WORKSPACE, aliases[i], NULL, MS_BIND, NULL) < 0)
+            return -1;
+    return 0;
+}
+
+static int mount_aliases(struct confinement *cell)
+{
+    return confine_mount_aliases();
 }
 
 static int name_host(struct confinement *cell)
@@ -259,6 +276,7 @@ static const struct {
     {"copy the root file system", copy_base, CONFINE_INIT},
     {"mount /proc", mount_proc, CONFINE_INIT | CONFINE_BEFORE_PYTHON},
     {"mount the writable folders", mount_scratch, CONFINE_INIT},
+    {"mount the workspace under its other names", mount_aliases, CONFINE_INIT},
     {"set the host name", name_host, CONFINE_INIT | CONFINE_BEFORE_PYTHON},
     {"bring up the loopback interface", raise_loopback, CONFINE_INIT},
     {"join the worker's cgroup", join_slot_if_asked, CONFINE_INIT},

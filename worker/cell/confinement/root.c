@@ -11,6 +11,7 @@
 
 #include "common/base/assets.h"
 #include "common/base/io.h"
+#include "common/protocol/path.h"
 #include "worker/cell/confinement/protocol.h"
 
 #define ASSETS "." CELL_ASSETS
@@ -46,6 +47,20 @@ static int make_dev(void)
     return mkdir("dev/shm", 0755) < 0 ? -1 : seal("dev", MS_NOEXEC);
 }
 
+/* The image is read-only, so each place to mount on gets a parent of its own. */
+static int make_alias_places(void)
+{
+    static const char *const aliases[] = {PATH_ALIASES};
+    for (size_t i = 0; i < COUNT_OF(aliases); i++) {
+        AUTO_FREE char *place = must_format(".%s", aliases[i]);
+        AUTO_FREE char *parent = must_format("%.*s", (int)(path_name(place) - place), place);
+        if (mount("alias", parent, "tmpfs", MS_NOSUID, "mode=755,size=4k") < 0 ||
+            mkdir(place, 0755) < 0 || seal(parent, MS_NODEV) < 0)
+            return -1;
+    }
+    return 0;
+}
+
 static int write_account(const char *name, const char *text)
 {
     AUTO_FREE char *source = must_format(ASSETS "/%s", name);
@@ -67,7 +82,7 @@ static int make_assets(uid_t uid)
             return -1;
     }
     AUTO_FREE char *users = must_format("root:x:0:0::/root:/usr/sbin/nologin\n"
-                                        "sandbox:x:%u:%u::/run/home:/bin/bash\n",
+                                        "sandbox:x:%u:%u::" CELL_HOME ":/bin/bash\n",
                                         uid, uid);
     AUTO_FREE char *groups = must_format("root:x:0:\nsandbox:x:%u:\n", uid);
     if (write_account("passwd", users) < 0 || write_account("group", groups) < 0)
@@ -82,10 +97,11 @@ int root_enter(const char *image, uid_t uid, struct fault *fault)
         chdir(image) < 0)
         return FAULT_ERRNO(fault, "sandbox", "cannot mount the image %s", image);
     mode_t mask = umask(0);
-    bool made = make_dev() == 0 && make_assets(uid) == 0;
+    bool made = make_dev() == 0 && make_alias_places() == 0 && make_assets(uid) == 0;
     umask(mask);
     if (!made)
-        return FAULT_ERRNO(fault, "sandbox", "cannot set up /dev and %s in the image", CELL_ASSETS);
+        return FAULT_ERRNO(fault, "sandbox", "cannot set up /dev, /mnt, /home and %s in the image",
+                           CELL_ASSETS);
     if (syscall(SYS_pivot_root, ".", ".") < 0 || umount2(".", MNT_DETACH) < 0 || chdir("/") < 0)
         return FAULT_ERRNO(fault, "sandbox", "cannot make the image the root (pivot_root)");
     return 0;
@@ -94,7 +110,8 @@ int root_enter(const char *image, uid_t uid, struct fault *fault)
 char **root_environment(struct arena *arena, const struct settings *settings)
 {
     char *rest = arena_printf(arena,
-                              "PATH=/usr/local/bin:/usr/bin:/bin\nHOME=/run/home\nUSER=sandbox\n"
+                              "PATH=/usr/local/bin:" CELL_ASSETS "/bin:/usr/bin:/bin\n"
+                              "HOME=" CELL_HOME "\nUSER=sandbox\n"
                               "LOGNAME=sandbox\nSHELL=/bin/bash\nLANG=C.UTF-8\nTZ=%s\n%s",
                               settings->timezone, assets_find(runtime_assets, "environment")->data);
     char **variables = arena_alloc(arena, (MAX_VARIABLES + 1) * sizeof *variables);

@@ -9,6 +9,7 @@
  *   workspace.c     putting files in
  *   watch.c         running the program
  *   scan.c          finding what it changed
+ *   strays.c        finding what it left outside the workspace
  *
  * ../confinement is what the processes inside do to confine themselves.
  */
@@ -16,6 +17,7 @@
 
 #include "worker/cell/namespaces/pool.h"
 #include "worker/cell/namespaces/scan.h"
+#include "worker/cell/namespaces/strays.h"
 #include "worker/cell/namespaces/watch.h"
 #include "worker/cell/namespaces/workspace.h"
 
@@ -66,6 +68,11 @@ int cell_report_changes(struct cell *cell, const char *sought, cell_change_visit
                         void *context, struct fault *fault)
 {
     return scan_workspace(&cell->workspace, sought, visit, context, fault);
+}
+
+int cell_report_strays(struct cell *cell, cell_stray_visitor *visit, void *context)
+{
+    return strays_find(cell->sandbox, cell->workspace.arena, visit, context);
 }
 
 int cell_open_file(const struct cell *cell, const char *path)

@@ -99,7 +99,7 @@ static int walk(struct scan *scan, const char *folder)
         const char *path = arena_printf(scan->workspace->arena, "%s%s%s", folder,
                                         *folder ? "/" : "", item->d_name);
         struct stat status;
-        if (!path_is_clean(path)) {
+        if (!path_is_well_formed(path)) {
             report_path(scan, CELL_BAD_NAME, path);
             continue;
         }

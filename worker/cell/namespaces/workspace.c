@@ -121,6 +121,8 @@ static int attach(const struct sandbox *sandbox, int tree)
     if (setns(sandbox->init, CLONE_NEWNS) < 0)
         return -1;
     int verdict = (int)syscall(SYS_move_mount, tree, "", AT_FDCWD, PATH_WORKSPACE, MOVE_FROM_FD);
+    if (verdict == 0)
+        verdict = confine_mount_aliases();
     int error = errno;
     if (setns(sandbox->factory->home, CLONE_NEWNS) < 0)
         abort();

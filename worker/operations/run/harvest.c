@@ -5,6 +5,10 @@
 #include <sys/stat.h>
 
 #include "common/base/text.h"
+#include "common/protocol/path.h"
+#include "worker/operations/run/readable_names.h"
+
+enum { NAMED_RENAMES = 10, SHOWN_NAME_BYTES = 200 };
 
 /* Who gets room first. */
 enum rank { RANK_PROGRAM, RANK_FOLDER, RANK_STORED, RANK_NEW };
@@ -13,9 +17,11 @@ enum rank { RANK_PROGRAM, RANK_FOLDER, RANK_STORED, RANK_NEW };
 struct written_file {
     struct file file;
     enum rank rank;
+    const char *source; /* its path in the cell */
 };
 
 struct harvest {
+    struct task *task;
     struct arena *arena;
     struct draft *draft;
     const struct cell *cell;
@@ -23,6 +29,8 @@ struct harvest {
     struct value *omitted;
     struct written_file *written;
     size_t count, room;
+    bool has_unreadable_names;
+    size_t renames;
 };
 
 static void omit(struct harvest *harvest, const char *path, const char *reason)
@@ -54,7 +62,9 @@ static void add_written(struct harvest *harvest, const struct cell_file *found)
     };
     harvest->written = arena_extend(harvest->arena, harvest->written, harvest->count,
                                     &harvest->room, sizeof *harvest->written);
-    harvest->written[harvest->count++] = (struct written_file){file, rank_of(harvest, found)};
+    harvest->written[harvest->count++] =
+        (struct written_file){file, rank_of(harvest, found), found->path};
+    harvest->has_unreadable_names |= !path_is_clean(found->path);
 }
 
 static void keep_mode(struct manifest *manifest, const struct cell_file *found)
@@ -99,20 +109,54 @@ static int by_rank(const void *left, const void *right)
                               : manifest_newest_first(&a->file, &b->file);
 }
 
-static int keep(struct harvest *harvest, const struct file *file, struct fault *fault)
+static void make_names_readable(struct harvest *harvest, struct table *renamed)
+{
+    AUTO_READABLE_NAMES struct readable_names names = {&harvest->draft->manifest};
+    for (size_t i = 0; i < harvest->count; i++)
+        readable_names_reserve(&names, harvest->written[i].source);
+    size_t kept = 0;
+    for (size_t i = 0; i < harvest->count; i++) {
+        struct written_file written = harvest->written[i];
+        if (!path_is_clean(written.source)) {
+            if (!(written.file.path = readable_names_choose(&names, written.source))) {
+                omit(harvest, written.source, "bad_name");
+                continue;
+            }
+            table_put(renamed, written.file.path, (void *)written.source);
+        }
+        harvest->written[kept++] = written;
+    }
+    harvest->count = kept;
+}
+
+/* The contents of a renamed folder need no warning of their own. */
+static void announce_rename(struct harvest *harvest, const struct written_file *written)
+{
+    const char *name = path_name(written->source);
+    if (same(name, path_name(written->file.path)) || harvest->renames++ >= NAMED_RENAMES)
+        return;
+    AUTO_BUFFER struct buffer shown = {0};
+    text_escape(&shown, name, strnlen(name, SHOWN_NAME_BYTES), "");
+    task_warn(harvest->task, "the name \"%s\" is not UTF-8, so the %s is kept as \"%s\"",
+              shown.data, written->file.folder ? "folder" : "file", written->file.path);
+}
+
+static int keep(struct harvest *harvest, const struct written_file *written, struct fault *fault)
 {
     struct draft *draft = harvest->draft;
+    const struct file *file = &written->file;
     struct fault refusal;
     if ((file->folder ? draft_check_folder(draft, file->path, &refusal)
                       : draft_check(draft, file->path, file->size, &refusal)) < 0) {
         omit(harvest, file->path, same(refusal.code, "invalid_path") ? "bad_name" : refusal.code);
         return 0;
     }
+    announce_rename(harvest, written);
     if (file->folder) {
         manifest_put(&draft->manifest, file);
         return 0;
     }
-    AUTO_CLOSE int fd = cell_open_file(harvest->cell, file->path);
+    AUTO_CLOSE int fd = cell_open_file(harvest->cell, written->source);
     struct stat status;
     if (fd < 0 || fstat(fd, &status) < 0)
         return FAULT_ERRNO(fault, "sandbox", CELL_UNREADABLE_FORMAT, file->path);
@@ -123,22 +167,28 @@ static int keep(struct harvest *harvest, const struct file *file, struct fault *
     return draft_put(draft, file, &(struct source){.fd = fd, .size = file->size}, fault);
 }
 
-int harvest_changes(struct draft *draft, struct cell *cell, const char *program,
-                    struct value *omitted, struct fault *fault)
+int harvest_changes(struct task *task, struct cell *cell, const char *program,
+                    struct value *omitted, struct table *renamed)
 {
     struct harvest harvest = {
-        .arena = draft->conversation->arena,
-        .draft = draft,
+        .task = task,
+        .arena = task->draft.conversation->arena,
+        .draft = &task->draft,
         .cell = cell,
         .program = program,
         .omitted = omitted,
     };
-    if (cell_report_changes(cell, program, on_change, &harvest, fault) < 0)
+    if (cell_report_changes(cell, program, on_change, &harvest, &task->fault) < 0)
         return -1;
+    if (harvest.has_unreadable_names)
+        make_names_readable(&harvest, renamed);
     if (harvest.count)
         qsort(harvest.written, harvest.count, sizeof *harvest.written, by_rank);
     for (size_t i = 0; i < harvest.count; i++)
-        if (keep(&harvest, &harvest.written[i].file, fault) < 0)
+        if (keep(&harvest, &harvest.written[i], &task->fault) < 0)
             return -1;
+    if (harvest.renames > NAMED_RENAMES)
+        task_warn(task, "%zu more names that are not UTF-8 were changed likewise; list shows them",
+                  harvest.renames - NAMED_RENAMES);
     return 0;
 }

@@ -5,7 +5,7 @@
 /* Leaves room for the other fields of a job that sends the bytes back. */
 enum { MARGIN_BYTES = 64 * 1024 };
 
-int returned_attach(struct task *task, const struct cell *cell)
+int returned_attach(struct task *task, const struct cell *cell, const struct table *renamed)
 {
     if (!value_get_bool(task->job.fields, "return_files", false))
         return 0;
@@ -18,7 +18,8 @@ int returned_attach(struct task *task, const struct cell *cell)
         if (size < 0 || size > room)
             continue;
         AUTO_BUFFER struct buffer bytes = {0};
-        AUTO_CLOSE int fd = cell_open_file(cell, path);
+        const char *source = table_get(renamed, path);
+        AUTO_CLOSE int fd = cell_open_file(cell, source ? source : path);
         if (fd < 0 || io_read_all(fd, &bytes, (size_t)size) < 0)
             return FAULT_ERRNO(&task->fault, "sandbox", CELL_UNREADABLE_FORMAT, path);
         const char *lasting = arena_copy(task->arena, buffer_text(&bytes), bytes.size);

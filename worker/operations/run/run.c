@@ -4,6 +4,8 @@
 #include "common/protocol/event.h"
 #include "worker/operations/run/harvest.h"
 #include "worker/operations/run/launch.h"
+#include "worker/operations/run/lost_files.h"
+#include "worker/operations/run/missing_file.h"
 #include "worker/operations/run/returned.h"
 #include "worker/operations/run/run_result.h"
 #include "worker/operations/run/task_cell.h"
@@ -162,6 +164,24 @@ static void note_for_replay(struct task *task, const struct run_plan *plan,
     value_set(replay, "image", value_get(task->child->image, "id"));
 }
 
+/* Takes in what a program left that ran until it ended or reached a limit. */
+static int collect(struct task *task, const struct run_plan *plan, struct cell *cell,
+                   const struct execution *execution)
+{
+    struct value *omitted = value_get(task->result, "omitted");
+    AUTO_TABLE struct table renamed = {0};
+    if (harvest_changes(task, cell, plan->path, omitted, &renamed) < 0 ||
+        purge_uploads(task, plan) < 0)
+        return -1;
+    /* One that was killed had no chance to clear up. */
+    if (execution->ending == ENDING_EXITED)
+        lost_files_warn(task, cell);
+    if (execution->ending == ENDING_EXITED && execution->number != 0)
+        missing_file_warn(task, value_get_str(task->result, "stderr"));
+    report_files(task, plan, omitted);
+    return returned_attach(task, cell, &renamed);
+}
+
 int handle_run(struct task *task)
 {
     struct run_plan plan = {0};
@@ -185,15 +205,11 @@ int handle_run(struct task *task)
     launch_translate(&launch, &execution);
     run_result_report(task, &launch, &execution, cell);
     value_set_new(task->result, "files", VALUE_LIST);
-    struct value *omitted = value_set_new(task->result, "omitted", VALUE_LIST);
+    value_set_new(task->result, "omitted", VALUE_LIST);
     value_set(task->result, "hidden", plan.visibility.hidden);
     if (execution.ending == ENDING_INTERRUPTED) {
         task_cancel(task);
         return 0;
     }
-    if (harvest_changes(&task->draft, cell, plan.path, omitted, &task->fault) < 0 ||
-        purge_uploads(task, &plan) < 0)
-        return -1;
-    report_files(task, &plan, omitted);
-    return returned_attach(task, cell);
+    return collect(task, &plan, cell, &execution);
 }

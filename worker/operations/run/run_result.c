@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/protocol/event.h"
+#include "worker/operations/run/memory_advice.h"
 
 /* A warm interpreter runs the program itself, and any other cell has a launcher for it. */
 static bool is_interpreted(const struct launch *launch)
@@ -52,8 +53,8 @@ static void report_ending(struct task *task, const struct launch *launch,
         event_set_error(task->result, "out_of_memory",
                         arena_printf(arena,
                                      "the program was stopped at the memory limit of %" PRId64
-                                     " MB, which counts the files it writes; work in smaller parts",
-                                     execution->memory_mb));
+                                     " MB (limits.memory_mb), which counts the files it writes; %s",
+                                     execution->memory_mb, memory_advice_for(task, launch)));
     }
 }
 

@@ -29,9 +29,12 @@ static int show_input(struct visibility *visibility, struct visible_room *left,
     const char *path = manifest_spell(all, given);
     if (same(path, visibility->program))
         return 0;
-    if (!manifest_get(all, path))
-        return FAULT(fault, "not_found", "inputs names \"%s\", which is not in the workspace",
+    if (!manifest_get(all, path)) {
+        fault_format(fault, "not_found", "inputs names \"%s\", which is not in the workspace",
                      path);
+        manifest_offer_near(all, path, true, fault);
+        return -1;
+    }
     size_t first, count = table_add(seen, path) ? manifest_span(all, path, &first) : 0;
     for (size_t i = 0; i < count; i++) {
         const struct file *file = all->files[first + i];

@@ -57,7 +57,28 @@ def _runs_script_in_subfolder() -> bool:
     return os.path.dirname(os.path.abspath(script)).startswith(WORKSPACE + "/")
 
 
+def _retry_across_mounts(name: str) -> None:
+    """Make os.rename or os.replace work between /sandbox and its other names."""
+    plain = getattr(os, name)
+
+    def rename(src: object, dst: object, **folders: "int | None") -> None:
+        try:
+            plain(src, dst, **folders)
+        except OSError as error:
+            from _sandpool_renames import paths_to_retry
+
+            if any(folders.values()) or not (paths := paths_to_retry(error)):
+                raise
+            plain(*paths)
+
+    rename.__module__, rename.__name__, rename.__qualname__ = "os", name, name
+    setattr(os, name, rename)
+    os.supports_dir_fd.add(rename)
+
+
 sys.meta_path.insert(0, AdaptingFinder)
 if _runs_script_in_subfolder():
     # Python has yet to put the script's own folder in front.
     sys.path.insert(0, WORKSPACE)
+_retry_across_mounts("rename")
+_retry_across_mounts("replace")
