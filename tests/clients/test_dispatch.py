@@ -1,7 +1,9 @@
 """What models really send to `dispatch`, and whether its advice works, in Python and in Node."""
 
+import io
 import json
 import re
+import zipfile
 
 import pytest
 import sandpool
@@ -14,13 +16,21 @@ def send(request, pool):
     if request.param == "node":
         project = request.getfixturevalue("sdk_project")
         with dialogue(["node", "dispatch.mjs", pool.url], cwd=project) as ask:
-            yield lambda *call: ask(call)
+            yield lambda *call, **options: ask([*call, options])
         return
     with sandpool.Client(pool.url) as client:
 
-        def in_python(name, tool, arguments):
-            outcome = client.conversation(name).dispatch(tool, json.dumps(arguments))
-            return outcome.text, outcome.is_error
+        def in_python(name, tool, arguments, live=False, **options):
+            chat, output = client.conversation(name), []
+
+            def note(piece):
+                output.append([piece.channel, piece.text])
+                if piece.text == "cancel me\n":
+                    chat.cancel(options["id"])
+
+            on_output = note if live else None
+            outcome = chat.dispatch(tool, json.dumps(arguments), on_output=on_output, **options)
+            return [outcome.text, outcome.is_error, *([output] if live else [])]
 
         yield in_python
 
@@ -105,3 +115,124 @@ def test_following_the_advice_of_a_cut_read_gives_the_whole_file(call, chat, con
             known = "".join(known.splitlines(keepends=True)[: changes["offset"] - 1])
         arguments |= changes
     assert known == content
+
+
+FENCED = [
+    "```python\nprint(42)\n```",
+    "\n \n```\nprint(42)\n```  \n\n",
+    "~~~py\nprint(42)\n~~~~",
+    "````` Python3 title=a.py\nprint(42)\n`````",
+    "  ```python\n  if True:\n      print(42)\n  ```",
+    "\r\n```bash\r\nif true; then\r\n  echo 42\r\nfi\r\n```\r\n",
+    "```{sh}\necho 42\n```",
+    "````python\nprint(len('''\n```\n''') + 37)\n````",
+    "```python\nprint(len('''\n```sh\n```\n''') + 31)\n```",
+]
+
+
+def test_code_that_is_one_fence_runs_in_the_fences_language(call, chat):
+    for code in FENCED:
+        assert call("run_code", code=code) == "Status: ok\nstdout:\n42", code
+    assert "42" in call("run_command", command="```sh\r\necho 42\r\n```")
+    assert "42" in call("run_code", language="shell", code="```python\necho $((6 * 7))\n```")
+    call("run_code", code="```\necho 42\n```", path="a.sh")
+    assert "42" in call("run_code", code="```\n```", path="a.sh")
+    assert chat.download("a.sh") == b"echo 42\n"
+
+
+def test_other_fences_are_left_alone_or_refused(call, send, chat):
+    fence = "```sh\r\nls\r\n```"
+    call("write_file", path="a.md", text=fence)
+    for path, code in {"a.py": f'"""\n{fence}\n"""', "b.py": "~~~1\n"}.items():
+        call("run_code", code=code, path=path)
+        assert chat.download(path) == code.encode()
+    assert chat.download("a.md") == fence.encode()
+    for code in (f"{fence}\n{fence}", f"{fence}\nThis lists them.", "```sh\nls", "```ls```"):
+        text, is_error = send(chat.name, "run_command", {"command": code})
+        assert is_error and "Send the program alone" in text
+
+
+def test_a_slip_that_can_mean_only_one_thing_works(call, send, chat):
+    chat.upload({"a": "x\nx\ny\n", "[b]": ""})
+    assert call("read_file", path="a", offset="3", limit=1.0).endswith("]\ny\n")
+    assert "+z\n+z" in call("edit_file", path="a", old="x", new="z", all="True")
+    assert "42" in call("run_code", language="Python3", code="6 * 7")
+    echo = {"language": "sh", "code": 'printf "<%s>" "$@"'}
+    for args, printed in [("a", "<a>"), ('["a b", "c"]', "<a b><c>"), ([1, 2.5], "<1><2.5>")]:
+        assert call("run_code", **echo, args=args, inputs="[b]").endswith(printed)
+    assert "z" in send(chat.name, "read_file", json.dumps({"path": "a"}))[0]
+
+
+def test_any_other_slip_is_told_what_to_write(send, chat):
+    chat.upload({"a": "x"})
+    for tool, arguments, advice in [
+        ("view_file", {"path": "a", "page": "last"}, "page must be a whole number, such as 2."),
+        ("view_file", {"path": "a", "page": 1.5}, "page must be a whole number"),
+        ("edit_file", {"path": "a", "old": "x", "new": "", "all": "no"}, "true or false"),
+        ("run_command", {"command": ["bash", "-c", "ls"]}, "command must be a string."),
+        ("run_code", {"code": "1", "args": "-n 3"}, "args must be a list of strings, such as"),
+        ("run_code", {"code": "1", "language": "cobol"}, "it has: python"),
+        ("write_file", {"path": "a", "content": "y"}, "content. write_file takes: explain, path"),
+    ]:
+        text, is_error = send(chat.name, tool, arguments)
+        assert is_error and advice in text, text
+    text, is_error = send(chat.name, "read_file", {"path": "a", "start_line": 2, "end": None})
+    assert not is_error and "These arguments were ignored: start_line. read_file takes" in text
+
+
+def test_live_output_comes_while_the_program_runs(send, chat):
+    call = {"command": "echo cancel me >&2; sleep 25"}
+    text, is_error, output = send(chat.name, "run_command", call, live=True, id="live")
+    assert (is_error, output) == (True, [["stderr", "cancel me\n"]])
+    assert text.startswith("Status: cancelled")
+    assert send(chat.name, "list_files", {}, live=True) == ["There are no files.", False, []]
+    for arguments in ({"code": 1}, {"path": "none.py"}):
+        text, is_error, output = send(chat.name, "run_code", arguments, live=True)
+        assert (text.startswith("Status: rejected"), is_error, output) == (True, True, [])
+
+
+def test_a_follower_gets_the_output_or_learns_that_the_call_was_malformed(send, chat, pool):
+    with sandpool.Client(pool.url) as client:
+        follower = client.conversation(chat.name)
+        send(chat.name, "run_command", {"command": "echo a"}, id="good", stream=True)
+        assert [piece.text for piece in follower.job("good")] == ["a\n"]
+        for id, call in {
+            "a": ("run_command", {}),
+            "b": ("dance", {}),
+            "c": ("run_code", []),
+        }.items():
+            job = follower.job(id)
+            assert send(chat.name, *call, id=id, stream=True)[1]
+            with pytest.raises(sandpool.Rejected, match=r"invalid_job.*malformed_tool_call"):
+                job.result()
+    assert not send(chat.name, "run_command", {"command": "true"}, id="a")[1]
+
+
+def test_an_error_of_the_callback_is_not_taken_for_the_calls(chat, pool):
+    with sandpool.Client(pool.url) as client, pytest.raises(sandpool.Rejected, match="not_found"):
+        mine = client.conversation(chat.name)
+        mine.dispatch("run_command", {"command": "echo a"}, on_output=lambda _: mine.read("none"))
+
+
+def counted(text):
+    """How many files the lines of a text name or count."""
+    lines = re.findall(r"^- (?:\S*/: (\d+) )?", text.partition("Warnings:")[0], re.MULTILINE)
+    return sum(int(count or 1) for count in lines)
+
+
+@pytest.mark.parametrize("pattern", ["in/{}.pdf", "in/{}/a.pdf", "{}/a.pdf", "in/part.{}"])
+def test_hundreds_of_files_are_summed_up_by_folder(call, chat, pattern):
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as packed:
+        for name in [*map(pattern.format, range(300)), "notes.txt"]:
+            packed.writestr(name, "")
+    chat.upload({"a.zip": archive.getvalue()})
+    unpacked = call("run_command", command="unzip -q a.zip")
+    assert len(unpacked) < 2000 and counted(unpacked) == 301
+    assert "- notes.txt (" in unpacked
+    assert len(call("run_command", command="true")) < 2000
+    listed = call("list_files")
+    assert len(listed) < 200 and counted(listed) == 302
+    assert "- notes.txt (0 bytes)" in listed
+    if pattern.startswith("in/{}"):
+        assert "- in/: 300 .pdf files, such as in/0" in listed

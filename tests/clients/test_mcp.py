@@ -91,9 +91,11 @@ async def fetch(mcp, uri):
 
 async def chart_a_csv(mcp, chat):
     shared = json.loads((ROOT / "schemas/tools.json").read_text())["tools"]
-    offered = {tool.name: tool.input_schema for tool in (await mcp.list_tools()).tools}
+    offered = {
+        tool.name: set(tool.input_schema["properties"]) for tool in (await mcp.list_tools()).tools
+    }
     assert offered.pop("attach_file")
-    assert offered == {tool["name"]: tool["input_schema"] for tool in shared}
+    assert offered == {tool["name"]: set(tool["input_schema"]["properties"]) for tool in shared}
 
     await call(mcp, "attach_file", path="sales.csv", text=CSV)
     text, link = await call(mcp, "run_code", language="python", code=CHART)

@@ -1,10 +1,11 @@
-"""schemas/tools.json agrees with the wire, the settings and the image that it describes."""
+"""schemas/tools.json agrees with the wire and the image that it describes."""
 
 import json
 import re
 
 import jsonschema
 import pytest
+import sandpool
 
 from support import ROOT
 
@@ -54,41 +55,22 @@ def test_the_arguments_make_a_valid_job_and_leave_the_envelope_to_the_host(tool,
     assert not result["warnings"]
 
 
-@pytest.mark.parametrize(
-    ("name", "phrase"),
-    [
-        *(
-            (name, phrase)
-            for name in ("run_code", "run_command")
-            for phrase in (
-                "{timeout_s} s, {memory_mb} MB of memory, {output_chars:,} characters",
-                "{file_mb} MB a file",
-                "newest {visible_files} files, up to {visible_mb} MB",
-            )
-        ),
-        ("write_file", "up to {write_mb} MB"),
-        ("create_skill", "{skill_mb} MB a skill, {skills} skills"),
-    ],
-)
-def test_the_stated_limits_are_the_defaults(capabilities, name, phrase):
-    limits = capabilities["limits"]
-    stated = phrase.format(**limits, timeout_s=limits["timeout_ms"] // 1000)
-    assert stated in TOOLS[name]["description"]
+def test_the_general_wording_states_no_limit_and_is_what_the_clients_give_without_facts():
+    assert sandpool.tools.definitions() == list(TOOLS.values())
+    wording = json.dumps(TOOLS) + sandpool.tools.system_prompt()
+    assert not re.search(r"\d (s|MB|files|skills)\b|(Python|Node) \d|cannot show", wording)
 
 
 @pytest.mark.parametrize(("language", "label"), [("python", "Python"), ("javascript", "Node")])
-def test_the_stated_libraries_are_in_the_image(capabilities, language, label):
-    version, names = re.search(
-        rf"{label} ([\d.]+) has (.+?)\.(?: |$)", TOOLS["run_code"]["description"]
-    ).groups()
-    actual = capabilities["languages"][language]
-    assert actual["version"].lstrip("v").startswith(version)
-    assert set(re.split(", | and ", names.lower())) <= set(map(str.lower, actual["libraries"]))
+def test_the_usual_libraries_are_in_the_image(capabilities, language, label):
+    names = re.search(rf'{label} usually has (.+?)\.[ "]', json.dumps(TOOLS["run_code"]))[1]
+    actual = capabilities["languages"][language]["libraries"]
+    assert set(re.split(", | and ", names.lower())) <= set(map(str.lower, actual))
 
 
 def test_the_stated_languages_are_those_of_the_pool(capabilities):
     stated = TOOLS["run_code"]["input_schema"]["properties"]["language"]["enum"]
-    assert set(stated) == set(capabilities["languages"])
+    assert set(stated) == {*capabilities["languages"], "typescript"}
 
 
 def test_the_stated_commands_are_in_the_image(chat):

@@ -96,8 +96,9 @@ def compiled(sdk_project):
     return sdk_project
 
 
-def picture_in_messages(request):
-    assert request["tools"] == sandpool.tools.anthropic()
+def picture_in_messages(request, facts):
+    assert request["system"] == sandpool.tools.system_prompt(facts)
+    assert request["tools"] == sandpool.tools.anthropic(facts)
     assert [message["role"] for message in request["messages"]] == ["user", "assistant", "user"]
     seen, failed = request["messages"][-1]["content"]
     assert [(r["tool_use_id"], r["is_error"]) for r in (seen, failed)] == [
@@ -109,16 +110,18 @@ def picture_in_messages(request):
     return "data:{media_type};base64,{data}".format(**image["source"])
 
 
-def picture_in_completions(request):
-    assert request["tools"] == sandpool.tools.openai()
-    _, asked, seen, failed, pictures = request["messages"]
+def picture_in_completions(request, facts):
+    assert request["tools"] == sandpool.tools.openai(facts)
+    system, _, asked, seen, failed, pictures = request["messages"]
+    assert system["content"] == sandpool.tools.system_prompt(facts)
     assert [call["id"] for call in asked["tool_calls"]] == list(CALLS)
     assert seen == {"role": "tool", "tool_call_id": "call-1", "content": SEEN}
     assert (failed["tool_call_id"], pictures["role"]) == ("call-2", "user")
     return pictures["content"][1]["image_url"]["url"]
 
 
-def picture_in_responses(request):
+def picture_in_responses(request, facts):
+    assert request["instructions"] == sandpool.tools.system_prompt(facts)
     assert request["tools"] == [
         {
             "type": "function",
@@ -127,7 +130,7 @@ def picture_in_responses(request):
             "parameters": tool["input_schema"],
             "strict": False,
         }
-        for tool in sandpool.tools.definitions()
+        for tool in sandpool.tools.definitions(facts)
     ]
     assert request["previous_response_id"] == "reply-1"
     assert [item["call_id"] for item in request["input"]] == list(CALLS)
@@ -151,7 +154,7 @@ def test_a_picture_reaches_the_model(request, pool, chat, model, language, api, 
     else:
         command = ["node", request.getfixturevalue("compiled") / "answer.mjs", f"./{api}.mjs"]
     assert execute(*command, pool.url, chat.name, env=model.environment) == ANSWER + "\n"
-    header, data = find_picture(model.requests[1]).split(",")
+    header, data = find_picture(model.requests[1], chat.call("capabilities")).split(",")
     picture = Image.open(io.BytesIO(base64.b64decode(data)))
     assert (header, picture.format) == ("data:image/png;base64", "PNG")
     assert picture.convert("RGB").getpixel((1, 0)) == (255, 0, 0)

@@ -8,7 +8,18 @@ import types
 from pathlib import Path
 from typing import Any, get_args, get_origin, get_type_hints
 
-from .model import DESCRIPTIONS, ROOT, SHARED, TYPES, Field, Json, Mistake, Operation, required
+from .model import (
+    DESCRIPTIONS,
+    ROOT,
+    SHARED,
+    TYPES,
+    Field,
+    Json,
+    Mistake,
+    Operation,
+    SystemPrompt,
+    required,
+)
 
 NAME = re.compile(r"[a-z][a-z0-9]*(_[a-z0-9]+)*")
 RESULT_KEYS = ("by_name", "nullable", "closed", "choices", "typescript_name")
@@ -24,7 +35,7 @@ def _build(kind: Any, value: Any, where: str) -> Any:
     if kind is Any:
         return value
     if isinstance(kind, types.UnionType):
-        fitting = (each for each in get_args(kind) if each is type(value))
+        fitting = (each for each in get_args(kind) if (get_origin(each) or each) is type(value))
         return _build(next(fitting, get_args(kind)[0]), value, where)
     expected = dict if dataclasses.is_dataclass(kind) else get_origin(kind) or kind
     if type(value) is not expected:
@@ -103,12 +114,20 @@ def _check(op: Operation, job: Json, event: Json) -> None:
         op.need(name in required(op.fields), f"clients.positional: {name} is no required field")
 
 
-def _read(path: Path) -> Operation:
+def _read_record(kind: Any, path: Path, **given: str) -> Any:
     try:
-        table = tomllib.loads(path.read_text(encoding="utf-8"))
-        op: Operation = _build_record(Operation, table | {"name": path.stem}, "")
+        return _build_record(kind, tomllib.loads(path.read_text(encoding="utf-8")) | given, "")
     except (ValueError, Mistake) as error:
         raise Mistake(f"{path.relative_to(ROOT)}: {error}") from error
+
+
+def system_prompt() -> SystemPrompt:
+    prompt: SystemPrompt = _read_record(SystemPrompt, SHARED / "system-prompt.toml")
+    return prompt
+
+
+def _read(path: Path) -> Operation:
+    op: Operation = _read_record(Operation, path, name=path.stem)
     _settle(op, op.fields, "fields", in_result=False)
     _settle(op, op.result, "result", in_result=True)
     return op

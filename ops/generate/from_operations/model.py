@@ -11,6 +11,8 @@ NOTICE = "Generated from schemas/operations/ by `make generate`. Do not edit."
 LAST = 1_000_000
 
 Json = dict[str, Any]
+# A plain text, or a template: a list of parts, each a sentence or a list of alternatives.
+Wording = str | list[str | list[str]]
 
 
 class Mistake(Exception):
@@ -130,18 +132,24 @@ class Clients:
 
 @dataclass
 class Argument:
-    description: str
+    description: Wording
     field: str = ""
     required: bool | None = None
+    enum_from: str = ""
     schema: Json | None = None
 
 
 @dataclass
 class Tool:
-    description: str
+    description: Wording
     position: int = LAST
     fixed: Json = field(default_factory=dict)
     arguments: dict[str, Argument] | None = None
+
+
+@dataclass
+class SystemPrompt:
+    text: Wording
 
 
 @dataclass

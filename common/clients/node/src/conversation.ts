@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { type ToolResult, dispatch } from "./dispatch";
+import { type DispatchOptions, type Sender, type ToolResult, dispatch } from "./dispatch";
 import { Rejected } from "./errors";
 import { Following, Sending } from "./exchange";
 import { type Uploads, gather, save } from "./files";
@@ -7,6 +7,7 @@ import { Job, checked } from "./job";
 import { Operations } from "./operations";
 import type { Origin } from "./origin";
 import type { Pool } from "./pool";
+import { type ToolShapes, inShape, tools } from "./tools";
 import type * as t from "./types";
 import { checkName, encodeJob, wireNames } from "./wire";
 
@@ -45,15 +46,7 @@ export class Conversation extends Operations {
   /** Like `run`, but resolves as soon as Redis has the job. */
   async start(code: string | null, options: t.RunOptions = {}): Promise<Job> {
     const language = options.language ?? (options.path ? undefined : "python");
-    const stream = options.stream ?? true;
-    const sending = await this.#send("run", { ...options, code, language, stream });
-    const job = new Job(sending.id, {
-      follow: (onEvent) => sending.follow(onEvent),
-      cancel: () => sending.withdraw(),
-    });
-    // Followed at once, so that it is resent if need be even while nobody awaits it.
-    void job.result();
-    return job;
+    return this.#start({ ...options, code, language, stream: options.stream ?? true });
   }
 
   /** Picks up a job that another process of this tenant sent, while Redis keeps its events. */
@@ -114,11 +107,37 @@ export class Conversation extends Operations {
     return (await this.#done<t.CancelResult>("cancel", { ...options, target })).cancelled;
   }
 
+  /** The tools in a vendor's shape, with what this pool has and allows this tenant. */
+  async tools<S extends keyof ToolShapes>(
+    shape: S,
+    options?: t.CallOptions,
+  ): Promise<ToolShapes[S][]> {
+    return inShape(shape)(await this.#done<t.Capabilities>("capabilities", options));
+  }
+
+  /** A paragraph for the model on what this pool has, and how to check its work. */
+  async systemPrompt(options?: t.CallOptions): Promise<string> {
+    return tools.systemPrompt(await this.#done<t.Capabilities>("capabilities", options));
+  }
+
   /** Carries out a model's tool call. A mistake of the model's is a result with `isError`. */
-  dispatch(name: string, args: unknown, options?: t.CallOptions): Promise<ToolResult> {
-    return dispatch(name, args, (op, fields) =>
-      this.call(op, { ...fields, ...wireNames(options ?? {}) }),
-    );
+  dispatch(name: string, args: unknown, options?: DispatchOptions): Promise<ToolResult> {
+    const sender: Sender = {
+      call: (op, fields) => this.call(op, fields),
+      start: (fields) => this.#start(fields),
+    };
+    return dispatch(sender, name, args, options ?? {});
+  }
+
+  async #start(fields: object): Promise<Job> {
+    const sending = await this.#send("run", fields);
+    const job = new Job(sending.id, {
+      follow: (onEvent) => sending.follow(onEvent),
+      cancel: () => sending.withdraw(),
+    });
+    // Followed at once, so that it is resent if need be even while nobody awaits it.
+    void job.result();
+    return job;
   }
 
   /** For methods that return only a part of the result, and so cannot show a cancellation. */

@@ -1,8 +1,11 @@
 /** A result as text that a model can act on, worded exactly as by the Python client. */
+import { listFiles } from "./file-lists";
 import { OTHER_FIELDS } from "./operations";
 import type * as t from "./types";
 
 const MOST_LINES = 200;
+/** For the files that a call mentions in passing. */
+const FEW_LINES = 20;
 const OMISSIONS: Record<string, string> = {
   too_many: "stored, but not offered to the user: too many files",
   too_large: "not stored: too large",
@@ -17,12 +20,17 @@ function section(title: string, lines: string[] = []): string {
   return lines.length ? [`${title}:`, ...shown].join("\n") : "";
 }
 
-function file({ path, change, size }: { path: string; change?: string; size?: number }): string {
-  return `${path} (${[change, size !== undefined && `${size} bytes`].filter(Boolean).join(", ")})`;
+function files(
+  title: string,
+  entries: { path: string; change?: string; size?: number }[],
+  mostLines: number,
+): string {
+  const listed = entries.map(({ path, change, size }) => ({ path, note: change, size }));
+  return section(title, listFiles(listed, mostLines));
 }
 
-function changes({ files }: Partial<t.ChangeResult>): string {
-  return section("Files changed", files?.map(file));
+function changes(result: Partial<t.ChangeResult>): string {
+  return files("Files changed", result.files ?? [], FEW_LINES);
 }
 
 function run(result: Partial<t.RunResult>): string[] {
@@ -30,15 +38,17 @@ function run(result: Partial<t.RunResult>): string[] {
   const printed = (["stdout", "stderr", "value"] as const).map((name) =>
     result[name] ? `${name}:\n${result[name].replace(/\n$/, "")}` : "",
   );
-  const omitted = result.omitted?.map(
-    ({ path, reason }) => `${path} (${OMISSIONS[reason] ?? reason})`,
-  );
+  const omitted = (result.omitted ?? []).map(({ path, reason }) => ({
+    path,
+    note: OMISSIONS[reason] ?? reason,
+  }));
+  const hidden = (result.hidden ?? []).map((path) => ({ path }));
   return [
     result.status === "ok" ? success : "",
     ...printed,
     changes(result),
-    section("Files omitted", omitted),
-    section("Files hidden from this run (name those it needs in inputs)", result.hidden),
+    section("Files omitted", listFiles(omitted, FEW_LINES)),
+    files("Files hidden from this run (name those it needs in inputs)", hidden, FEW_LINES),
   ];
 }
 
@@ -73,7 +83,7 @@ const WORDING: Record<string, (result: never) => string[]> = {
   read,
   write: (r: t.ChangeResult) => [changes(r) || "The file had that content already."],
   edit: (r: t.EditResult) => [changes(r) || "Nothing changed.", r.diff],
-  list: (r: t.ListResult) => [section("Files", r.files.map(file)) || "There are no files."],
+  list: (r: t.ListResult) => [files("Files", r.files, MOST_LINES) || "There are no files."],
   view: (r: t.ViewResult) => [`The image is ${r.width} x ${r.height} pixels. Pages: ${r.pages}.`],
   skill_list: skills,
   skill_mount: (r: t.SkillResult) => [r.text],

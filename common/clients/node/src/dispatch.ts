@@ -1,9 +1,23 @@
 /** From a model's tool call to a job, and from its result to what the model and the user get. */
+import { setTimeout as sleep } from "node:timers/promises";
+import { ignored, jobFields, parse } from "./arguments";
 import { describe, describeFailure } from "./describe";
-import { InternalError, Rejected } from "./errors";
-import { TOOLS, type Tool } from "./tools";
-import type { FileChange, Fields, Result, StoredFile } from "./types";
-import { isMap } from "./wire";
+import { InternalError, Rejected, SandpoolError } from "./errors";
+import type { Job } from "./job";
+import { toolNamed } from "./tools";
+import type { CallOptions, FileChange, Fields, Output, Result, StoredFile } from "./types";
+import { wireNames } from "./wire";
+
+/** No pool has this operation, so a job that names it is rejected, and changes nothing. */
+const MALFORMED = "malformed_tool_call";
+const NOTICE_MS = 2000;
+
+export interface DispatchOptions extends CallOptions {
+  /** Gets each piece of a run's live output. A promise that it returns is awaited. */
+  onOutput?: (piece: Output) => unknown;
+  /** Publishes a run's live output, for a follower that knows the `id`. */
+  stream?: boolean;
+}
 
 export interface Image {
   data: Buffer;
@@ -29,51 +43,10 @@ export interface ToolResult {
   result: (Result & Fields) | null;
 }
 
-type Call = (op: string, fields: Fields) => Promise<Result & Fields>;
-
-function mistake(message: string): Rejected {
-  return new Rejected("invalid_job", message);
-}
-
-function toolNamed(name: string): Tool {
-  const tool = TOOLS.find((each) => each.name === name);
-  if (tool) return tool;
-  throw mistake(`There is no tool '${name}'. Use: ${TOOLS.map((each) => each.name).join(", ")}.`);
-}
-
-function parsed(args: unknown): Fields {
-  let value = args;
-  try {
-    if (typeof args === "string") value = JSON.parse(args.trim() || "{}");
-  } catch (error) {
-    throw mistake(`The arguments are not valid JSON: ${(error as Error).message}`);
-  }
-  value ??= {};
-  if (!isMap(value)) throw mistake("The arguments must be a JSON object.");
-  return value;
-}
-
-/** White space is something only as a program's input. */
-function isEmpty(name: string, value: unknown): boolean {
-  if (typeof value === "string") return !(name === "stdin" ? value : value.trim());
-  return Array.isArray(value) ? !value.length : (value ?? null) === null;
-}
-
-/**
- * Only what the tool's schema lists is passed on, so a model cannot choose a tenant or an id.
- * Optional arguments that are empty are dropped too, because some models fill in every argument.
- */
-function jobFields(tool: Tool, args: Fields): Fields {
-  const required = tool.input_schema.required.filter((name) => name !== "explain");
-  const missing = required.filter((name) => (args[name] ?? null) === null);
-  if (missing.length) throw mistake(`${tool.name} needs these arguments: ${missing.join(", ")}.`);
-  const given = Object.keys(tool.input_schema.properties).filter(
-    (name) => required.includes(name) || !isEmpty(name, args[name]),
-  );
-  return {
-    ...Object.fromEntries(given.map((name) => [tool.rename[name] ?? name, args[name]])),
-    ...tool.fixed,
-  };
+/** How a conversation sends jobs. */
+export interface Sender {
+  call(op: string, fields: Fields): Promise<Result & Fields>;
+  start(fields: Fields): Promise<Job>;
 }
 
 function attachments({ files = [], revision }: Result & { files?: FileChange[] }): Attachment[] {
@@ -116,12 +89,65 @@ function toolError(error: Rejected | InternalError): ToolResult {
 }
 
 /** Of the client's errors only Unavailable is thrown; the model can act on the others. */
-export async function dispatch(name: string, args: unknown, call: Call): Promise<ToolResult> {
+async function outcome(op: string, answer: Promise<Result>): Promise<ToolResult> {
   try {
-    const tool = toolNamed(name);
-    return toolResult(tool.op, await call(tool.op, jobFields(tool, parsed(args))));
+    return toolResult(op, { ...(await answer) });
   } catch (error) {
     if (error instanceof Rejected || error instanceof InternalError) return toolError(error);
     throw error;
   }
+}
+
+/** The job's own error is left to `outcome`, and so kept apart from one of the callback. */
+async function* output(starting: Promise<Job>): AsyncGenerator<Output> {
+  try {
+    yield* await starting;
+  } catch (error) {
+    if (!(error instanceof SandpoolError)) throw error;
+  }
+}
+
+async function carryOut(
+  sender: Sender,
+  op: string,
+  fields: Fields,
+  { onOutput, stream }: DispatchOptions,
+): Promise<ToolResult> {
+  if (op !== "run" || !(onOutput || stream)) return outcome(op, sender.call(op, fields));
+  const starting = sender.start({ ...fields, stream: true });
+  if (onOutput) for await (const piece of output(starting)) await onOutput(piece);
+  const answer = starting.then((job) => job.result());
+  return outcome(op, answer);
+}
+
+/** Has the pool publish a rejection under the id of a call that could not be sent. */
+async function tellFollowers(sender: Sender, envelope: Fields): Promise<void> {
+  const notice = sender.call(MALFORMED, envelope).catch(() => undefined);
+  await Promise.race([notice, sleep(NOTICE_MS, undefined, { ref: false })]);
+}
+
+export async function dispatch(
+  sender: Sender,
+  name: string,
+  args: unknown,
+  options: DispatchOptions,
+): Promise<ToolResult> {
+  const envelope = wireNames({ ...options, onOutput: null, stream: null });
+  let advice = "";
+  let prepared: [op: string, fields: Fields] | Rejected;
+  try {
+    const tool = toolNamed(name);
+    const given = parse(args);
+    advice = ignored(tool, given);
+    prepared = [tool.op, { ...jobFields(tool, given), ...envelope }];
+  } catch (error) {
+    if (!(error instanceof Rejected)) throw error;
+    prepared = error;
+  }
+  const done =
+    prepared instanceof Rejected
+      ? toolError(prepared)
+      : await carryOut(sender, ...prepared, options);
+  if (!done.result && envelope.id !== undefined) await tellFollowers(sender, envelope);
+  return { ...done, text: [done.text, advice].filter(Boolean).join("\n") };
 }

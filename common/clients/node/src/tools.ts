@@ -1,6 +1,8 @@
 /** The tools to offer a model. `Conversation.dispatch` carries out its calls. */
-import definitions from "./tools.json";
-import type { Fields } from "./types";
+import { Rejected } from "./errors";
+import { type Template, fact, fill } from "./templates";
+import page from "./tools.json";
+import type { Capabilities, Fields } from "./types";
 
 export type InputSchema = {
   type: "object";
@@ -34,25 +36,85 @@ export interface OpenAIResponsesTool {
 
 export type AnthropicTool = Pick<Tool, "name" | "description" | "input_schema">;
 
-export const TOOLS = definitions.tools as unknown as readonly Tool[];
+/** What each name that `Conversation.tools` takes gives a list of. */
+export interface ToolShapes {
+  anthropic: AnthropicTool;
+  openai: OpenAITool;
+  openaiResponses: OpenAIResponsesTool;
+  /** As Python spells it, so that one setting can serve both clients. */
+  openai_responses: OpenAIResponsesTool;
+}
 
+/** One thing in a tool's definition that depends on the pool. */
+type TemplateRow = { tool: string; argument?: string } & (
+  | { description: Template }
+  | { enum_from: string }
+);
+
+const TOOLS = page.tools as unknown as readonly Tool[];
+const TEMPLATES = page.templates as readonly TemplateRow[];
+
+function definition(original: Tool, capabilities: object): Tool {
+  const tool = structuredClone(original);
+  for (const row of TEMPLATES.filter((each) => each.tool === tool.name)) {
+    const target = (row.argument ? tool.input_schema.properties[row.argument] : tool) as Fields;
+    if ("description" in row) {
+      target.description = fill(row.description, capabilities, page.most_characters);
+    } else {
+      const choices = Object.keys(fact(capabilities, row.enum_from) ?? {});
+      if (choices.length) target.enum = choices;
+    }
+  }
+  return tool;
+}
+
+function definitions(capabilities?: Capabilities): Tool[] {
+  return TOOLS.map((tool) => definition(tool, capabilities ?? {}));
+}
+
+/** Given `capabilities`, each describes that pool. Without, what they say holds for any pool. */
 export const tools = {
   /** For OpenAI's Chat Completions API. */
-  openai: (): OpenAITool[] =>
-    structuredClone(TOOLS).map(({ name, description, input_schema }) => ({
+  openai: (capabilities?: Capabilities): OpenAITool[] =>
+    definitions(capabilities).map(({ name, description, input_schema }) => ({
       type: "function",
       function: { name, description, parameters: input_schema },
     })),
 
   /** For OpenAI's Responses API. Strict mode allows no optional arguments. */
-  openaiResponses: (): OpenAIResponsesTool[] =>
-    tools.openai().map((tool) => ({ type: "function", ...tool.function, strict: false })),
+  openaiResponses: (capabilities?: Capabilities): OpenAIResponsesTool[] =>
+    tools
+      .openai(capabilities)
+      .map((tool) => ({ type: "function", ...tool.function, strict: false })),
 
   /** For Anthropic's Messages API. */
-  anthropic: (): AnthropicTool[] =>
-    structuredClone(TOOLS).map(({ name, description, input_schema }) => ({
+  anthropic: (capabilities?: Capabilities): AnthropicTool[] =>
+    definitions(capabilities).map(({ name, description, input_schema }) => ({
       name,
       description,
       input_schema,
     })),
+
+  /** A paragraph that tells a model what it can do here, and how to check its work. */
+  systemPrompt: (capabilities?: Capabilities): string =>
+    fill(page.system_prompt, capabilities ?? {}),
 };
+
+const SHAPES: { [S in keyof ToolShapes]: (capabilities: Capabilities) => ToolShapes[S][] } = {
+  anthropic: tools.anthropic,
+  openai: tools.openai,
+  openaiResponses: tools.openaiResponses,
+  openai_responses: tools.openaiResponses,
+};
+
+export function inShape<S extends keyof ToolShapes>(shape: S): (typeof SHAPES)[S] {
+  if (Object.hasOwn(SHAPES, shape)) return SHAPES[shape];
+  throw new TypeError(`shape must be one of ${Object.keys(SHAPES).join(", ")}; it is ${shape}`);
+}
+
+export function toolNamed(name: string): Tool {
+  const tool = TOOLS.find((each) => each.name === name);
+  if (tool) return tool;
+  const names = TOOLS.map((each) => each.name).join(", ");
+  throw new Rejected("invalid_job", `There is no tool '${name}'. Use: ${names}.`);
+}

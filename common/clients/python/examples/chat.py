@@ -5,7 +5,8 @@ pass this to `answer` in place of `scripted_model`:
 
     def real_model(messages):
         reply = anthropic.Anthropic().messages.create(
-            model=MODEL, max_tokens=4096, tools=sandpool.tools.anthropic(), messages=messages
+            model=MODEL, max_tokens=4096, messages=messages,
+            system=chat.system_prompt(), tools=chat.tools("anthropic"),
         )
         return [block.model_dump(exclude_none=True) for block in reply.content]
 

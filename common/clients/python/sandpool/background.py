@@ -1,6 +1,7 @@
 """The thread on which the blocking client runs the asyncio one."""
 
 import asyncio
+import concurrent.futures
 import functools
 import os
 import selectors
@@ -24,7 +25,7 @@ class _Background:
         self._lock = threading.Lock()
         self._loop: asyncio.AbstractEventLoop | None = None
 
-    def wait(self, work: Coroutine[Any, Any, T]) -> T:
+    def start(self, work: Coroutine[Any, Any, T]) -> concurrent.futures.Future[T]:
         with self._lock:
             if self._loop is None:
                 # Unlike epoll, poll has no state that a forked child could change for its parent.
@@ -33,7 +34,10 @@ class _Background:
                 threading.Thread(
                     target=self._loop.run_forever, name="sandpool", daemon=True
                 ).start()
-        future = asyncio.run_coroutine_threadsafe(work, self._loop)
+        return asyncio.run_coroutine_threadsafe(work, self._loop)
+
+    def wait(self, work: Coroutine[Any, Any, T]) -> T:
+        future = self.start(work)
         try:
             return future.result()
         finally:

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+import queue
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 from .background import background, blocking
 from .blocking_operations import Operations
 from .client import AsyncClient, ClientOptions
 from .conversation import AsyncConversation, RunOptions
+from .dispatch import DispatchOptions, OnOutput
 from .job import AsyncJob
+from .presentation import ToolResult
 from .results import Output
 
 if TYPE_CHECKING:
@@ -55,6 +58,31 @@ class Conversation(Operations):
 
         return Job(background.wait(pick_up()))
 
+    def dispatch(
+        self,
+        name: str,
+        arguments: Mapping[str, Any] | str | None = None,
+        *,
+        on_output: OnOutput | None = None,
+        **options: Unpack[DispatchOptions],
+    ) -> ToolResult:
+        """Carry out a model's tool call. Only Unavailable is raised; the rest is for the model.
+
+        `on_output` gets each piece of a run's live output, on the caller's thread.
+        """
+        if on_output is None:
+            return background.wait(self._inner.dispatch(name, arguments, **options))
+        pieces: queue.SimpleQueue[Output | None] = queue.SimpleQueue()
+        work = self._inner.dispatch(name, arguments, on_output=pieces.put, **options)
+        future = background.start(work)
+        future.add_done_callback(lambda _: pieces.put(None))
+        try:
+            while piece := pieces.get():
+                on_output(piece)
+            return future.result()
+        finally:
+            future.cancel()
+
     call = blocking(AsyncConversation.call)
     run = blocking(AsyncConversation.run)
     upload = blocking(AsyncConversation.upload)
@@ -63,7 +91,8 @@ class Conversation(Operations):
     list = blocking(AsyncConversation.list)
     skill_list = blocking(AsyncConversation.skill_list)
     cancel = blocking(AsyncConversation.cancel)
-    dispatch = blocking(AsyncConversation.dispatch)
+    tools = blocking(AsyncConversation.tools)
+    system_prompt = blocking(AsyncConversation.system_prompt)
 
 
 class Client:

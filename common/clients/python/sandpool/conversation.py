@@ -13,15 +13,16 @@ from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from . import tools
 from .delivery import Origin, Pickup, Sending
+from .dispatch import DispatchOptions, OnOutput, dispatch
 from .envelope import Envelope
-from .errors import InternalError, Rejected
+from .errors import Rejected
 from .job import AsyncJob
 from .operations import AsyncOperations
 from .pool import Pool
-from .presentation import ToolResult, present, present_error
+from .presentation import ToolResult
 from .results import FileEntry, Result
+from .tools import Shape, in_shape, system_prompt
 from .wire import check_name, encode_job, tenant_name
 
 if TYPE_CHECKING:
@@ -149,19 +150,27 @@ class AsyncConversation(AsyncOperations):
         """Withdraw the job with this id, and return whether that came in time."""
         return bool((await self.call("cancel", target=target, **envelope)).get("cancelled"))
 
+    async def tools(self, shape: Shape, **envelope: Unpack[Envelope]) -> builtins.list[Any]:
+        """Return the tools in a vendor's shape, with what this pool has and allows this tenant."""
+        return in_shape(shape)(_completed(await self.call("capabilities", **envelope)))
+
+    async def system_prompt(self, **envelope: Unpack[Envelope]) -> str:
+        """Return a paragraph for the model on what this pool has, and how to check its work."""
+        return system_prompt(_completed(await self.call("capabilities", **envelope)))
+
     async def dispatch(
         self,
         name: str,
         arguments: Mapping[str, Any] | str | None = None,
-        **envelope: Unpack[Envelope],
+        *,
+        on_output: OnOutput | None = None,
+        **options: Unpack[DispatchOptions],
     ) -> ToolResult:
-        """Carry out a model's tool call. Only Unavailable is raised; the rest is for the model."""
-        try:
-            op, fields = tools.job_for(name, arguments)
-            fields |= {key: value for key, value in envelope.items() if value is not None}
-            return present(op, await self.call(op, **fields))
-        except (Rejected, InternalError) as error:
-            return present_error(error)
+        """Carry out a model's tool call. Only Unavailable is raised; the rest is for the model.
+
+        `on_output` gets each piece of a run's live output, and may be a coroutine function.
+        """
+        return await dispatch(self._send, name, arguments, on_output, options)
 
     def _send(self, op: str, fields: Mapping[str, Any]) -> AsyncJob:
         fresh = fields.get("id") is None

@@ -6,10 +6,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .errors import SandpoolError
+from .file_lists import Listed, list_files
 from .operation_fields import OTHER_FIELDS
 from .results import FileEntry, Result
 
 _MOST_LINES = 200
+# For the files that a call mentions in passing.
+_FEW_LINES = 20
 _OMISSIONS = {
     "too_many": "stored, but not offered to the user: too many files",
     "too_large": "not stored: too large",
@@ -60,13 +63,13 @@ def _section(title: str, lines: Sequence[str]) -> str:
     return "\n".join([f"{title}:", *shown, *rest]) if lines else ""
 
 
-def _describe(entry: FileEntry) -> str:
-    facts = [entry.get("change"), f"{entry['size']} bytes" if "size" in entry else None]
-    return f"{entry['path']} ({', '.join(filter(None, facts))})"
+def _files(title: str, entries: Sequence[FileEntry], most_lines: int) -> str:
+    files = [Listed(e["path"], e.get("change", ""), e.get("size")) for e in entries]
+    return _section(title, list_files(files, most_lines))
 
 
 def _changes(result: Result) -> str:
-    return _section("Files changed", [_describe(entry) for entry in result.files])
+    return _files("Files changed", result.files, _FEW_LINES)
 
 
 def _run(result: Result) -> Iterator[str]:
@@ -76,9 +79,10 @@ def _run(result: Result) -> Iterator[str]:
         if text := result.get(name):
             yield f"{name}:\n" + text.removesuffix("\n")
     yield _changes(result)
-    omitted = [f"{e['path']} ({_OMISSIONS.get(e['reason'], e['reason'])})" for e in result.omitted]
-    yield _section("Files omitted", omitted)
-    yield _section("Files hidden from this run (name those it needs in inputs)", result.hidden)
+    omitted = [Listed(e["path"], _OMISSIONS.get(e["reason"], e["reason"])) for e in result.omitted]
+    yield _section("Files omitted", list_files(omitted, _FEW_LINES))
+    hidden = list_files([Listed(path) for path in result.hidden], _FEW_LINES)
+    yield _section("Files hidden from this run (name those it needs in inputs)", hidden)
 
 
 def _read(result: Result) -> Iterator[str]:
@@ -113,7 +117,7 @@ _WORDING: dict[str, Callable[[Result], Iterator[str] | list[str]]] = {
     "read": _read,
     "write": lambda r: [_changes(r) or "The file had that content already."],
     "edit": lambda r: [_changes(r) or "Nothing changed.", r.diff],
-    "list": lambda r: [_section("Files", [_describe(e) for e in r.files]) or "There are no files."],
+    "list": lambda r: [_files("Files", r.files, _MOST_LINES) or "There are no files."],
     "view": lambda r: [f"The image is {r.width} x {r.height} pixels. Pages: {r.pages}."],
     "skill_list": lambda r: [_skills(r)],
     "skill_mount": lambda r: [r.text],
@@ -121,7 +125,8 @@ _WORDING: dict[str, Callable[[Result], Iterator[str] | list[str]]] = {
 }
 
 
-def present(op: str, result: Result) -> ToolResult:
+def present(op: str, result: Result, advice: str = "") -> ToolResult:
+    """`advice` is the client's own remark on the call."""
     parts = []
     if error := result.error:
         parts.append(f"Status: {result.status} ({error['code']}). {error['message']}")
@@ -129,7 +134,7 @@ def present(op: str, result: Result) -> ToolResult:
         parts += _WORDING[op](result) if op in _WORDING else _plainly(op, result)
     parts.append(_section("Warnings", result.warnings))
     return ToolResult(
-        text="\n".join(filter(None, parts)),
+        text="\n".join(filter(None, [*parts, advice])),
         is_error=not result.ok,
         explain=result.explain,
         diff=result.diff or None,
@@ -143,7 +148,8 @@ def present(op: str, result: Result) -> ToolResult:
     )
 
 
-def present_error(error: SandpoolError) -> ToolResult:
+def present_error(error: SandpoolError, advice: str = "") -> ToolResult:
     answer: Mapping[str, Any] = error.result or {}
-    text = f"Status: {answer.get('status', 'rejected')} ({error.code}). {error.message}"
+    status = f"Status: {answer.get('status', 'rejected')} ({error.code}). {error.message}"
+    text = "\n".join(filter(None, [status, advice]))
     return ToolResult(text, is_error=True, explain=answer.get("explain"), result=error.result)

@@ -1,28 +1,51 @@
-"""The tools to offer a model, and how their calls become jobs."""
+"""The tools to offer a model, and how their calls become jobs.
+
+Given the result of `capabilities`, each function here describes that pool. Without it, what they
+say holds for any pool.
+"""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from importlib import resources
-from typing import Any
+from typing import Any, Literal
 
+from .arguments import job_fields, parse
 from .errors import Rejected
+from .templates import fact, fill
 
-_DEFINITIONS = resources.files(__package__).joinpath("tools.json").read_text(encoding="utf-8")
+Shape = Literal["anthropic", "openai", "openai_responses"]
+Capabilities = Mapping[str, Any]
+
+_FILE = resources.files(__package__).joinpath("tools.json").read_text(encoding="utf-8")
 
 
-def definitions() -> list[dict[str, Any]]:
-    """Return a copy of the tools as schemas/tools.json has them."""
-    return list(json.loads(_DEFINITIONS)["tools"])
+def definitions(capabilities: Capabilities | None = None) -> list[dict[str, Any]]:
+    """Return a copy of the tools in the shape that schemas/tools.json has."""
+    page, facts = json.loads(_FILE), capabilities or {}
+    tools = {tool["name"]: tool for tool in page["tools"]}
+    for row in page["templates"]:
+        tool = tools[row["tool"]]
+        target = tool["input_schema"]["properties"][row["argument"]] if "argument" in row else tool
+        if "description" in row:
+            target["description"] = fill(row["description"], facts, page["most_characters"])
+        elif choices := fact(facts, row["enum_from"]):
+            target["enum"] = list(choices)
+    return list(tools.values())
+
+
+def system_prompt(capabilities: Capabilities | None = None) -> str:
+    """Return a paragraph that tells a model what it can do here, and how to check its work."""
+    return fill(json.loads(_FILE)["system_prompt"], capabilities or {})
 
 
 # These are lists of Any, because a type checker takes no plain dict for an SDK's TypedDict.
-def anthropic() -> list[Any]:
+def anthropic(capabilities: Capabilities | None = None) -> list[Any]:
     """Return the tools for Anthropic's Messages API."""
     keys = ("name", "description", "input_schema")
-    return [{key: tool[key] for key in keys} for tool in definitions()]
+    return [{key: tool[key] for key in keys} for tool in definitions(capabilities)]
 
 
-def openai() -> list[Any]:
+def openai(capabilities: Capabilities | None = None) -> list[Any]:
     """Return the tools for OpenAI's Chat Completions API."""
     return [
         {
@@ -33,53 +56,35 @@ def openai() -> list[Any]:
                 "parameters": tool["input_schema"],
             },
         }
-        for tool in definitions()
+        for tool in definitions(capabilities)
     ]
 
 
-def openai_responses() -> list[Any]:
+def openai_responses(capabilities: Capabilities | None = None) -> list[Any]:
     """Return the tools for OpenAI's Responses API. Strict mode allows no optional arguments."""
-    return [{"type": "function", **tool["function"], "strict": False} for tool in openai()]
+    return [
+        {"type": "function", **tool["function"], "strict": False} for tool in openai(capabilities)
+    ]
 
 
+_SHAPES = {"anthropic": anthropic, "openai": openai, "openai_responses": openai_responses}
 _BY_NAME = {tool["name"]: tool for tool in definitions()}
 
 
-def _parse(arguments: object) -> Mapping[str, Any]:
-    if isinstance(arguments, str):
-        try:
-            arguments = json.loads(arguments.strip() or "{}")
-        except (ValueError, RecursionError) as error:
-            raise Rejected("invalid_job", f"The arguments are not valid JSON: {error}") from error
-    if arguments is not None and not isinstance(arguments, Mapping):
-        raise Rejected("invalid_job", "The arguments must be a JSON object.")
-    return arguments or {}
+def in_shape(shape: Shape) -> Callable[[Capabilities], list[Any]]:
+    """Return the function above that has this name."""
+    if shape not in _SHAPES:
+        raise ValueError(f"shape must be one of {', '.join(_SHAPES)}; it is {shape!r}")
+    return _SHAPES[shape]
 
 
-def _is_empty(name: str, value: object) -> bool:
-    """White space is something only as a program's input."""
-    if isinstance(value, str) and name != "stdin":
-        return not value.strip()
-    return value in (None, "", [])
+def named(name: str) -> Mapping[str, Any]:
+    if not isinstance(name, str) or name not in _BY_NAME:
+        raise Rejected("invalid_job", f"There is no tool {name!r}. Use: {', '.join(_BY_NAME)}.")
+    return _BY_NAME[name]
 
 
 def job_for(name: str, arguments: object) -> tuple[str, dict[str, Any]]:
-    """Return a call's operation and fields.
-
-    Arguments that its schema lacks are dropped. So are optional ones that are empty, because some
-    models fill in every argument.
-    """
-    if not isinstance(name, str) or name not in _BY_NAME:
-        raise Rejected("invalid_job", f"There is no tool {name!r}. Use: {', '.join(_BY_NAME)}.")
-    tool, given = _BY_NAME[name], _parse(arguments)
-    schema = tool["input_schema"]
-    # A forgotten explanation is not worth another turn of the model.
-    required = [key for key in schema["required"] if key != "explain"]
-    if missing := [key for key in required if given.get(key) is None]:
-        raise Rejected("invalid_job", f"{name} needs these arguments: {', '.join(missing)}.")
-    fields = {
-        tool["rename"].get(key, key): given[key]
-        for key in schema["properties"]
-        if key in required or not _is_empty(key, given.get(key))
-    }
-    return tool["op"], fields | tool["fixed"]
+    """Return a call's operation and fields, or raise Rejected with advice for the model."""
+    tool = named(name)
+    return tool["op"], job_fields(tool, parse(arguments))

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import itertools
 import uuid
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from typing import Any
@@ -9,7 +10,8 @@ from typing import Any
 import anyio
 from mcp import types
 
-from sandpool import AsyncConversation, SandpoolError, ToolResult, Unavailable, tools
+from sandpool import AsyncConversation, SandpoolError, ToolResult, Unavailable
+from sandpool.dispatch import OnOutput
 from sandpool.mcp import content, files
 from sandpool.mcp.host import Host
 from sandpool.presentation import present, present_error
@@ -31,12 +33,11 @@ async def call_tool(
     """Every failure becomes a result, because that is what a host shows its model."""
     job_id = uuid.uuid4().hex
     try:
-        if name == files.ATTACH_FILE.name:
+        if name == files.ATTACH_FILE:
             work = _attach(chat, job_id, arguments)
-        elif name in RUN_TOOLS and progress:
-            work = _run_live(chat, job_id, name, arguments, progress)
         else:
-            work = chat.dispatch(name, arguments, id=job_id)
+            on_output = _reporter(progress) if progress else None
+            work = chat.dispatch(name, arguments, on_output=on_output, id=job_id)
         async with _withdrawn_if_cancelled(chat, job_id):
             return content.result(await work, host)
     except Unavailable as error:
@@ -61,23 +62,11 @@ async def _attach(chat: AsyncConversation, job_id: str, arguments: Mapping[str, 
     return present("write", result)
 
 
-async def _run_live(
-    chat: AsyncConversation,
-    job_id: str,
-    name: str,
-    arguments: Mapping[str, Any],
-    progress: Progress,
-) -> ToolResult:
-    op, fields = tools.job_for(name, arguments)
-    job = await chat.start(**fields, id=job_id)
-    try:
-        count = 0
-        async for piece in job:
-            count += 1
-            await progress(count, None, _RETRY_NOTE if piece.channel == "retry" else piece.text)
-        return present(op, await job.result())
-    finally:
-        job._abandon()  # Or a job that a full queue holds back would be sent after its cancel.
+def _reporter(progress: Progress) -> OnOutput:
+    count = itertools.count(1)
+    return lambda piece: progress(
+        next(count), None, _RETRY_NOTE if piece.channel == "retry" else piece.text
+    )
 
 
 def _failure(text: str) -> types.CallToolResult:

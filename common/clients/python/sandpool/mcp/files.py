@@ -10,6 +10,8 @@ from mcp import types
 
 from sandpool import AsyncConversation, FileEntry, Rejected
 from sandpool.mcp.host import Host, size_of
+from sandpool.templates import fill
+from sandpool.tools import Capabilities
 
 Contents = types.TextResourceContents | types.BlobResourceContents
 
@@ -26,26 +28,31 @@ TEMPLATE = types.ResourceTemplate(
     ),
 )
 
-ATTACH_FILE = types.Tool(
-    name="attach_file",
-    description=(
+ATTACH_FILE = "attach_file"
+_ATTACH_DESCRIPTION = [
+    [
         "Put a file from the user into this conversation's workspace, in place of any at that "
-        "path, so that the other tools can use it. Give its content as text or as base64, not "
-        "both. The default limit is 25 MB. For text that you compose yourself, use write_file."
-    ),
-    input_schema={
-        "type": "object",
-        "properties": {
-            "explain": {"type": "string", "description": "One short sentence for the user."},
-            "path": {"type": "string", "description": "Where to store it, e.g. sales.csv."},
-            "text": {"type": "string", "description": "The content of a text file."},
-            "base64": {"type": "string", "description": "The content of any file, in base64."},
-        },
-        "required": ["path"],
-        "additionalProperties": False,
+        "path, so that the other tools can use it. Give its content as text or as base64, not both."
+    ],
+    ["A file over {limits.file_mb} MB is refused."],
+    ["For text that you compose yourself, use write_file."],
+]
+_ATTACH_SCHEMA = {
+    "type": "object",
+    "properties": {
+        "explain": {"type": "string", "description": "One short sentence for the user."},
+        "path": {"type": "string", "description": "Where to store it, e.g. sales.csv."},
+        "text": {"type": "string", "description": "The content of a text file."},
+        "base64": {"type": "string", "description": "The content of any file, in base64."},
     },
-    annotations=types.ToolAnnotations(read_only_hint=False, open_world_hint=False),
-)
+    "required": ["path"],
+    "additionalProperties": False,
+}
+
+
+def attach_tool(capabilities: Capabilities) -> dict[str, object]:
+    description = fill(_ATTACH_DESCRIPTION, capabilities)
+    return {"name": ATTACH_FILE, "description": description, "input_schema": _ATTACH_SCHEMA}
 
 
 def uri(path: str, revision: int | None = None) -> str:

@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any
 
+import anyio
 from mcp import MCPError, types
 from mcp.server import Server, ServerRequestContext
 from starlette.datastructures import Headers
@@ -18,10 +19,9 @@ Context = ServerRequestContext[Any]
 # The most that the TypeScript SDK reads over stdio, unless its user says otherwise.
 STDIO_MESSAGE_MB = 10
 _READ_ONLY = frozenset({"read_file", "list_files", "view_file", "list_skills"})
-_INSTRUCTIONS = (
-    "These tools run code without a network on this conversation's own files, which last from "
-    "call to call. Files that they write come back as resources for the user."
-)
+_INSTRUCTIONS = f"{tools.system_prompt()} Files that the tools write come back as resources."
+# How long the list of tools waits for the pool. Hosts give up on a server that is slow to start.
+_CAPABILITIES_S = 3
 
 
 def build_server(
@@ -31,6 +31,8 @@ def build_server(
     return Server(
         "sandpool",
         instructions=_INSTRUCTIONS,
+        # No argument travels in a header. Unless told so, the SDK lists the tools for every call.
+        get_tool_input_schema=lambda name: None,
         on_list_tools=handlers.list_tools,
         on_call_tool=handlers.call_tool,
         on_list_resources=handlers.list_resources,
@@ -42,6 +44,13 @@ def build_server(
 def _describe(tool: dict[str, Any]) -> types.Tool:
     hints = types.ToolAnnotations(read_only_hint=tool["name"] in _READ_ONLY, open_world_hint=False)
     return types.Tool(**tool, annotations=hints)
+
+
+async def _capabilities(chat: AsyncConversation) -> tools.Capabilities:
+    """Without an answer no fact is known, and the tools then say what holds for any pool."""
+    with anyio.move_on_after(_CAPABILITIES_S), contextlib.suppress(SandpoolError):
+        return await chat.call("capabilities")
+    return {}
 
 
 @contextlib.contextmanager
@@ -58,10 +67,11 @@ class _Handlers:
         self._client = client
         self._scope = scope
         self._message_mb = message_mb
-        self._tools = [*map(_describe, tools.anthropic()), files.ATTACH_FILE]
 
     async def list_tools(self, context: Context, params: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=self._tools)
+        capabilities = await _capabilities(self._conversation(context))
+        offered = [*tools.anthropic(capabilities), files.attach_tool(capabilities)]
+        return types.ListToolsResult(tools=[_describe(tool) for tool in offered])
 
     async def call_tool(
         self, context: Context, params: types.CallToolRequestParams

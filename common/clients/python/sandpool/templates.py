@@ -1,0 +1,59 @@
+"""Fills a pool's facts into a text. schemas/operations/README.md has the rules."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+Template = Sequence[Sequence[str]]
+
+_PLACE = re.compile(r"\{(\??)([^{}]+)\}")
+_NOTHING: tuple[object, ...] = (None, "", [], {})
+
+
+def fact(capabilities: Mapping[str, Any], path: str) -> Any:
+    """Return the value at a path such as `limits.memory_mb`, or None."""
+    value: Any = capabilities
+    for key in path.split("."):
+        value = value.get(key) if isinstance(value, Mapping) else None
+    return value
+
+
+def fill(template: Template, capabilities: Mapping[str, Any], room: int | None = None) -> str:
+    """Return the text, with its lists of names shortened until it has at most `room` characters."""
+    sentences = [
+        next((text for text in part if _is_known(text, capabilities)), "") for part in template
+    ]
+    text = _join(sentences, capabilities, None)
+    if room is not None:
+        most_names = room // len("a, ")
+        while len(text) > room and most_names > 0:
+            text = _join(sentences, capabilities, most_names)
+            most_names -= 1
+    return text
+
+
+def _is_known(sentence: str, capabilities: Mapping[str, Any]) -> bool:
+    return all(
+        fact(capabilities, path) not in ((None,) if is_condition else _NOTHING)
+        for is_condition, path in _PLACE.findall(sentence)
+    )
+
+
+def _join(sentences: list[str], capabilities: Mapping[str, Any], most_names: int | None) -> str:
+    def replace(place: re.Match[str]) -> str:
+        return "" if place[1] else _spell(place[2], fact(capabilities, place[2]), most_names)
+
+    return " ".join(filter(None, (_PLACE.sub(replace, sentence) for sentence in sentences)))
+
+
+def _spell(path: str, value: Any, most_names: int | None) -> str:
+    if isinstance(value, Mapping | list):
+        names = list(value)[:most_names]
+        if len(names) < len(value):
+            names.append(f"{len(value) - len(names)} more")
+        return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+    if not isinstance(value, int):
+        return str(value)
+    if path.endswith("_ms"):
+        return f"{value:,} ms" if value % 1000 else f"{value // 1000:,} s"
+    return f"{value:,}"
