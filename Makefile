@@ -40,7 +40,8 @@ BUILD_ALL = $(MAKE) --no-print-directory -j$(shell nproc)
 setup:
 	@ops/setup
 
-demo: setup
+demo:
+	@ops/setup --no-tests
 	@$(BUILD_ALL) all
 	@SANDPOOL_BUILD=$(BUILD) ops/demo/run
 

@@ -40,15 +40,17 @@ as_root() {
     sudo --preserve-env="$kept" -- "$@"
 }
 
-# Prints sources.list lines for Debian 12 on the mirrors that the host uses for Debian's own
-# archive. Prints nothing on a host that uses none, such as Ubuntu.
+# host_apt_sources RELEASE...: prints sources.list lines for the mirrors that the host uses for
+# Debian's own archive. A host that uses none, such as Ubuntu, gets Debian's default mirror.
 host_apt_sources() {
-    local options="[signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]" main security
+    local options="[signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]" main security release
     main=$(host_apt_mirror Debian)
     security=$(host_apt_mirror Debian-Security)
-    [[ -n $main ]] || return 0
-    echo "deb $options $main bookworm main"
-    [[ -z $security ]] || echo "deb $options $security bookworm-security main"
+    [[ -n $main ]] || main=http://deb.debian.org/debian security=http://deb.debian.org/debian-security
+    for release; do
+        echo "deb $options $main $release main"
+        [[ -z $security ]] || echo "deb $options $security $release-security main"
+    done
 }
 
 # host_apt_mirror LABEL: the first source whose release file has Debian's origin and that label.

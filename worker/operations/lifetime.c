@@ -3,6 +3,7 @@
 
 #include "common/base/log.h"
 #include "worker/operations/task/handle.h"
+#include "worker/runtimes/image.h"
 #include "worker/store/erase.h"
 #include "worker/store/tenants.h"
 
@@ -25,8 +26,7 @@ int handle_capabilities(struct task *task)
     const struct settings *settings = task->child->settings;
     struct value *result = task->result;
     value_set_str(result, "version", SANDPOOL_VERSION);
-    value_set(result, "image", value_get(task->child->image, "id"));
-    value_set(result, "languages", value_get(task->child->image, "languages"));
+    image_report(task->child->image, result);
     value_set(result, "limits", settings_describe(task->arena, settings, "limits."));
     value_set_str(result, "timezone", settings->timezone);
     struct value *names = value_set_new(result, "operations", VALUE_LIST);

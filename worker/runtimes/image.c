@@ -25,3 +25,22 @@ struct value *image_describe(struct arena *arena, const struct settings *setting
     }
     return json_decode(arena, buffer_text(&text), text.size, fault);
 }
+
+void image_report(const struct value *image, struct value *result)
+{
+    static const struct {
+        const char *name;
+        enum value_type type; /* of the empty value, for an image that does not have the field */
+    } fields[] = {{"languages", VALUE_MAP},
+                  {"programs", VALUE_MAP},
+                  {"ocr_languages", VALUE_LIST},
+                  {"without", VALUE_LIST}};
+    value_set(result, "image", value_get(image, "id"));
+    for (size_t i = 0; i < COUNT_OF(fields); i++) {
+        struct value *field = value_get(image, fields[i].name);
+        if (field)
+            value_set(result, fields[i].name, field);
+        else
+            value_set_new(result, fields[i].name, fields[i].type);
+    }
+}

@@ -12,6 +12,7 @@ static const struct language languages[] = {
     {"python", "py python3", "py", "snippet.py", NULL},
     {"shell", "bash sh", "sh bash", "snippet.sh", "bash"},
     {"javascript", "js node nodejs", "js mjs cjs", "snippet.js", LAUNCHER("javascript")},
+    {"typescript", "ts", "ts mts cts", "snippet.ts", LAUNCHER("javascript")},
     {"java", "", "java", "snippet.java", LAUNCHER("java")},
     {"cpp", "c++ cxx", "cpp cc cxx", "snippet.cpp", LAUNCHER("cpp")},
     {"go", "golang", "go", "snippet.go", LAUNCHER("go")},

@@ -144,6 +144,8 @@ void show_capabilities(struct buffer *out, const struct value *result)
                  value_get(value_at(languages, i), "version"));
         add_pairs(out, value_get(value_at(languages, i), "libraries"));
     }
+    buffer_add_text(out, "programs\n");
+    add_pairs(out, value_get(result, "programs"));
     buffer_add_text(out, "limits\n");
     add_pairs(out, value_get(result, "limits"));
 }

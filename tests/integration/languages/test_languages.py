@@ -1,4 +1,4 @@
-"""What all eight languages share, and an image that has only some of them.
+"""What all the languages share, and an image that has only some of them.
 
 Each language has one program in every_language/. It prints GREETING with no newline and no flush,
 then does what its first argument says: copy, fail, spin or hoard. A fixture sends a job in every
@@ -34,6 +34,7 @@ LANGUAGES = {
     "python": Language("py", ("py", "python3"), "print(1)\n\nx = = 2\n"),
     "shell": Language("sh", ("bash", "sh"), None),
     "javascript": Language("js", ("js", "node", "nodejs"), "console.log(1);\n\nlet x = = 2;\n"),
+    "typescript": Language("ts", ("ts",), "console.log(1);\n\nlet x: number = = 2;\n"),
     "java": Language(
         "java",
         (),

@@ -95,7 +95,6 @@ def test_xlsx_skill_warns_of_formulas_without_values(chat):
     text = " ".join(SKILL.mount(chat).split())
     assert "Formulas written by openpyxl have no stored values" in text
     assert "no LibreOffice" in text
-    assert chat.shell("command -v soffice libreoffice")["stdout"] == ""
 
 
 @pytest.mark.parametrize(

@@ -1,19 +1,25 @@
-// Makes `import` on Node 18 accept the image's libraries, and ES modules in .js files.
+// Makes `import` on Node 20 accept the image's libraries, TypeScript, and ES modules in .js files.
 //
 // The public loader hooks start a thread, which costs as much as starting Node again, so this
-// extends the internal loader. Debian 12 keeps Node at 18, and the tests cover each use.
+// extends the internal loader. Debian 13 keeps Node at 20, and the tests cover each use.
 "use strict";
 
 const fs = require("fs");
 const Module = require("module");
 const { fileURLToPath } = require("url");
-const loaders = require("internal/process/esm_loader");
+const { getOrInitializeCascadedLoader } = require("internal/modules/esm/loader");
+const { runEntryPointWithESMLoader } = require("internal/modules/run_main");
 const { needsModule } = require("./syntax.cjs");
+const { isTypeScript, spellings, transpile } = require("./typescript.cjs");
 
 const LIBRARY = "sandpool:";
 const requireShared = Module.createRequire("/");
 /** @type {Map<string, string>} sources by URL, which stand in for the file's */
 const programs = new Map();
+
+function readText(file) {
+  return fs.readFileSync(file, "utf8").replace(/^\uFEFF/, "");
+}
 
 function isLibrary(specifier) {
   return Object.hasOwn(requireShared("/usr/local/lib/node/package.json").dependencies, specifier);
@@ -34,11 +40,21 @@ function librarySource(name) {
     ${exported.join("\n")}`;
 }
 
+/** TypeScript leaves out the extension of a file that it imports, or writes .js for .ts. */
+function spelledOut(specifier, parentURL) {
+  if (!specifier.startsWith(".") || !isTypeScript(parentURL ?? "")) return specifier;
+  const isFile = (name) => {
+    const url = new URL(name, parentURL);
+    return fs.existsSync(url) && fs.statSync(url).isFile();
+  };
+  return spellings(specifier).find(isFile) ?? specifier;
+}
+
 function extend(loader) {
   const { resolve, load } = loader;
-  loader.resolve = function (specifier, ...rest) {
+  loader.resolve = function (specifier, parentURL, ...rest) {
     if (programs.has(specifier)) return { url: specifier, format: "module" };
-    const found = resolve.call(this, specifier, ...rest);
+    const found = resolve.call(this, spelledOut(specifier, parentURL), parentURL, ...rest);
     const shared = found.url?.startsWith("file:///node_modules/") && isLibrary(specifier);
     return shared ? { url: LIBRARY + specifier, format: "module" } : found;
   };
@@ -46,6 +62,13 @@ function extend(loader) {
     const asModule = (source) => ({ format: "module", responseURL: url, source });
     if (programs.has(url)) return asModule(programs.get(url));
     if (url.startsWith(LIBRARY)) return asModule(librarySource(url.slice(LIBRARY.length)));
+    if (url.startsWith("file:") && isTypeScript(url)) {
+      const path = fileURLToPath(url);
+      return asModule(transpile(readText(path), path, "--format=esm"));
+    }
+    if (url.startsWith("file:") && url.endsWith(".json") && !context.importAttributes.type) {
+      return asModule(`export default JSON.parse(${JSON.stringify(readText(new URL(url)))});`);
+    }
     if (context.format === "commonjs" && url.endsWith(".js")) {
       const path = fileURLToPath(url);
       const source = fs.readFileSync(path, "utf8");
@@ -56,18 +79,17 @@ function extend(loader) {
 }
 
 function install() {
-  extend(loaders.esmLoader);
+  extend(getOrInitializeCascadedLoader());
 }
 
 /** Runs `source` as the ES module at `url`. Calls `onSyntaxError` first if it does not parse. */
 function importProgram(url, source, onSyntaxError) {
   programs.set(url, source);
-  const running = loaders.loadESM(async (loader) => {
-    const job = await loader.getModuleJob(url, undefined, { __proto__: null });
+  runEntryPointWithESMLoader(async (loader) => {
+    const job = await loader.getModuleJobForImport(url, undefined, { __proto__: null });
     await job.modulePromise.catch(onSyntaxError);
     await job.run();
   });
-  require("internal/modules/run_main").handleMainPromise(running);
 }
 
-module.exports = { importProgram, install };
+module.exports = { importProgram, install, readText };

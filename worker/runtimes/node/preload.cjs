@@ -32,4 +32,5 @@ writeThrough("stdout");
 writeThrough("stderr");
 hideWrapper();
 require("./imports.cjs").install();
+require("./typescript.cjs").install();
 Module.runMain = (path = process.argv[1]) => runProgram(path, marker);

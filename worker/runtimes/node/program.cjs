@@ -5,25 +5,44 @@ const fs = require("fs");
 const Module = require("module");
 const path = require("path");
 const { pathToFileURL } = require("url");
-const { importProgram } = require("./imports.cjs");
+const { runEntryPointWithESMLoader } = require("internal/modules/run_main");
+const { importProgram, readText } = require("./imports.cjs");
 const { classify } = require("./syntax.cjs");
+const { isTypeScript, transpile } = require("./typescript.cjs");
 
-const SNIPPET = "/run/job/snippet.js";
 // A snippet runs under a name in the workspace, so that its imports, `__dirname` and
 // `import.meta.url` lead there. The second name serves when a real file has the first.
-const SNIPPET_NAMES = ["/sandbox/snippet.js", "/sandbox/.snippet.js"];
+const SNIPPETS = new Map(
+  ["snippet.js", "snippet.ts"].map((name) => [
+    `/run/job/${name}`,
+    [`/sandbox/${name}`, `/sandbox/.${name}`],
+  ]),
+);
 const nodeRunMain = Module.runMain;
 
 /** @returns {{file: string, name: string} | null} where the text is, and the name it runs under */
 function locate(given) {
-  if (given === SNIPPET) {
-    return { file: SNIPPET, name: SNIPPET_NAMES.find((name) => !fs.existsSync(name)) ?? SNIPPET };
+  if (SNIPPETS.has(given)) {
+    return { file: given, name: SNIPPETS.get(given).find((name) => !fs.existsSync(name)) ?? given };
   }
   const file = Module._findPath(path.resolve(given), null, true);
   if (file) return /\.(json|node)$/.test(file) ? null : { file, name: file };
   // A snippet that starts itself again, as in `new Worker(__filename)`.
-  const again = SNIPPET_NAMES.includes(given) && fs.existsSync(SNIPPET);
-  return again ? { file: SNIPPET, name: given } : null;
+  for (const [snippet, names] of SNIPPETS) {
+    if (names.includes(given) && fs.existsSync(snippet)) return { file: snippet, name: given };
+  }
+  return null;
+}
+
+/** @returns {{source?: string, script?: string, error?: Error}} the JavaScript, and its kind */
+function prepare(file, name) {
+  let source = readText(file);
+  try {
+    if (isTypeScript(name)) source = transpile(source, name);
+  } catch (error) {
+    return { error };
+  }
+  return { source, ...(/\.m[jt]s$/.test(name) ? {} : classify(source, name)) };
 }
 
 function mainModule(name) {
@@ -40,7 +59,7 @@ function runScript(main, script, isWrapped) {
   const result = main._compile(script, main.filename);
   main.loaded = true;
   // As in an ES module, an `await` that can never finish ends with code 13.
-  if (isWrapped) require("internal/modules/run_main").handleMainPromise(result);
+  if (isWrapped) runEntryPointWithESMLoader(() => result);
 }
 
 /** CommonJS's names are globals here, so a module may still declare its own. */
@@ -62,9 +81,8 @@ function runProgram(given, marker) {
   const place = locate(given);
   if (!place) return nodeRunMain(given);
   const { file, name } = place;
-  if (given === SNIPPET) process.argv[1] = name;
-  const source = fs.readFileSync(file, "utf8").replace(/^\uFEFF/, "");
-  const { script, error } = name.endsWith(".mjs") ? {} : classify(source, name);
+  if (SNIPPETS.has(given)) process.argv[1] = name;
+  const { source, script, error } = prepare(file, name);
   const mark = () => marker && fs.writeFileSync(marker, "");
   if (error) {
     mark();

@@ -5,8 +5,8 @@ import type { ChangeResult, HistoryEntry, Result, StoredFile } from "./base-type
 export interface RunFields {
   /**
    * One of `python` (`py`, `python3`), `shell` (`bash`, `sh`), `javascript` (`js`, `node`,
-   * `nodejs`), `java`, `cpp` (`c++`, `cxx`), `go` (`golang`), `ruby` (`rb`) and `r` (`rscript`), in
-   * any letter case. The names in parentheses mean the same.
+   * `nodejs`), `typescript` (`ts`), `java`, `cpp` (`c++`, `cxx`), `go` (`golang`), `ruby` (`rb`)
+   * and `r` (`rscript`), in any letter case. The names in parentheses mean the same.
    */
   language?: string;
   /** The program's source. */
@@ -307,6 +307,12 @@ export interface Capabilities extends Result {
   image: string;
   /** Each language's `version`, and its `libraries` as `{name: version}`. */
   languages: Record<string, { version: string; libraries: Record<string, string> }>;
+  /** The commands that are worth telling a model of, each with what it is for. */
+  programs: Record<string, string>;
+  /** The languages that tesseract reads, by its own names for them. */
+  ocr_languages: string[];
+  /** The parts and languages that were left out of the image, such as `office`. */
+  without: string[];
   /** The settings whose names begin with `limits.`. */
   limits: Record<string, number>;
   /** The time zone that programs run in. */

@@ -11,8 +11,8 @@ precompile() {
 
 install_language() {
     echo "    precompiling C++ headers"
-    precompile "/usr/include/$(in_image g++ -print-multiarch)/c++/12/bits/stdc++.h"
-    precompile /usr/include/c++/12/iostream
+    precompile "/usr/include/$(in_image g++ -print-multiarch)/c++/14/bits/stdc++.h"
+    precompile /usr/include/c++/14/iostream
     cp unbuffered.cpp "$stage"
     mkdir -p "$root/usr/local/lib/sandpool"
     in_image g++ "${options[@]}" -c /mnt/cpp/unbuffered.cpp -o /usr/local/lib/sandpool/unbuffered.o

@@ -1,21 +1,8 @@
 # shellcheck shell=bash
-# Debian 12's Go predates slices, maps, min and max. Debian 13's is linked statically and depends
-# on no other package, so it is unpacked from the same mirrors.
 
 : "${stage:?}" "${root:?}"
 release=1.24
 goroot=/usr/lib/go-$release
-
-fetch() {
-    local sources
-    host_apt_options >"$stage/apt.conf"
-    mapfile -t sources < <(host_apt_sources | sed 's/ bookworm/ trixie/')
-    logged go mmdebstrap --verbose --mode=root --variant=extract --include="golang-$release-go" \
-        --keyring=/usr/share/keyrings/debian-archive-keyring.gpg --aptopt="$stage/apt.conf" \
-        trixie "$stage/debian" "${sources[@]}" >"$stage/report" && return
-    cat "$stage/report" >&2
-    return 1
-}
 
 # With this setting, which programs get too, go keeps the compiled standard library in GOROOT and
 # not in a cache that must be writable.
@@ -24,9 +11,6 @@ image_go() {
 }
 
 install_language() {
-    cp -a "$stage/debian$goroot" "$root/usr/lib"
-    cp -a "$stage/debian/usr/share/go-$release" "$root/usr/share"
-    cp -a "$stage/debian/usr/share/doc/golang-$release-go" "$root/usr/share/doc"
     rm -rf "$root"{/usr/share/go-$release,$goroot}/{api,test}
     find "$root/usr/share/go-$release" \( -name testdata -o -name '*_test.go' \) -prune \
         -exec rm -rf {} +

@@ -10,7 +10,7 @@ bake_class_archive() {
     "${record[@]}" -XX:DumpLoadedClassList=/mnt/java/compile.list -cp "$java_classes" \
         Compile /mnt/java/Training.java /mnt/java/out /mnt/java/out
     "${record[@]}" -XX:DumpLoadedClassList=/mnt/java/source.list /mnt/java/Training.java >/dev/null
-    cat "$root"/usr/lib/jvm/java-17-openjdk-*/lib/classlist "$stage"/*.list |
+    cat "$root"/usr/lib/jvm/java-21-openjdk-*/lib/classlist "$stage"/*.list |
         sed -E 's/ id: [0-9]+$//; /^#| source: |(^| )(Compile|Training)/d' |
         awk '!seen[$0]++' >"$stage/classes"
     in_image java -Xshare:dump -XX:SharedClassListFile=/mnt/java/classes >/dev/null
@@ -26,5 +26,5 @@ install_language() {
 
 describe() {
     sed -n 's/^JAVA_VERSION=\(.*\)/{"version": \1, "libraries": {}}/p' \
-        "$root"/usr/lib/jvm/java-17-openjdk-*/release
+        "$root"/usr/lib/jvm/java-21-openjdk-*/release
 }

@@ -4,7 +4,7 @@
 "use strict";
 
 const modules = `assert buffer events fs fs/promises net os path stream stream/promises
-  string_decoder timers/promises url util vm internal/process/esm_loader
+  string_decoder timers/promises url util vm internal/modules/esm/loader
   internal/modules/esm/resolve internal/modules/esm/module_job internal/modules/esm/module_map
   internal/modules/esm/load internal/modules/esm/translators`;
 

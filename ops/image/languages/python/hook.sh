@@ -1,41 +1,67 @@
 # shellcheck shell=bash
 # The host's pip downloads the wheels, so its index, proxy and certificates apply and never enter
-# the image. The image's own Python then installs them offline.
+# the image. uv then installs them there offline, in a fraction of the time that pip takes.
 
 : "${stage:?}" "${kept:?}" "${root:?}"
-installer=pip==24.3.1
 site_packages=/usr/local/lib/python3.11/dist-packages
+# shellcheck source=ops/image/languages/python/target.sh
+source ./target.sh
 
 host_pip() {
     "$stage/venv/bin/pip" --quiet --disable-pip-version-check --no-input --no-cache-dir "$@"
 }
 
-# The host's Python may be another version, so name the image's: 3.11 on glibc 2.36.
-download_wheels() {
-    local machine
-    machine=$(uname -m)
-    host_pip download --dest "$kept" --find-links "$kept" --only-binary :all: \
-        --python-version 3.11 --implementation cp \
-        --platform=manylinux{_2_{36..5},2014,2010,1}_"$machine" \
-        --requirement libraries.txt --requirement dependencies.txt "$installer" "$@"
+# Prints the lines of hashes.txt for the pins on standard input.
+with_hashes() {
+    awk 'NR == FNR { wanted[$1]; next } $1 in wanted' - hashes.txt
 }
 
+# Prints the pins on standard input that hashes.txt lacks.
+without_hashes() {
+    awk 'NR == FNR { known[$1]; next } !($1 in known)' hashes.txt -
+}
+
+# download_wheels OPTION...: from the files of earlier builds if they suffice, else from the index.
+download_wheels() {
+    local target
+    mapfile -t target < <(target_options "$(uname -m)")
+    set -- download --dest "$stage/wheels" --find-links={"$stage/wheels","$kept"} "${target[@]}" "$@"
+    host_pip "$@" --no-index 2>/dev/null || host_pip "$@"
+}
+
+# Only files with the right hash reach $stage/wheels, and the image is given no others.
 fetch() {
-    local name
+    local sources unhashed
     /usr/bin/python3 -m venv "$stage/venv"
-    download_wheels --no-index 2>/dev/null && return
-    for name in $(read_lists from-source.txt); do
-        host_pip wheel --use-pep517 --no-deps --wheel-dir "$kept" \
-            --constraint libraries.txt --constraint dependencies.txt "$name"
+    gather libraries.txt >"$stage/libraries.txt"
+    read_lists "$stage/libraries.txt" dependencies.txt tools.txt >"$stage/pins.txt"
+    sources="^($(read_lists from-source.txt | paste -sd'|'))=="
+
+    grep -viE "$sources" "$stage/pins.txt" | with_hashes >"$stage/wheels.txt"
+    download_wheels --no-deps --require-hashes --requirement "$stage/wheels.txt"
+    cp -lf "$stage"/wheels/* "$kept"
+
+    host_pip install --no-compile --no-index --upgrade "$stage"/wheels/{setuptools,uv}-*.whl
+    grep -iE "$sources" "$stage/pins.txt" >"$stage/sources.txt"
+    without_hashes <"$stage/sources.txt" >"$stage/unhashed-sources.txt"
+    with_hashes <"$stage/sources.txt" >"$stage/hashed-sources.txt"
+    for sources in "$stage"/{,un}hashed-sources.txt; do
+        [[ ! -s $sources ]] || host_pip wheel --use-pep517 --no-build-isolation --no-deps \
+            --wheel-dir "$stage/wheels" --requirement "$sources"
     done
-    download_wheels
+
+    mapfile -t unhashed < <(without_hashes <"$stage/pins.txt")
+    ((${#unhashed[@]})) || return 0
+    echo "warning: not pinned by hash, which ops/image/pin mends: ${unhashed[*]}" >&2
+    download_wheels --constraint "$stage/pins.txt" "${unhashed[@]}"
 }
 
 install_language() {
-    cp -rl "$kept" "$stage/wheels"
-    cp libraries.txt dependencies.txt inventory.py "$stage"
-    in_image python3 "/mnt/python/wheels/${installer/==/-}-py3-none-any.whl/pip" install --quiet \
-        --break-system-packages --root-user-action ignore --no-cache-dir --no-compile \
+    cp dependencies.txt inventory.py matplotlib_fonts.py "$stage"
+    ln -s python3.11 "$root/usr/bin/python3"
+    ln -s python3 "$root/usr/bin/python"
+    in_image /mnt/python/venv/bin/uv pip install --quiet --system --break-system-packages \
+        --python /usr/bin/python3 --cache-dir /mnt/python/cache --link-mode copy \
         --no-index --find-links /mnt/python/wheels \
         --requirement /mnt/python/libraries.txt --constraint /mnt/python/dependencies.txt
 
@@ -45,8 +71,10 @@ install_language() {
     echo /opt/sandpool/site >"$root$site_packages/sandpool.pth"
 
     echo "    compiling Python bytecode"
-    in_image python3 -W ignore -m compileall -q -j 0 -x /tests/ /usr/lib/python3.11 "$site_packages"
-    in_image env MPLCONFIGDIR=/var/cache/matplotlib python3 -c 'import matplotlib.font_manager'
+    # Some wheels carry files for Python 2. What programs import is tried by inventory.py.
+    in_image python3 -W ignore -m compileall -qq -j 0 -x /tests/ /usr/lib/python3.11 \
+        "$site_packages" || true
+    in_image env MPLCONFIGDIR=/var/cache/matplotlib python3 /mnt/python/matplotlib_fonts.py
     chmod -R a+rX "$root/var/cache/matplotlib"
 }
 

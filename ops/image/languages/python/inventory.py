@@ -23,10 +23,12 @@ def listed(file: str) -> list[str]:
 
 
 def import_all(libraries: list[str]) -> None:
-    wanted = {canonical(name) for name in libraries}
-    for module, owners in metadata.packages_distributions().items():
-        public = module.isidentifier() and not module.startswith("_")
-        if public and wanted.intersection(map(canonical, owners)):
+    """Import the module that is named like each library, or failing that all of its modules."""
+    owners = metadata.packages_distributions()
+    public = [module for module in owners if module.isidentifier() and not module.startswith("_")]
+    for library in map(canonical, libraries):
+        modules = [module for module in public if library in map(canonical, owners[module])]
+        for module in [module for module in modules if canonical(module) == library] or modules:
             importlib.import_module(module)
 
 
@@ -35,7 +37,7 @@ def warn_of_unpinned(pinned: list[str]) -> None:
     for package in metadata.distributions():
         if canonical(package.name) not in known:
             pin = f"{package.name}=={package.version}"
-            print(f"warning: not pinned; add to dependencies.txt: {pin}", file=sys.stderr)
+            print(f"warning: not pinned; run ops/image/pin: {pin}", file=sys.stderr)
 
 
 def main() -> None:
