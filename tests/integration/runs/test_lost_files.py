@@ -53,4 +53,10 @@ def test_scratch_files_links_and_copies_are_passed_over(chat):
 )
 def test_compilers_and_libraries_cause_no_warning(chat, language, code):
     result = chat.run(code, language)
-    assert (result["status"], result["files"], result.get("warnings") or []) == ("ok", [], [])
+    assert (result["status"], result["files"], result["warnings"]) == ("ok", [], [])
+
+
+def test_libreoffice_causes_no_warning_even_with_its_profile_in_tmp(chat):
+    chat.upload({"a.txt": "Dear Ann"})
+    result = chat.shell("soffice -env:UserInstallation=file:///tmp/lo --convert-to pdf a.txt")
+    assert (changes(result), result["warnings"]) == ({"a.pdf": "created"}, [])

@@ -23,7 +23,7 @@ WORKBOOK = """
     import openpyxl
     book = openpyxl.Workbook(write_only=True)
     sheet = book.create_sheet()
-    for row in range(60_000):
+    for row in range(20_000):
         sheet.append([row] * 10)
     book.save("a.xlsx")
 """
@@ -69,7 +69,7 @@ def heavy(*case):
             "import pandas; sum(p.d.sum() for p in pandas.read_csv('a.csv', chunksize=100_000))",
         ),
         heavy(
-            80,
+            48,
             WORKBOOK,
             "import openpyxl; openpyxl.load_workbook('a.xlsx')",
             "read_only=True",

@@ -55,6 +55,12 @@ def test_unzip_takes_its_usual_arguments(chat, words):
     assert succeed(chat, f"unzip {words} >/dev/null; ls o") == "März.txt\n"
 
 
+def test_zip_marks_its_names_as_utf8(chat):
+    succeed(chat, "touch März.txt 東京.txt; zip -q a.zip März.txt 東京.txt")
+    archive = zipfile.ZipFile(io.BytesIO(chat.download("a.zip")))
+    assert archive.namelist() == ["März.txt", "東京.txt"]
+
+
 def test_an_encrypted_archive_from_windows_opens(chat):
     succeed(chat, "echo secret >März.txt; zip -qP key a.zip März.txt; rm März.txt")
     data = bytearray(chat.download("a.zip"))

@@ -13,18 +13,20 @@ enum { NAMED_FILES = 10, SHOWN_PATH_BYTES = 300, LIST_BYTES = 1500 };
 
 /* What libraries and tools make for themselves, as patterns for a name. */
 static const char *const scratch_files[] = {
-    ".*",          "*.tmp",           "*.lock",   "*.pid",
-    "tmp????????", "tmp.??????????", /* Python's tempfile, and mktemp */
-    "*.o",         "*.class",         "*.pyc",    "*.tsbuildinfo", /* compilers */
-    "openpyxl.*",  "fontlist-*.json", "magick-*", "tess_*",
-    "ffcache*",
-};
+    /* Python's tempfile, mktemp and any other program */
+    "tmp????????", "tmp.??????????", ".*", "*.tmp", "*.lock", "*.pid",
+    /* Compilers */
+    "*.o", "*.class", "*.pyc", "*.tsbuildinfo",
+    /* openpyxl, matplotlib, pytesseract and Kaleido */
+    "openpyxl.*", "fontlist-*.json", "tess_*", "file[!-_ ]?????.html"};
 static const char *const scratch_folders[] = {
-    ".*",       "*.tmp",        "*cache*", "fontconfig",   "matplotlib-*", "pymp-*",
-    "joblib_*", "pytest-of-*",  "polars*", "weasyprint-*", "hsperfdata_*", "go-build*",
-    "Rtmp*",    "node_modules", "tsx-*",   "user", /* of a LibreOffice profile that was moved with
-                                                      -env:UserInstallation */
-};
+    ".*", "*.tmp", "*cache*", "fontconfig",
+    /* Python's libraries */
+    "matplotlib-*", "pymp-*", "joblib_*", "pytest-of-*", "polars*", "weasyprint-*",
+    /* Other languages */
+    "hsperfdata_*", "go-build*", "Rtmp*", "node_modules", "tsx-*",
+    /* In a LibreOffice profile that was moved with -env:UserInstallation */
+    "user"};
 
 struct lost_files {
     const struct manifest *kept;
