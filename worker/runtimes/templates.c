@@ -7,10 +7,12 @@ static const struct {
     const char *const *mentions;
 } templates[TEMPLATE_COUNT] = {
     [TEMPLATE_BARE] = {"bare", (const char *const[]){NULL}},
-    [TEMPLATE_DOCUMENTS] = {"documents", (const char *const[]){"docx", "pptx", "pypdf", "reportlab",
-                                                               "PIL", "lxml", "fpdf", NULL}},
+    [TEMPLATE_DOCUMENTS] = {"documents",
+                            (const char *const[]){"docx", "pptx", "pypdf", "reportlab", "PIL",
+                                                  "lxml", "fpdf", "qrcode", NULL}},
     [TEMPLATE_DATA] = {"data", (const char *const[]){"pandas", "numpy", "matplotlib", "pylab",
                                                      "openpyxl", "scipy", "pyarrow", "pytesseract",
+                                                     "seaborn", "sklearn", "statsmodels", "plotly",
                                                      "/skills/xlsx", NULL}},
 };
 

@@ -73,7 +73,7 @@ def test_inspect_finds_a_snippets_source(chat):
     ("code", "message"),
     [
         ("print('never')\nprint(1", "SyntaxError: '(' was never closed"),
-        ("print('never')\nawait x", "SyntaxError: 'await' outside function"),
+        ("print('never')\nreturn 1", "SyntaxError: 'return' outside function"),
         ("print('never')\n  print(1)", "IndentationError: unexpected indent"),
     ],
 )

@@ -1,11 +1,13 @@
 """What Python prints, and the code it exits with, when an exception ends a program."""
 
 import contextlib
+import functools
 import os
 import sys
 from types import TracebackType
 
-OWN_FOLDER = os.path.dirname(__file__) + "/"
+# This folder and site/, which dispatches a snippet's value through functools.
+OWN_FILES = (os.path.dirname(os.path.dirname(__file__)) + "/", functools.__file__)
 # Not an exit code: after an uncaught KeyboardInterrupt, Python ends itself with the signal.
 INTERRUPTED = -1
 
@@ -40,7 +42,7 @@ def _exit_code(code: object) -> int:
 
 def _hide_own_frames(error: BaseException) -> TracebackType | None:
     traceback = error.__traceback__
-    while traceback and traceback.tb_frame.f_code.co_filename.startswith(OWN_FOLDER):
+    while traceback and traceback.tb_frame.f_code.co_filename.startswith(OWN_FILES):
         traceback = traceback.tb_next
     error.__traceback__ = traceback
     return traceback

@@ -1,13 +1,15 @@
 """A requested program: its names, its compiled code, and its value."""
 
-import ast
 import linecache
 import os
 import sys
+from collections.abc import Callable
+from functools import partial
 from importlib.util import decode_source
-from types import CodeType
 
 import confinement
+from _sandpool_display import publish, text_of
+from _sandpool_notebook.snippet import Snippet
 
 WORKSPACE = "/sandbox"
 # Programs put their output beside __file__, so a snippet claims to be in the workspace.
@@ -57,21 +59,12 @@ class Program:
             linecache.cache[self.file] = (lambda: decode_source(source),)
         return source
 
-    def compile(self, source: bytes) -> tuple[CodeType, CodeType | None]:
-        """Return the statements and, apart from them, the expression that ends a snippet."""
-        if not self.is_snippet:
-            text = os.fsdecode(source) if self.name == "<string>" else source
-            return compile(text, self.name, "exec", dont_inherit=True), None
-        tree = compile(source, self.path, "exec", ast.PyCF_ONLY_AST, dont_inherit=True)
-        assert isinstance(tree, ast.Module)
-        last = tree.body[-1] if tree.body else None
-        if not isinstance(last, ast.Expr):
-            return compile(tree, self.path, "exec", dont_inherit=True), None
-        del tree.body[-1]
-        return (
-            compile(tree, self.path, "exec", dont_inherit=True),
-            compile(ast.Expression(last.value), self.path, "eval", dont_inherit=True),
-        )
+    def compile(self, source: bytes) -> Callable[[dict[str, object]], object]:
+        """Return a function that runs the program in the given globals, and gives its value."""
+        if self.is_snippet:
+            return Snippet(source, self.path).run
+        text = os.fsdecode(source) if self.name == "<string>" else source
+        return partial(exec, compile(text, self.name, "exec", dont_inherit=True))
 
 
 def record_compile_error() -> None:
@@ -79,6 +72,7 @@ def record_compile_error() -> None:
 
 
 def record_value(value: object) -> None:
-    text = repr(value).encode(errors="backslashreplace")
+    publish(value)
+    text = text_of(value).encode(errors="backslashreplace")
     with open(VALUE_FILE, "wb") as file:
         file.write(text)

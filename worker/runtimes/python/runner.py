@@ -84,10 +84,8 @@ class Runner:
     def _rehearse(self) -> None:
         """Do, with no effect, what every run does around its program."""
         sample = program.Program(b"snippet\0" + os.fsencode(os.devnull) + b"\0")
-        statements, expression = sample.compile(REHEARSAL)
         namespace = {"sink": io.StringIO(), "__loader__": SourceFileLoader("", sample.path)}
-        exec(statements, namespace)
-        eval(expression or statements, namespace)
+        sample.compile(REHEARSAL)(namespace)
         shadowing.give_way("/", frozenset())
         open(sample.path, "rb", buffering=0).close()
         shutdown.rehearse()
@@ -101,10 +99,9 @@ class Runner:
             return CANNOT_OPEN_SCRIPT
         compiled = False
         try:
-            statements, expression = requested.compile(source)
+            run = requested.compile(source)
             compiled = True
-            exec(statements, namespace)
-            value = eval(expression, namespace) if expression else None
+            value = run(namespace)
             if value is not None and os.getpid() == self._pid:
                 program.record_value(value)
             return 0

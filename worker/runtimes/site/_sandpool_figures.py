@@ -1,4 +1,4 @@
-"""Makes matplotlib's show() save figures in the workspace, as figure_N.png.
+"""Makes matplotlib's show() publish figures, and lets figures, axes and grids be displayed.
 
 The change is to the classes that every windowless backend inherits from, so it also holds after
 matplotlib.use("Agg").
@@ -6,13 +6,13 @@ matplotlib.use("Agg").
 
 import functools
 import io
-import itertools
-import os
+import sys
 import weakref
 from types import ModuleType
 from typing import Any
 
-WORKSPACE = "/sandbox"
+from _sandpool_display import Picture, pictures_of, publish, reaches_the_user
+from _sandpool_patching import hide_frame
 
 # matplotlib blames a warning on the first caller outside its package: that must be the program.
 __name__ = "matplotlib._sandpool_figures"
@@ -42,22 +42,42 @@ def adapt_backends(backend_bases: ModuleType) -> None:
     _watch_saving(backend_bases.FigureCanvasBase)
 
 
+def adapt_figure(figure: ModuleType) -> None:
+    pictures_of.register(figure.Figure, _pictures_of_figure)
+    pictures_of.register(figure.Axes, _pictures_of_part)
+    pictures_of.register(figure.SubFigure, _pictures_of_part)
+    pictures_of.register(sys.modules["numpy"].ndarray, _pictures_of_array)
+
+
+def adapt_seaborn(axisgrid: ModuleType) -> None:
+    pictures_of.register(axisgrid._BaseGrid, lambda grid: _pictures_of_figure(grid.figure))
+
+
 def _show(manager: Any) -> None:
-    """Save this manager's figure, unless it is empty or saved already."""
-    figure = manager.canvas.figure
+    publish(manager.canvas.figure)
+
+
+def _pictures_of_figure(figure: Any) -> list[Picture]:
     if _is_empty(figure) or _saved.get(figure) == _contents(figure):
-        return
-    picture = io.BytesIO()
+        return []
+    png = io.BytesIO()
     # A window can be resized to bring cut-off labels into view; a file cannot.
-    figure.savefig(picture, format="png", bbox_inches="tight")
-    for number in itertools.count(1):
-        try:
-            with open(f"{WORKSPACE}/figure_{number}.png", "xb") as file:
-                file.write(picture.getbuffer())
-        except FileExistsError:
-            continue
-        _saved[figure] = _contents(figure)
-        return
+    figure.savefig(png, format="png", bbox_inches="tight")
+    _saved[figure] = _contents(figure)
+    return [Picture("image/png", png.getvalue())]
+
+
+def _pictures_of_part(part: Any) -> list[Picture]:
+    figure = part.get_figure(root=True)
+    return _pictures_of_figure(figure) if figure else []
+
+
+def _pictures_of_array(array: Any) -> list[Picture] | None:
+    """pandas returns an array of axes from hist(), and from plot(subplots=True)."""
+    axes_class = sys.modules["matplotlib.figure"].Axes
+    if not array.size or not all(isinstance(each, axes_class) for each in array.flat):
+        return None
+    return [picture for axes in array.flat for picture in _pictures_of_part(axes)]
 
 
 def _watch_saving(canvas_class: Any) -> None:
@@ -71,20 +91,13 @@ def _watch_saving(canvas_class: Any) -> None:
         try:
             result = original(canvas, filename, *args, **kwargs)
         except BaseException as error:
-            # Keep this frame out of the program's traceback.
-            error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
+            hide_frame(error)
             raise
-        if _reaches_the_user(filename):
+        if reaches_the_user(filename):
             _saved[canvas.figure] = _contents(canvas.figure)
         return result
 
     canvas_class.print_figure = print_figure
-
-
-def _reaches_the_user(target: object) -> bool:
-    if isinstance(target, str | bytes | os.PathLike):
-        return os.path.abspath(os.fsdecode(target)).startswith(WORKSPACE + "/")
-    return not isinstance(target, io.BytesIO | io.StringIO)
 
 
 def _is_empty(figure: Any) -> bool:

@@ -21,6 +21,7 @@ GENERAL_FAMILIES = (
     "Noto Sans",
     "Noto Sans Symbols",
     "Noto Sans Symbols2",
+    "Symbola",
 )
 # The CJK families have the same characters in regional shapes, and these scripts tell the region.
 REGIONAL_FAMILIES = {

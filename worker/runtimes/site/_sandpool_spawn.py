@@ -25,9 +25,11 @@ def adapt_spawn(spawn: ModuleType) -> None:
 
 
 def _load_snippet() -> None:
+    from _sandpool_notebook.snippet import Snippet
+
     with open(SNIPPET_SOURCE, "rb") as file:
-        code = compile(file.read(), SNIPPET_SOURCE, "exec", dont_inherit=True)
+        snippet = Snippet(file.read(), SNIPPET_SOURCE)
     main = ModuleType("__mp_main__")
     main.__file__ = SNIPPET_ALIAS
     sys.modules["__main__"] = sys.modules["__mp_main__"] = main
-    exec(code, vars(main))
+    snippet.run(vars(main))

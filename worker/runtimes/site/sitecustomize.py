@@ -10,7 +10,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
     from importlib.machinery import ModuleSpec
-    from types import ModuleType
+    from types import ModuleType, TracebackType
 
 WORKSPACE = "/sandbox"
 
@@ -21,6 +21,27 @@ ADAPTERS = {
     "matplotlib.text": ("_sandpool_fonts", "adapt_text"),
     "matplotlib._mathtext": ("_sandpool_fonts", "adapt_mathtext"),
     "matplotlib.backend_bases": ("_sandpool_figures", "adapt_backends"),
+    "matplotlib.figure": ("_sandpool_figures", "adapt_figure"),
+    "seaborn.axisgrid": ("_sandpool_figures", "adapt_seaborn"),
+    "PIL.Image": ("_sandpool_images", "adapt_image"),
+    "qrcode.image.pil": ("_sandpool_images", "adapt_qrcode"),
+    "PIL.ImageFont": ("_sandpool_font_files", "adapt_pillow"),
+    "reportlab.pdfbase.ttfonts": ("_sandpool_font_files", "adapt_reportlab"),
+    "reportlab.pdfbase.pdfmetrics": ("_sandpool_pdf_text", "adapt_reportlab_widths"),
+    "reportlab.pdfgen.textobject": ("_sandpool_pdf_text", "adapt_reportlab_text"),
+    "fpdf.fpdf": ("_sandpool_pdf_text", "adapt_fpdf"),
+    "_plotly_utils.optional_imports": ("_sandpool_diagrams", "adapt_plotly_imports"),
+    "plotly.basedatatypes": ("_sandpool_diagrams", "adapt_plotly_figure"),
+    "plotly.io._html": ("_sandpool_diagrams", "adapt_plotly_html"),
+    "plotly.io._renderers": ("_sandpool_diagrams", "adapt_plotly_renderers"),
+    "plotly.io._kaleido": ("_sandpool_diagrams", "adapt_plotly_export"),
+    "graphviz": ("_sandpool_diagrams", "adapt_graphviz"),
+    "pandas": ("_sandpool_tables", "adapt_pandas"),
+    "pandas.io.formats.style": ("_sandpool_tables", "adapt_styler"),
+    "duckdb": ("_sandpool_tables", "adapt_duckdb"),
+    "IPython.core.display_functions": ("_sandpool_ipython", "adapt_functions"),
+    "IPython.core.display": ("_sandpool_ipython", "adapt_classes"),
+    "venv": ("_sandpool_venv", "adapt_venv"),
     "multiprocessing.spawn": ("_sandpool_spawn", "adapt_spawn"),
 }
 
@@ -50,6 +71,17 @@ class AdaptingFinder:
         return spec
 
 
+def _report_with_advice(
+    kind: "type[BaseException]", error: BaseException, traceback: "TracebackType | None"
+) -> None:
+    """Only an error that ends the program gets advice, so one that is caught stays silent."""
+    sys.__excepthook__(kind, error, traceback)
+    if isinstance(error, ImportError | NameError | SyntaxError):
+        from _sandpool_advice import advise
+
+        advise(error)
+
+
 def _runs_script_in_subfolder() -> bool:
     script = sys.argv[0]
     if sys.flags.safe_path or not os.path.isfile(script):
@@ -77,6 +109,7 @@ def _retry_across_mounts(name: str) -> None:
 
 
 sys.meta_path.insert(0, AdaptingFinder)
+sys.excepthook = _report_with_advice
 if _runs_script_in_subfolder():
     # Python has yet to put the script's own folder in front.
     sys.path.insert(0, WORKSPACE)
