@@ -24,7 +24,8 @@ PROGRAMS := $(BUILD)/sandpool $(BUILD)/sandpool-scheduler $(BUILD)/sandpool-work
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))
 LUA := $(call files,common/redis/lua)
 WEB_FILES := $(call files,ops/command/dashboard/web)
-SKILL_FILES := $(call files,worker/skills)
+# A skill that links to office_shared gets its own copy of it.
+SKILL_FILES := $(call files,worker/skills) $(wildcard worker/skills/*/office_shared/*.py)
 
 .PHONY: all setup demo test test-servers test-sanitized test-guest chaos fuzz bench lint unit-tests
 .PHONY: install uninstall generate print-cflags clean FORCE

@@ -1,7 +1,9 @@
 """What the tests of the built-in skills share. Every snippet of a skill is run as printed."""
 
 import io
+import json
 import re
+import textwrap
 import zipfile
 
 import openpyxl
@@ -10,6 +12,24 @@ from PIL import Image
 from support.processes import ROOT
 
 QUARTERS = [["Quarter", "Sales"], ["Q1", "120"], ["Q2", "150"]]
+PRELUDE = """
+import json, sys
+sys.path.insert(0, "/skills/{name}")
+from {name}_tools import *
+
+def error(function, *arguments):
+    try:
+        function(*arguments)
+    except (KeyError, ValueError) as raised:
+        return str(raised)
+"""
+LOCK = """
+from msoffcrypto.format.ooxml import OOXMLFile
+
+def lock(source, target):
+    with open(source, "rb") as plain, open(target, "wb") as locked:
+        OOXMLFile(plain).encrypt("secret", locked)
+"""
 
 
 class Skill:
@@ -23,16 +43,32 @@ class Skill:
         text = (ROOT / "worker/skills" / self.name / "SKILL.md").read_text()
         return [heading for heading, _ in snippets(text)]
 
-    def mount(self, chat):
-        """Upload the inputs, and return the skill's instructions."""
-        chat.upload({name: saved(write) for name, write in self.inputs.items()})
+    def mount(self, chat, files=None):
+        """Upload the inputs or the given files, and return the skill's instructions."""
+        if files := files or {name: saved(write) for name, write in self.inputs.items()}:
+            chat.upload(files)
         result = chat.call("skill_mount", name=self.name)
         assert result["status"] == "ok", result
         return result["text"]
 
-    def check_snippet(self, chat, heading, check):
-        """Run a snippet, and give `check` its output and a function that opens a file."""
+    def evaluate(self, chat, code, files=None):
+        """Run code with the helpers at hand, and return the value of its last line.
+
+        `error(function, *arguments)` gives the message of the exception that a call raises.
+        """
+        self.mount(chat, files)
+        *steps, last = textwrap.dedent(code).strip().splitlines()
+        start = PRELUDE.format(name=self.name)
+        return json.loads(chat.output("\n".join([start, *steps, f"print(json.dumps({last}))"])))
+
+    def check_snippet(self, chat, heading, check, prepare=None):
+        """Run a snippet, and give `check` its output and a function that opens a file.
+
+        `prepare` is code that makes inputs which only the sandbox's own tools can write.
+        """
         code = dict(snippets(self.mount(chat)))[heading]
+        if prepare:
+            chat.output(PRELUDE.format(name=self.name) + prepare)
         check(chat.output(code), lambda path: io.BytesIO(chat.download(path)))
 
     def refusal(self, chat, code):

@@ -67,11 +67,9 @@ int handle_skill_mount(struct task *task)
     return 0;
 }
 
-static int check_not_built_in(struct task *task, const char *name)
+static int refuse_built_in(struct task *task, const char *name)
 {
-    if (skills_is_built_in(name))
-        return FAULT(&task->fault, "forbidden", "\"%s\" is the name of a built-in skill", name);
-    return 0;
+    return FAULT(&task->fault, "forbidden", "\"%s\" is the name of a built-in skill", name);
 }
 
 static int check_room(struct task *task, const char *name)
@@ -141,7 +139,9 @@ int handle_skill_create(struct task *task)
         text_count(description, strlen(description)) > DESCRIPTION_CHARS)
         return FAULT(&task->fault, "invalid_job",
                      "description must be one line of 1 to %d characters", DESCRIPTION_CHARS);
-    if (check_not_built_in(task, name) < 0 || check_room(task, name) < 0)
+    if (skills_is_reserved(name))
+        return refuse_built_in(task, name);
+    if (check_room(task, name) < 0)
         return -1;
     AUTO_BUFFER struct buffer text = {0};
     front_matter_write(&text, name, description, value_get_str(fields, "text"));
@@ -155,9 +155,11 @@ int handle_skill_create(struct task *task)
 int handle_skill_delete(struct task *task)
 {
     const char *name = value_get_str(task->job.fields, "name");
-    const struct skill *skill = check_not_built_in(task, name) < 0 ? NULL : load(task, name);
+    const struct skill *skill = load(task, name);
     if (!skill)
         return -1;
+    if (skill->is_built_in)
+        return refuse_built_in(task, name);
     unmount(task, name);
     skills_plan_delete(&task->draft, skill);
     return 0;

@@ -28,6 +28,11 @@ bool skills_is_built_in(const char *name)
     return built_in_text(name);
 }
 
+bool skills_is_reserved(const char *name)
+{
+    return same(name, "docx") || same(name, "pptx") || same(name, "xlsx");
+}
+
 struct value *skills_names(struct arena *arena, int store, const char *tenant, struct fault *fault)
 {
     struct value *names = value_new(arena, VALUE_LIST);
@@ -110,6 +115,7 @@ static struct skill *load_built_in(struct arena *arena, const char *name, const 
     const char *line = strstr(text->data, DESCRIPTION_KEY);
     line = line ? line + strlen(DESCRIPTION_KEY) : "";
     struct skill *skill = skills_new(arena, name, arena_copy(arena, line, strcspn(line, "\n")));
+    skill->is_built_in = true;
     skills_add_file(skill, &(struct skill_file){SKILL_TEXT, text->data, text->size});
     for (const struct asset *asset = skill_assets; asset->name; asset++)
         if (asset != text && path_within(asset->name, name))
@@ -129,10 +135,12 @@ struct skill *skills_load(struct arena *arena, int store, const char *tenant, co
                           struct fault *fault)
 {
     const struct asset *text = built_in_text(name);
-    if (text)
+    if (text && skills_is_reserved(name))
         return load_built_in(arena, name, text);
     AUTO_CLOSE int folder = open_folder(store, tenant);
     struct skill *skill = folder < 0 ? NULL : read_skill(arena, folder, name);
+    if (!skill && errno == ENOENT && text)
+        return load_built_in(arena, name, text);
     if (!skill && errno == ENOENT)
         fault_format(fault, "not_found", "there is no skill \"%s\"; skill_list names them", name);
     else if (!skill)

@@ -17,9 +17,13 @@ struct skill {
     struct skill_file *files; /* SKILL_TEXT is the first */
     size_t count, room;
     bool is_damaged; /* so that it can be listed and deleted, but not used */
+    bool is_built_in;
 };
 
 bool skills_is_built_in(const char *name);
+/* A tenant cannot use a reserved name. Its skill takes the place of any other built-in one, so that
+ * a new built-in skill never hides a stored one. */
+bool skills_is_reserved(const char *name);
 /* The built-in names, then the tenant's own. Returns NULL with a fault. */
 struct value *skills_names(struct arena *arena, int store, const char *tenant, struct fault *fault);
 /* Returns NULL with a fault, which is `not_found` if there is no such skill. */

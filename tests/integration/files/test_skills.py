@@ -7,7 +7,7 @@ from fixtures.stored import NOT_FOUND, history, ok, write
 
 from support import MB, outcome, unique
 
-BUILT_IN = {"docx", "pptx", "xlsx"}
+BUILT_IN = {"docx", "pdf", "pptx", "xlsx"}
 
 
 @pytest.fixture
@@ -131,8 +131,18 @@ def test_a_refused_skill_leaves_the_earlier_one(chat, fields, code):
     assert listed(chat) == before
 
 
-def test_a_built_in_skill_cannot_be_deleted(chat):
-    assert outcome(chat.call("skill_delete", name="xlsx")) == ("rejected", "forbidden")
+@pytest.mark.parametrize("name", ["xlsx", "pdf"])
+def test_a_built_in_skill_cannot_be_deleted(chat, name):
+    assert outcome(chat.call("skill_delete", name=name)) == ("rejected", "forbidden")
+
+
+def test_a_tenants_own_pdf_skill_takes_the_place_of_the_built_in_one(chat):
+    built_in = listed(chat)
+    assert create(chat, name="pdf")["status"] == "ok"
+    assert listed(chat) == built_in | {"pdf": "Monthly reports"}
+    assert ok(chat, "skill_mount", name="pdf")["text"].endswith("# Steps\n")
+    ok(chat, "skill_delete", name="pdf")
+    assert listed(chat) == built_in
 
 
 def test_a_tenant_may_keep_a_hundred_skills_and_still_replace_one(chat):

@@ -10,7 +10,17 @@ from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 from lxml import etree
 
-from support.skills import QUARTERS, Skill, add_split, bold_text, column, grid, parts, write_logo
+from support.skills import (
+    LOCK,
+    QUARTERS,
+    Skill,
+    add_split,
+    bold_text,
+    column,
+    grid,
+    parts,
+    write_logo,
+)
 
 SPLIT = "<w:p><w:r><w:t>{{na</w:t></w:r><w:r><w:t>me}}</w:t></w:r></w:p>"
 
@@ -84,8 +94,48 @@ def check_create(out, get):
     assert column(io.BytesIO(sheet.blob), "B") == [120, 150]
 
 
+OTHER_FORMATS = (
+    LOCK
+    + """
+from extract_msg import OleWriter
+
+open_document("template.docx").save("old.doc")
+lock("template.docx", "locked.docx")
+mail, attachment = OleWriter(), "__attach_version1.0_#00000000/"
+texts = {"001A": "IPM.Note", "0037": "Offer", "1000": "See the terms."}
+streams = {f"__substg1.0_{tag}001F": text.encode("utf-16-le") for tag, text in texts.items()}
+streams |= {f"__nameid_version1.0/__substg1.0_000{number}0102": b"" for number in (2, 3, 4)}
+in_unicode = bytes.fromhex("03000d34 02000000 00000400 00000000")
+by_value = bytes.fromhex("03000537 02000000 01000000 00000000")
+streams["__properties_version1.0"] = bytes(32) + in_unicode
+streams[attachment + "__properties_version1.0"] = bytes(8) + by_value
+streams[attachment + "__substg1.0_3707001F"] = "terms.txt".encode("utf-16-le")
+streams[attachment + "__substg1.0_37010102"] = b"Net 30"
+for path, data in streams.items():
+    mail.addEntry(path, data)
+mail.write("mail.msg")
+assert "extract_msg" in error(open_document, "mail.msg")
+assert "ask for its password" in error(open_document, "locked.docx")
+assert "is wrong" in error(open_document, "locked.docx", "guess")
+"""
+)
+
+
+def check_formats(out, get):
+    assert out.startswith("['Dear {{name}}, hello', '{{address}}'")
+    assert "\nOffer\nSee the terms.\n" in out and get("terms.txt").read() == b"Net 30"
+    assert get("old.doc").read(4) == b"\xd0\xcf\x11\xe0"
+    assert docx.Document(get("unlocked.docx")).paragraphs[1].text == "{{address}}"
+
+
+def check_render(out, get):
+    assert out == "1 [1]\n"
+
+
 CHECKS = {
     "Look first": check_look,
+    "Other formats and passwords": check_formats,
+    "Render, look and mend": check_render,
     "Fill a template or change wording": check_fill,
     "One document for each record": check_merge,
     "Create with styles": check_create,
@@ -98,7 +148,8 @@ def test_each_snippet_has_its_own_check():
 
 @pytest.mark.parametrize("heading", CHECKS)
 def test_snippet(chat, heading):
-    SKILL.check_snippet(chat, heading, CHECKS[heading])
+    check = CHECKS[heading]
+    SKILL.check_snippet(chat, heading, check, OTHER_FORMATS if check is check_formats else None)
 
 
 @pytest.mark.parametrize(
@@ -111,3 +162,43 @@ def test_snippet(chat, heading):
 )
 def test_helpers_name_a_mistake_and_change_nothing(chat, call, message):
     assert message in SKILL.refusal(chat, f"from docx import Document; F = 'template.docx'; {call}")
+
+
+def test_a_file_is_saved_in_the_format_that_its_name_says_and_opens_again(chat):
+    code = """
+        import re, warnings, zipfile
+        from docx.opc.packuri import PackURI
+        from docx.opc.part import Part
+
+        document = open_document("template.docx")
+        macros = Part(PackURI("/word/vbaProject.bin"), "application/vnd.ms-office.vbaProject", b"1")
+        kind = "http://schemas.microsoft.com/office/2006/relationships/vbaProject"
+        document.part.relate_to(macros, kind)
+        document.save("a.docm")
+        found = {}
+        with warnings.catch_warnings(record=True) as warned:
+            for name in "b.dotm", "b.dotx", "b.docx":
+                open_document("a.docm").save(name)
+                file = zipfile.ZipFile(name)
+                types = file.read("[Content_Types].xml").decode()
+                kind = re.search(r"(\\w+)\\.main", types)[1]
+                found[name] = kind, "word/vbaProject.bin" in file.namelist(), all_text(name)[1]
+        [found, str(warned[0].message)]
+    """
+    found, warning = SKILL.evaluate(chat, code)
+    assert "macros are left out" in warning
+    assert found == {
+        "b.dotm": ["macroEnabledTemplate", True, "{{address}}"],
+        "b.dotx": ["template", False, "{{address}}"],
+        "b.docx": ["document", False, "{{address}}"],
+    }
+
+
+def test_a_file_is_known_by_its_content_and_a_bad_one_is_named(chat):
+    files = {"rtf.doc": rb"{\rtf1\ansi Caf\'e9\par}", "a.docx": b"", "b.docx": b"PK\3\4"}
+    code = """[all_text("rtf.doc"), *(error(all_text, f"{n}.docx") for n in "abcd")]"""
+    files |= {"c.docx": b"%PDF-1.7", "d.docx": bytes(range(256))}
+    text, empty, cut, pdf, junk = SKILL.evaluate(chat, code, files)
+    assert "not an Office file" in junk
+    assert text == ["Café"]
+    assert "is empty" in empty and "cut short" in cut and "pdf skill" in pdf

@@ -4,11 +4,13 @@ import io
 
 import pptx
 import pytest
+from PIL import Image
 from pptx.chart.data import CategoryChartData
 from pptx.enum.chart import XL_CHART_TYPE
 from pptx.util import Inches
 
 from support.skills import (
+    LOCK,
     QUARTERS,
     Skill,
     add_split,
@@ -89,8 +91,33 @@ def check_create(out, get):
     assert figure.shapes[1].chart.series[0].values == (120, 150)
 
 
+OTHER_FORMATS = (
+    LOCK
+    + """
+for name in "old.ppt", "plain.potx", "show.ppsx", "macros.pptm":
+    open_deck("template.pptx").save(name)
+assert all_text("show.ppsx") == all_text("macros.pptm") == all_text("template.pptx")
+lock("plain.potx", "locked.potx")
+"""
+)
+
+
+def check_formats(out, get):
+    assert out.startswith("['Dear {{name}}, hello', '{{table}}'")
+    assert b"presentationml.template.main" in parts(get("plain.potx"))["[Content_Types].xml"]
+    assert len(pptx.Presentation(get("unlocked.pptx")).slides) == 3
+
+
+def check_render(out, get):
+    overview = Image.open(get("overview.png"))
+    assert overview.size == (1500, 300)
+    assert overview.getpixel((580, 20)) == (255, 0, 0)  # the second slide's logo
+
+
 CHECKS = {
     "Look first": check_look,
+    "Other formats and passwords": check_formats,
+    "Render, look and mend": check_render,
     "Fill a template or change wording": check_fill,
     "Copy slides and update their charts": check_copy,
     "Create from layouts": check_create,
@@ -103,7 +130,8 @@ def test_each_snippet_has_its_own_check():
 
 @pytest.mark.parametrize("heading", CHECKS)
 def test_snippet(chat, heading):
-    SKILL.check_snippet(chat, heading, CHECKS[heading])
+    check = CHECKS[heading]
+    SKILL.check_snippet(chat, heading, check, OTHER_FORMATS if check is check_formats else None)
 
 
 @pytest.mark.parametrize(

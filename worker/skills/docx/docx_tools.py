@@ -1,43 +1,93 @@
-"""Finds and fills text in a Word document wherever it is, without touching its formatting."""
+"""Reads a Word document as its reader sees it, and fills it without touching its formatting."""
 
 import copy
+import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+import docx
+from docx.document import Document as _PlainDocument
 from docx.opc.constants import CONTENT_TYPE, RELATIONSHIP_TYPE
 from docx.opc.oxml import serialize_part_xml
 from docx.opc.part import Part
 from docx.oxml.ns import qn
-from docx.oxml.parser import OxmlElement, parse_xml
+from docx.oxml.parser import OxmlElement
 from docx.shared import Cm
 from docx.text.paragraph import Paragraph
+from docx_editing import editable_paragraphs, replace_in, settle_control, strands, visible_text
+from docx_reading import Reader
+from docx_styles import Styles
+from office_shared import files
+from office_shared.files import convert as convert
+from office_shared.markup import name, value
+from office_shared.replacing import Replacer, joined, shown, splice
 
-_STORIES = re.compile(r"wordprocessingml\.(header|footer|footnotes|endnotes)\+xml")
-_FALLBACK = "{http://schemas.openxmlformats.org/markup-compatibility/2006}Fallback"
-_TEXT = qn("w:t")
-_BREAKS = {qn("w:tab"): "\t", qn("w:br"): "\n"}
+# A paragraph that holds nothing else can be removed without loss.
+_EMPTY_PARAGRAPH = {"r", "t", "proofErr", "lastRenderedPageBreak"}
 
 
-def all_text(document: Any) -> list[str]:
-    """Return each paragraph's text: body, tables, text boxes, headers, footers and notes."""
-    return [_text(p) for p in _paragraphs(document) if not _is_twin(p)]
+class _AnyFormatDocument(_PlainDocument):
+    def save(self, path_or_stream: Any) -> None:
+        files.save(super().save, self.part, path_or_stream, files.DOCUMENTS)
+
+
+def open_document(path: files.FilePath, password: str | None = None) -> Any:
+    """Open a docx, dotx, docm, dotm, doc, rtf or odt file as a python-docx document.
+
+    Its `save` writes the format that the name ends in: any of those, or pdf.
+    """
+    part = docx.Document(files.load(path, files.DOCUMENTS, password)).part
+    return _AnyFormatDocument(part.element, part)
+
+
+def all_text(document: Any, markup: bool = False) -> list[str]:
+    """Return each paragraph as a reader sees it: the body, headers and footers, notes, comments.
+
+    Tracked changes count as accepted. `markup` shows them, with hidden text and links' targets.
+    """
+    return Reader(_opened(document), markup).everything()
+
+
+def all_tables(document: Any) -> list[list[list[str]]]:
+    """Return the rows of each table in the body, nested ones too, with text as in `all_text`.
+
+    A merged cell has its text once, in its first place, and its other places are empty.
+    """
+    reader = Reader(_opened(document), markup=False)
+    reader.body()
+    tables: dict[Any, dict[Any, list[str]]] = {}
+    for cell, lines in reader.cells.items():
+        table, row = (next(cell.iterancestors(qn(tag))) for tag in ("w:tbl", "w:tr"))
+        skipped = [""] * int(value(row, "trPr/gridBefore", "0"))
+        places = tables.setdefault(table, {}).setdefault(row, skipped)
+        places += ["\n".join(lines).strip()] + [""] * (int(value(cell, "tcPr/gridSpan", "1")) - 1)
+    in_order = reader.part.element.iter(qn("w:tbl"))
+    return [list(tables[table].values()) for table in in_order if table in tables]
 
 
 def placeholders(document: Any, pattern: str = r"\{\{.*?\}\}") -> list[str]:
     """Return the distinct placeholders that the document still holds."""
-    return sorted({m[0] for text in all_text(document) for m in re.finditer(pattern, text)})
+    styles = Styles(document.part)
+    texts = [
+        joined(pieces)
+        for paragraph, is_copy in editable_paragraphs(document)
+        for pieces in ([] if is_copy else strands(paragraph, styles))
+    ]
+    return sorted({match[0] for text in texts for match in re.finditer(pattern, text)})
 
 
 def replace_text(document: Any, values: Mapping[str, object]) -> dict[str, int]:
     """Replace each key everywhere, and return how often each was found.
 
-    The new text takes the formatting of the key's first character.
+    New text takes the formatting of the first character that it replaces. Words that the key and
+    its value share are not touched.
     """
     counts = dict.fromkeys(values, 0)
-    for paragraph in _paragraphs(document):
-        for key in _replace(paragraph, values):
-            counts[key] += not _is_twin(paragraph)
+    replacer, styles = _replacer(values), Styles(document.part)
+    for paragraph, is_copy in editable_paragraphs(document):
+        for key in replace_in(paragraph, replacer, styles):
+            counts[key] += not is_copy
     return counts
 
 
@@ -46,10 +96,14 @@ def repeat_row(document: Any, marker: str, records: Iterable[Mapping[str, object
     row = next(_find(document, marker).iterancestors(qn("w:tr")), None)
     if row is None:
         raise ValueError(f"{marker!r} is not in a table")
-    for values in records:
-        filled = copy.deepcopy(row)
+    styles = Styles(document.part)
+    for number, values in enumerate(records):
+        filled, replacer = copy.deepcopy(row), _replacer(values)
         for paragraph in list(filled.iter(qn("w:p"))):
-            _replace(paragraph, values)
+            replace_in(paragraph, replacer, styles)
+        # A bookmark names one place, so only the first copy keeps it.
+        for mark in filled.xpath(".//w:bookmarkStart | .//w:bookmarkEnd") if number else []:
+            mark.getparent().remove(mark)
         row.addprevious(filled)
     row.getparent().remove(row)
 
@@ -57,10 +111,9 @@ def repeat_row(document: Any, marker: str, records: Iterable[Mapping[str, object
 def run_at(document: Any, marker: str) -> Any:
     """Return an empty run in the place of `marker` in the body, for a picture or a chart."""
     paragraph = _find(document, marker)
-    start = _text(paragraph).index(marker)
     # No document holds this noncharacter, so it can stand for the spot while runs are cut.
     spot = "\ufdd0"
-    node = _splice(paragraph, start, start + len(marker), spot)
+    node = _swap_marker(document, paragraph, marker, spot)
     before = node.getparent()
     after = copy.deepcopy(before)
     position = before.index(node)
@@ -86,8 +139,8 @@ def table_at(
     chosen = document.styles[style] if style else None
     table = document.add_table(len(rows), len(rows[0]), chosen)
     for number, (row, values) in enumerate(zip(table.rows, rows, strict=True)):
-        for cell, value in zip(row.cells, values, strict=True):
-            cell.paragraphs[0].add_run(_shown(value)).bold = True if number == 0 else None
+        for cell, item in zip(row.cells, values, strict=True):
+            cell.paragraphs[0].add_run(shown(item)).bold = True if number == 0 else None
     table.rows[0]._tr.get_or_add_trPr().append(OxmlElement("w:tblHeader"))
     holder = next(paragraph.iterancestors(qn("w:tc")), None)
     if holder is not None and holder.width:
@@ -96,7 +149,8 @@ def table_at(
                 part.width = holder.width // len(rows[0])
     if not style:
         _draw_lines(table._tbl)
-    _take_place(paragraph, marker, table._tbl)
+    _swap_marker(document, paragraph, marker, "")
+    _take_place(paragraph, table._tbl)
     return table
 
 
@@ -141,92 +195,44 @@ def _draw_lines(table: Any) -> None:
     table.tblPr.insert_element_before(borders, "w:tblLayout", "w:tblLook")
 
 
-def _take_place(paragraph: Any, marker: str, table: Any) -> None:
-    start = _text(paragraph).index(marker)
-    _splice(paragraph, start, start + len(marker), "")
+def _take_place(paragraph: Any, table: Any) -> None:
     paragraph.addnext(table)
     # Word joins tables that touch, and refuses a cell that ends with one.
     if table.getnext() is None or table.getnext().tag == qn("w:tbl"):
         table.addnext(OxmlElement("w:p"))
+    if "".join(paragraph.xpath(".//w:t/text()")).strip():
+        return
     previous = paragraph.getprevious()
     follows_table = previous is not None and previous.tag == qn("w:tbl")
-    holds_more = paragraph.xpath(".//w:sectPr | .//w:drawing | .//w:pict | .//w:br")
-    if paragraph.xpath("w:pPr/w:sectPr") and not _text(paragraph).strip():
+    content = paragraph.xpath(".//*[not(ancestor-or-self::w:pPr or ancestor-or-self::w:rPr)]")
+    if paragraph.xpath("w:pPr/w:sectPr"):
         paragraph.addprevious(table)
-    elif not (_text(paragraph).strip() or holds_more or follows_table):
+    elif {name(node) for node in content} <= _EMPTY_PARAGRAPH and not follows_table:
         paragraph.getparent().remove(paragraph)
 
 
-def _paragraphs(document: Any) -> Iterator[Any]:
-    yield from list(document.element.iter(qn("w:p")))
-    for part in document.part.package.iter_parts():
-        if not _STORIES.search(part.content_type):
-            continue
-        # python-docx holds footnotes and endnotes as plain bytes.
-        parsed = hasattr(part, "element")
-        root = part.element if parsed else parse_xml(part.blob)
-        yield from list(root.iter(qn("w:p")))
-        if not parsed:
-            part._blob = serialize_part_xml(root)
+def _opened(document: Any) -> Any:
+    return open_document(document) if isinstance(document, str | os.PathLike) else document
 
 
-def _is_twin(paragraph: Any) -> bool:
-    """Word saves each text box a second time, for older readers."""
-    return next(paragraph.iterancestors(_FALLBACK), None) is not None
+def _replacer(values: Mapping[str, object]) -> Replacer:
+    if any("\t" in key for key in values):
+        raise ValueError("text to replace cannot hold a tab")
+    return Replacer(values)
 
 
 def _find(document: Any, marker: str) -> Any:
+    styles = Styles(document.part)
     for paragraph in document.element.iter(qn("w:p")):
-        if marker in _text(paragraph):
+        if marker in visible_text(paragraph, styles):
             return paragraph
     raise KeyError(f"{marker!r} is not in the body; the document has {placeholders(document)}")
 
 
-def _pieces(paragraph: Any) -> list[tuple[Any, str]]:
-    """Return a paragraph's text nodes with their text, without those of text boxes inside it."""
-    return [
-        (node, _BREAKS.get(node.tag) or node.text or "")
-        for node in paragraph.iter(_TEXT, *_BREAKS)
-        if node.getparent().tag == qn("w:r") and next(node.iterancestors(qn("w:p"))) is paragraph
-    ]
-
-
-def _text(paragraph: Any) -> str:
-    return "".join(text for _, text in _pieces(paragraph))
-
-
-def _shown(value: object) -> str:
-    return "" if value is None else str(value)
-
-
-def _replace(paragraph: Any, values: Mapping[str, object]) -> list[str]:
-    """Replace in one pass, so that a value which looks like a key stays as it is."""
-    if any(not key or re.search("[\t\n]", key) for key in values):
-        raise ValueError("text to replace cannot be empty, or hold a tab or a line break")
-    pattern = "|".join(map(re.escape, sorted(values, key=len, reverse=True)))
-    matches = list(re.finditer(pattern, _text(paragraph))) if values else []
-    for match in reversed(matches):
-        _expand_breaks(_splice(paragraph, *match.span(), _shown(values[match[0]])))
-    return [match[0] for match in matches]
-
-
-def _splice(paragraph: Any, start: int, end: int, new: str) -> Any:
-    """Replace a span of a paragraph's text, and return the node that got the new text."""
-    touched: list[Any] = []
-    for node, text in _pieces(paragraph):
-        if start < len(text) and end > 0:
-            node.text = text[: max(start, 0)] + ("" if touched else new) + text[end:]
-            node.set(qn("xml:space"), "preserve")
-            touched.append(node)
-        start, end = start - len(text), end - len(text)
-    return touched[0]
-
-
-def _expand_breaks(node: Any) -> None:
-    """Word shows a tab or newline inside a text node as a space."""
-    node.text, *rest = re.split(r"(\t|\r?\n)", node.text)
-    for mark, text in reversed(list(zip(rest[::2], rest[1::2], strict=True))):
-        following = copy.deepcopy(node)
-        following.text = text
-        node.addnext(following)
-        node.addnext(OxmlElement("w:tab" if mark == "\t" else "w:br"))
+def _swap_marker(document: Any, paragraph: Any, marker: str, new: str) -> Any:
+    """Replace a marker once, and return the element that got the new text."""
+    pieces = strands(paragraph, Styles(document.part))[0]
+    start = joined(pieces).index(marker)
+    (node,) = splice(pieces, [(start, start + len(marker), new)])
+    settle_control(node)
+    return node

@@ -1,22 +1,44 @@
-"""Fills, copies and deletes slides in the ways that python-pptx leaves to its callers."""
+"""Reads, fills, copies and deletes slides in the ways that python-pptx leaves to its callers."""
 
 import copy
+import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+import pptx
+from office_shared import files
+from office_shared.files import convert as convert
+from office_shared.graphics import graphic_paragraphs
+from office_shared.markup import is_twin
+from office_shared.paragraphs import pieces, replace_in
+from office_shared.replacing import Replacer, joined, shown
 from pptx.enum.text import PP_ALIGN
-from pptx.opc.constants import RELATIONSHIP_TYPE
+from pptx.opc.package import _Relationship
 from pptx.oxml.ns import qn
+from pptx.presentation import Presentation as _PlainDeck
 from pptx.shapes.group import GroupShape
 from pptx.util import Pt
+from pptx_reading import slide_lines
 
 Box = tuple[int, int, int, int]
 
-_RELATION = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}"
 _SECTION_ENTRY = "{http://schemas.microsoft.com/office/powerpoint/2010/main}sldId"
-_NOT_COPIED = {RELATIONSHIP_TYPE.NOTES_SLIDE, RELATIONSHIP_TYPE.COMMENTS}
-_OWNED = re.compile(r"/ppt/(charts|embeddings|drawings|tags)/")
+_OWNED = re.compile(r"/ppt/(charts|diagrams|embeddings|drawings|notesSlides|tags)/")
+
+
+class _AnyFormatDeck(_PlainDeck):
+    def save(self, file: Any) -> None:
+        files.save(super().save, self.part, file, files.DECKS)
+
+
+def open_deck(path: files.FilePath, password: str | None = None) -> Any:
+    """Open a pptx, potx, ppsx, pptm, ppt or odp file as a python-pptx presentation.
+
+    Its `save` writes the format that the name ends in: any of those, or pdf.
+    """
+    part = pptx.Presentation(files.load(path, files.DECKS, password)).part
+    return _AnyFormatDeck(part._element, part)
 
 
 def walk(shapes: Any) -> Iterator[Any]:
@@ -28,28 +50,28 @@ def walk(shapes: Any) -> Iterator[Any]:
 
 
 def all_text(scope: Any) -> list[str]:
-    """Return each paragraph of a slide and its notes, or of a deck with its layouts and masters."""
-    return [_text(paragraph) for paragraph in _paragraphs(scope)]
+    """Return each paragraph of a slide or a deck as it is seen, with notes and comments."""
+    return list(
+        slide_lines(_slides(open_deck(scope) if isinstance(scope, str | os.PathLike) else scope))
+    )
 
 
 def placeholders(scope: Any, pattern: str = r"\{\{.*?\}\}") -> list[str]:
     """Return the distinct placeholders that a deck or a slide still holds."""
-    return sorted({m[0] for text in all_text(scope) for m in re.finditer(pattern, text)})
+    texts = [joined(pieces(paragraph)) for paragraph, is_copy in _paragraphs(scope) if not is_copy]
+    return sorted({match[0] for text in texts for match in re.finditer(pattern, text)})
 
 
 def replace_text(scope: Any, values: Mapping[str, object]) -> dict[str, int]:
     """Replace each key in a deck or a slide, in one pass, and return how often each was found.
 
-    The new text takes the formatting of the key's first character.
+    New text takes the formatting of the first character that it replaces. Words that the key and
+    its value share are not touched.
     """
-    if any(not key or "\n" in key for key in values):
-        raise ValueError("text to replace cannot be empty, or hold a line break")
-    counts = dict.fromkeys(values, 0)
-    pattern = "|".join(map(re.escape, sorted(values, key=len, reverse=True)))
-    for paragraph in _paragraphs(scope) if values else []:
-        for match in reversed(list(re.finditer(pattern, _text(paragraph)))):
-            _break_lines(_splice(paragraph, *match.span(), _shown(values[match[0]])))
-            counts[match[0]] += 1
+    counts, replacer = dict.fromkeys(values, 0), Replacer(values)
+    for paragraph, is_copy in _paragraphs(scope):
+        for key in replace_in(paragraph, replacer):
+            counts[key] += not is_copy
     return counts
 
 
@@ -73,7 +95,7 @@ def table_at(deck: Any, marker: str, rows: Sequence[Sequence[object]], points: i
     table = slide.shapes.add_table(len(rows), len(rows[0]), left, top, width, height).table
     for row, values in zip(table.rows, rows, strict=True):
         for cell, value in zip(row.cells, values, strict=True):
-            cell.text = _shown(value)
+            cell.text = shown(value)
             for paragraph in cell.text_frame.paragraphs:
                 paragraph.alignment = PP_ALIGN.RIGHT if isinstance(value, int | float) else None
                 for run in paragraph.runs or [paragraph.add_run()]:
@@ -82,7 +104,7 @@ def table_at(deck: Any, marker: str, rows: Sequence[Sequence[object]], points: i
 
 
 def copy_slide(deck: Any, source: Any) -> Any:
-    """Append a copy of one of the deck's slides, with charts of its own and its notes' text."""
+    """Append a copy of one of the deck's slides, with charts, SmartArt and notes of its own."""
     slide = deck.slides.add_slide(source.slide_layout)
     # `slide.shapes` is bound to the present tree, so that element has to stay.
     tree = slide.shapes.element
@@ -91,9 +113,10 @@ def copy_slide(deck: Any, source: Any) -> Any:
     copied = slide.element.cSld.spTree
     tree[:] = list(copied)
     copied.getparent().replace(copied, tree)
-    _copy_relations(source.part, slide.part)
-    if source.has_notes_slide and source.notes_slide.notes_text_frame is not None:
-        slide.notes_slide.notes_text_frame.text = source.notes_slide.notes_text_frame.text
+    for link in list(slide.element.iter("{*}commentRel")):
+        link.getparent().getparent().remove(link.getparent())
+    slide.part.rels._rels.clear()
+    _copy_relations(source.part, slide.part, {source.part: slide.part})
     return slide
 
 
@@ -121,23 +144,24 @@ def delete_slide(deck: Any, slide: Any) -> None:
     deck.part.rename_slide_parts([remaining.rId for remaining in order])
 
 
-def _copy_relations(source: Any, target: Any) -> None:
-    keys = {}
+def _copy_relations(source: Any, target: Any, copies: dict[Any, Any]) -> None:
+    """Each relation keeps its id, by which the copied XML refers to it. Comments stay behind."""
     for key, relation in source.rels.items():
-        if relation.reltype in _NOT_COPIED:
+        if relation.reltype.endswith("/comments"):
             continue
-        if relation.is_external:
-            keys[key] = target.relate_to(relation.target_ref, relation.reltype, is_external=True)
-            continue
-        part = relation.target_part
-        own = _clone(part) if _OWNED.match(part.partname) else part
-        keys[key] = target.relate_to(own, relation.reltype)
-        if own is not part:
-            _copy_relations(part, own)
-    for element in target._element.iter() if hasattr(target, "_element") else []:
-        for name, key in element.items():
-            if name.startswith(_RELATION) and key in keys:
-                element.set(name, keys[key])
+        old = relation.target_ref if relation.is_external else relation.target_part
+        needs_copy = not relation.is_external and old not in copies and _OWNED.match(old.partname)
+        if needs_copy:
+            copies[old] = _clone(old)
+        target.rels._rels[key] = _Relationship(
+            target.partname.baseURI,
+            key,
+            relation.reltype,
+            relation._target_mode,
+            copies.get(old, old),
+        )
+        if needs_copy:
+            _copy_relations(old, copies[old], copies)
 
 
 def _clone(part: Any) -> Any:
@@ -157,45 +181,17 @@ def _box_on_slide(shape: Any) -> Box:
     return round(left), round(top), round(width), round(height)
 
 
-def _paragraphs(scope: Any) -> list[Any]:
-    is_deck = hasattr(scope, "slides")
-    slides = list(scope.slides) if is_deck else [scope]
+def _slides(scope: Any) -> list[Any]:
+    return list(scope.slides) if hasattr(scope, "slides") else [scope]
+
+
+def _paragraphs(scope: Any) -> Iterator[tuple[Any, bool]]:
+    """Yield every paragraph for editing, and whether it only repeats another for older readers."""
+    slides = _slides(scope)
     pages = slides + [slide.notes_slide for slide in slides if slide.has_notes_slide]
-    for master in scope.slide_masters if is_deck else []:
+    for master in getattr(scope, "slide_masters", []):
         pages += [master, *master.slide_layouts]
-    return [paragraph for page in pages for paragraph in page.element.iter(qn("a:p"))]
-
-
-def _pieces(paragraph: Any) -> list[tuple[Any, str]]:
-    nodes = paragraph.iter(qn("a:t"), qn("a:br"))
-    return [(node, "\n" if node.tag == qn("a:br") else node.text or "") for node in nodes]
-
-
-def _text(paragraph: Any) -> str:
-    return "".join(text for _, text in _pieces(paragraph))
-
-
-def _shown(value: object) -> str:
-    return "" if value is None else str(value)
-
-
-def _splice(paragraph: Any, start: int, end: int, new: str) -> Any:
-    """Replace a span of a paragraph's text, and return the node that got the new text."""
-    touched: list[Any] = []
-    for node, text in _pieces(paragraph):
-        if start < len(text) and end > 0:
-            node.text = text[: max(start, 0)] + ("" if touched else new) + text[end:]
-            touched.append(node)
-        start, end = start - len(text), end - len(text)
-    return touched[0]
-
-
-def _break_lines(node: Any) -> None:
-    """A line break stands between runs, so each further line gets a copy of the run."""
-    node.text, *lines = re.split(r"\r?\n", node.text)
-    run = node.getparent()
-    for line in reversed(lines):
-        following = copy.deepcopy(run)
-        following.find(qn("a:t")).text = line
-        run.addnext(following)
-        run.addnext(run.makeelement(qn("a:br")))
+    for page in pages:
+        for paragraph in list(page.element.iter(qn("a:p"))):
+            yield paragraph, is_twin(paragraph)
+        yield from graphic_paragraphs(page.part)

@@ -258,7 +258,10 @@ export interface SkillResult extends Result {
 }
 
 export interface SkillCreateFields {
-  /** The skill's name. That of a built-in skill is rejected as `forbidden`. */
+  /**
+   * The skill's name. `docx`, `pptx` and `xlsx` are rejected as `forbidden`; `pdf` replaces the
+   * built-in skill.
+   */
   name: string;
   /** When to use the skill, as one line of 1 to 1,024 characters. */
   description: string;

@@ -223,7 +223,8 @@ class AsyncOperations(ABC):
     ) -> Result:
         """Makes a skill.
 
-        `name`: The skill's name. That of a built-in skill is rejected as `forbidden`.
+        `name`: The skill's name. `docx`, `pptx` and `xlsx` are rejected as `forbidden`; `pdf`
+        replaces the built-in skill.
         `description`: When to use the skill, as one line of 1 to 1,024 characters.
         `text`: The instructions, which become its `SKILL.md`. The front matter gets `name` and
         `description`, and keeps any other keys.
