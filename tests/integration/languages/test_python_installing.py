@@ -66,7 +66,8 @@ def test_another_version_is_a_warning(chat):
         ("conda install xgboost", 1, [NOTHING, "HistGradientBoosting"]),
         ("sudo apt-get install -y jq wkhtmltopdf", 100, ["available: wkhtmltopdf.", "weasyprint"]),
         ("npm install docx left-pad", 1, ["available: left-pad.", NOTHING, "pptxgenjs"]),
-        ("npx -y left-pad", 1, [NOTHING]),
+        ("npx -y @mermaid-js/mermaid-cli@11 -i a.mmd", 1, [NOTHING, "`dot`"]),
+        (":\npdflatex a.tex", 127, ["snippet.sh: line 2: pdflatex: command not found", "pandoc"]),
     ],
 )
 def test_what_cannot_be_done_is_explained(chat, command, exit_code, phrases):
@@ -122,6 +123,11 @@ def test_absent_module_is_explained(chat, language, code, module, advice):
     assert outcome(result) == ("error", "nonzero_exit")
     after_error = result["stderr"].partition(f"No module named '{module}'\n")[2]
     assert NOTHING in after_error and advice in after_error
+
+
+def test_absent_command_in_python_is_explained(chat):
+    stderr = chat.run("import subprocess; subprocess.run(['wkhtmltopdf'])")["stderr"]
+    assert "use weasyprint" in stderr.splitlines()[-1]
 
 
 def test_absent_module_that_is_caught_stays_silent(chat):

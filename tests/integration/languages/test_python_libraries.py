@@ -72,6 +72,13 @@ def test_picture_is_saved_once(chat, code, files):
         assert chat.download("figure_1.png").startswith(b"\x89PNG")
 
 
+def test_final_picture_that_cannot_be_drawn_is_only_a_warning(chat):
+    result = chat.run(IMAGE + "image.close()\nimage")
+    assert (result["status"], result["files"]) == ("ok", [])
+    assert result["value"].startswith("<PIL.Image.Image")
+    assert "could not be shown" in result["stderr"] and "closed image" in result["stderr"]
+
+
 def test_wide_relation_of_duckdb_shows_every_column(chat):
     query = "select " + ", ".join(f"{n} as a_long_heading_{n}" for n in range(12))
     result = quietly(chat, f"import duckdb\nrows = duckdb.sql({query!r})\nrows.show()\nrows")

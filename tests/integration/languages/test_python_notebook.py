@@ -128,6 +128,12 @@ def test_inline_shows_the_figures_left_open(chat):
     assert changes(chat.run(code)) == {"figure_1.png": "created"}
 
 
+def test_variable_of_an_earlier_run_is_explained(chat):
+    *_, message, advice = chat.run("print(df)")["stderr"].splitlines()
+    assert message == "NameError: name 'df' is not defined"
+    assert advice.startswith("Each run starts afresh")
+
+
 def test_display_is_built_in_and_loads_nothing(chat):
     code = """
         import pandas, sys

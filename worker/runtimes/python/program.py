@@ -72,7 +72,11 @@ def record_compile_error() -> None:
 
 
 def record_value(value: object) -> None:
-    publish(value)
+    try:
+        publish(value)
+    except Exception as error:
+        # As in a notebook, the snippet itself has succeeded.
+        print(f"warning: the final value could not be shown: {error!r}", file=sys.stderr)
     text = text_of(value).encode(errors="backslashreplace")
     with open(VALUE_FILE, "wb") as file:
         file.write(text)

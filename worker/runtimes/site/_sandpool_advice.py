@@ -6,7 +6,7 @@ ONLY_IN_SNIPPETS = "{} only in a snippet, which is run without being saved. In a
 
 
 def advise(error: BaseException) -> None:
-    advice = _for_absent_module(error) or _for_notebook_habit(error)
+    advice = _for_absent_module(error) or _for_absent_command(error) or _for_notebook_habit(error)
     if advice and sys.stderr:
         print(advice, file=sys.stderr)
 
@@ -26,11 +26,32 @@ def _for_absent_module(error: BaseException | None) -> str | None:
     return None
 
 
+def _for_absent_command(error: BaseException) -> str | None:
+    if not isinstance(error, FileNotFoundError) or _raised_in(error) != "subprocess":
+        return None
+    from _sandpool_install import inventory
+
+    command = str(error.filename).rpartition("/")[2]
+    return inventory.explain_absent([command]) if inventory.substitute(command) else None
+
+
+def _raised_in(error: BaseException) -> str | None:
+    """Return the name of the module whose code raised `error`."""
+    traceback = error.__traceback__
+    while traceback and traceback.tb_next:
+        traceback = traceback.tb_next
+    return traceback.tb_frame.f_globals.get("__name__") if traceback else None
+
+
 def _for_notebook_habit(error: BaseException) -> str | None:
     if isinstance(error, NameError) and error.name == "display":
         return ONLY_IN_SNIPPETS.format("display() is built in", "print() or IPython.display")
     if isinstance(error, NameError) and error.name == "get_ipython":
         return "There is no IPython shell. In a snippet, write the %magic or !command itself."
+    if type(error) is NameError and _raised_in(error) == "__main__":
+        return (
+            "Each run starts afresh: only files remain of earlier runs, not variables or imports."
+        )
     if not isinstance(error, SyntaxError) or str(error.filename).startswith("/run/job/"):
         return None
     if (error.text or "").lstrip().startswith(("%", "!")) and error.msg == "invalid syntax":

@@ -1,6 +1,5 @@
 """Lets Pillow's images be shown, and has Pillow read and write HEIC."""
 
-import hashlib
 import io
 import os
 import sys
@@ -60,10 +59,9 @@ def _pictures_of_image(image: Any) -> list[Picture]:
         plain = image.convert("RGBA" if image.has_transparency_data else "RGB")
     # Pillow's usual compression takes several seconds for a photo.
     png = _encode(plain, "PNG", compress_level=1)
-    digest = hashlib.sha256(png).digest()
-    if getattr(image, "_sandpool_shown", None) == digest:
+    if getattr(image, "_sandpool_shown", None) == hash(png):
         return []
-    image._sandpool_shown = digest
+    image._sandpool_shown = hash(png)
     return [Picture("image/png", png)]
 
 

@@ -76,7 +76,7 @@ def _report_with_advice(
 ) -> None:
     """Only an error that ends the program gets advice, so one that is caught stays silent."""
     sys.__excepthook__(kind, error, traceback)
-    if isinstance(error, ImportError | NameError | SyntaxError):
+    if isinstance(error, FileNotFoundError | ImportError | NameError | SyntaxError):
         from _sandpool_advice import advise
 
         advise(error)

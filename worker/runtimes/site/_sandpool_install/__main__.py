@@ -8,6 +8,7 @@ from _sandpool_install import python, system
 COMMANDS = {
     "apt-get": system.apt,
     "conda": python.conda,
+    "not-found": system.not_found,
     "npm": system.npm,
     "npx": system.npx,
     "pip": python.pip,

@@ -45,11 +45,12 @@ def explain_absent(names: list[str], language: str = "python") -> str:
     here = libraries(language)
     lines = [f"Not available: {', '.join(names)}. {CANNOT_INSTALL}"]
     for name in names:
-        if language == "python" and (advice := substitute(name)):
-            lines.append(f"Instead of {name}: {advice}")
+        if advice := substitute(name):
+            in_python = "" if language == "python" else ", in Python or the shell"
+            lines.append(f"Instead of {name}{in_python}: {advice}")
         elif close := difflib.get_close_matches(name, here, 1, MISSPELLING_LIKENESS):
             lines.append(f"Instead of {name}: did you mean {close[0]}?")
-    if len(lines) <= len(names) and here:
+    if here and (len(lines) <= len(names) or language != "python"):
         lines.append(f"These libraries are here: {', '.join(here)}.")
     return "\n".join(lines)
 

@@ -1,4 +1,4 @@
-"""Answers for apt-get, npm, npx and sudo."""
+"""Answers for apt-get, npm, npx and sudo, and for a command that does not exist."""
 
 import json
 import os
@@ -114,10 +114,15 @@ def npx(arguments: list[str]) -> int:
     command = command_in(arguments, ("-p", "--package"))
     if command and shutil.which(name := _without_version(command[0])):
         os.execvp(name, [name, *command[1:]])
-    return complain(
-        f"npm error Not available: {' '.join(command[:1]) or 'npx'}. {inventory.CANNOT_INSTALL} "
-        "Run a program with `node FILE`; `npm list` shows its libraries."
-    )
+    absent = _without_version(command[0]) if command else "npx"
+    return complain(f"npm error {inventory.explain_absent([absent], 'javascript')}")
+
+
+def not_found(arguments: list[str]) -> int:
+    """For bash, which has already said that the command does not exist."""
+    if inventory.substitute(arguments[0]):
+        complain(inventory.explain_absent(arguments))
+    return 0
 
 
 def sudo(arguments: list[str]) -> int:
