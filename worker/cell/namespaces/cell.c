@@ -7,6 +7,7 @@
  *   sandbox.c       the processes and pipes of one, from birth to death
  *   cgroup.c        its limits and accounts
  *   workspace.c     putting files in
+ *   lower_layer.c   the stored files, as the lower layer of an overlay
  *   watch.c         running the program
  *   scan.c          finding what it changed
  *   strays.c        finding what it left outside the workspace

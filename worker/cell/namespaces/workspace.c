@@ -2,17 +2,14 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/magic.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mount.h>
-#include <sys/statfs.h>
 #include <sys/syscall.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#include "common/base/digest.h"
 #include "common/base/io.h"
 #include "common/protocol/path.h"
 #include "worker/cell/confinement/confine.h"
@@ -75,24 +72,6 @@ static int copy_in(struct workspace *workspace, int source_dir, struct fault *fa
     return 0;
 }
 
-static int link_lower(struct workspace *workspace, const struct cell_files *files)
-{
-    char token[TOKEN_SIZE];
-    digest_token(token);
-    workspace->lower = arena_printf(workspace->arena, "%s/%s", files->scratch_path, token);
-    workspace->scratch = fcntl(files->scratch_dir, F_DUPFD_CLOEXEC, 0);
-    if (mkdirat(workspace->scratch, workspace->lower, 0755) < 0)
-        return -1;
-    AUTO_CLOSE int lower = io_open_dir(workspace->scratch, workspace->lower);
-    for (size_t i = 0; lower >= 0 && i < files->count; i++) {
-        const struct cell_file *file = &files->list[i];
-        if (file->folder ? mkdirat(lower, file->path, 0755)
-                         : linkat(files->source_dir, file->source, lower, file->path, 0))
-            return -1;
-    }
-    return take_fd(&lower);
-}
-
 /* Returns a detached mount. The layers are mounted in the worker's own namespace. */
 static int mount_overlay(struct workspace *workspace, int lower)
 {
@@ -133,12 +112,9 @@ static int attach(const struct sandbox *sandbox, int tree)
 static int overlay_in(struct workspace *workspace, const struct cell_files *files,
                       struct fault *fault)
 {
-    AUTO_CLOSE int lower = link_lower(workspace, files);
-    struct statfs system;
-    if (lower < 0 || fstatfs(lower, &system) < 0)
-        return FAULT_ERRNO(fault, "storage", "cannot link the workspace's files");
-    workspace->lower_is_on_nfs = system.f_type == NFS_SUPER_MAGIC;
-    AUTO_CLOSE int tree = mount_overlay(workspace, lower);
+    if (lower_layer_open(&workspace->lower, files, workspace->arena, fault) < 0)
+        return -1;
+    AUTO_CLOSE int tree = mount_overlay(workspace, workspace->lower.dir);
     if (tree < 0 || (workspace->dir = io_open_dir(tree, ".")) < 0 ||
         attach(workspace->sandbox, tree) < 0)
         return FAULT_ERRNO(fault, "sandbox", "cannot mount the workspace as an overlay");
@@ -155,7 +131,8 @@ static int overlay_in(struct workspace *workspace, const struct cell_files *file
 
 void workspace_init(struct workspace *workspace, struct sandbox *sandbox, struct arena *arena)
 {
-    *workspace = (struct workspace){sandbox, arena, .dir = -1, .upper = -1, .scratch = -1};
+    *workspace = (struct workspace){sandbox, arena, .dir = -1, .upper = -1};
+    lower_layer_init(&workspace->lower);
 }
 
 int workspace_fill(struct workspace *workspace, const struct cell_files *files, struct fault *fault)
@@ -174,21 +151,18 @@ int workspace_fill(struct workspace *workspace, const struct cell_files *files, 
 void workspace_close(struct workspace *workspace)
 {
     /* The overlay lasts as long as the cell's mount namespace. */
-    if (workspace->lower_is_on_nfs)
+    if (workspace->lower.is_on_nfs)
         sandbox_kill(workspace->sandbox);
-    workspace->lower_is_on_nfs = false;
     close_fd(&workspace->dir);
     if (workspace->upper >= 0)
         umount2(WORKSPACE_STAGE, MNT_DETACH);
     close_fd(&workspace->upper);
-    if (workspace->scratch >= 0)
-        io_remove_tree(workspace->scratch, workspace->lower);
-    close_fd(&workspace->scratch);
+    lower_layer_close(&workspace->lower);
 }
 
 void workspace_let_go(struct workspace *workspace)
 {
-    if (workspace->lower_is_on_nfs)
+    if (workspace->lower.is_on_nfs)
         workspace_close(workspace);
 }
 

@@ -8,6 +8,7 @@
 
 #include "worker/cell/cell.h"
 #include "worker/cell/cell_host.h"
+#include "worker/cell/namespaces/lower_layer.h"
 #include "worker/cell/namespaces/sandbox.h"
 
 /* Each worker mounts an overlay's layers over this folder, in its own mount namespace. */
@@ -24,9 +25,7 @@ struct workspace {
     struct arena *arena;      /* holds all of its memory */
     int dir;                  /* /sandbox as the program sees it */
     int upper;                /* an overlay's upper layer, or -1 */
-    int scratch;              /* a copy of the caller's scratch_dir, or -1 */
-    const char *lower;        /* the lower layer's path there */
-    bool lower_is_on_nfs;     /* until it is closed */
+    struct lower_layer lower; /* if it is an overlay */
     struct given_file *given; /* sorted by path */
     size_t count;
 };
