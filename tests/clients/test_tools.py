@@ -70,7 +70,7 @@ def test_the_usual_libraries_are_in_the_image(capabilities, language, label):
 
 def test_the_stated_languages_are_those_of_the_pool(capabilities):
     stated = TOOLS["run_code"]["input_schema"]["properties"]["language"]["enum"]
-    assert set(stated) == {*capabilities["languages"], "typescript"}
+    assert set(stated) == set(capabilities["languages"])
 
 
 def test_the_stated_commands_are_in_the_image(chat):

@@ -11,6 +11,9 @@ from mcp import Client
 from sandpool import tools
 from sandpool.mcp.scope import Scope
 from sandpool.mcp.server import build_server
+from sandpool.templates import fact
+
+from support import ROOT
 
 SHAPES = ["anthropic", "openai", "openai_responses"]
 LIMITS = {
@@ -76,6 +79,15 @@ def test_the_tools_and_the_prompt_give_the_pools_limits_and_libraries(client):
 def test_the_pool_is_asked_as_the_conversations_tenant(client, other_pool):
     client.conversation("asking", tenant="acme").system_prompt()
     assert {event["tenant"] for event in other_pool.client.replies("asking")} == {"acme"}
+
+
+def test_the_full_image_has_every_fact_and_skill_that_the_wording_names(client):
+    page, capabilities = (ROOT / "schemas/tools.json").read_text(), client.capabilities()
+    paths = set(re.findall(r"\{\??([\w.-]+)\}", page))
+    assert paths and not {path for path in paths if not fact(capabilities, path)}
+    chat = client.conversation("skills")
+    named = re.search(r"use_skill with (.+?)\.", chat.system_prompt())[1]
+    assert set(re.split(", | or ", named)) == {skill["name"] for skill in chat.skill_list()}
 
 
 def test_nothing_is_said_of_what_a_pool_lacks():
