@@ -62,6 +62,9 @@ def test_the_tools_and_the_prompt_give_the_pools_limits_and_libraries(client):
     told = descriptions(offered)
     for name in ("run_code", "run_command"):
         assert f"{STATED} A run sees the newest 11 files, up to 13 MB" in told[name]
+    assert re.search(
+        r"has pandas, numpy, .* openpyxl, xlsxwriter, .* and \d+ more", told["run_code"]
+    )
     assert "up to 3 MB" in told["write_file"] and "17 skills" in told["create_skill"]
     assert "90 s and 1,024 MB" in prompt
     assert max(map(len, told.values())) <= 1024
@@ -83,7 +86,7 @@ def test_the_pool_is_asked_as_the_conversations_tenant(client, other_pool):
 
 def test_the_full_image_has_every_fact_and_skill_that_the_wording_names(client):
     page, capabilities = (ROOT / "schemas/tools.json").read_text(), client.capabilities()
-    paths = set(re.findall(r"\{\??([\w.-]+)\}", page))
+    paths = set(re.findall(r"\{\??(\w[\w.-]*)", page))
     assert paths and not {path for path in paths if not fact(capabilities, path)}
     chat = client.conversation("skills")
     named = re.search(r"use_skill with (.+?)\.", chat.system_prompt())[1]
@@ -93,21 +96,22 @@ def test_the_full_image_has_every_fact_and_skill_that_the_wording_names(client):
 def test_nothing_is_said_of_what_a_pool_lacks():
     offered = tools.anthropic(SLIM)
     told, everything = descriptions(offered), json.dumps(offered) + tools.system_prompt(SLIM)
-    assert told["run_code"].endswith("Python 3.11.2 has numpy.")
+    assert "Python 3.11.2 has numpy;" in told["run_code"]
     assert "Limits: 1,500 ms, 64 MB" in told["run_code"]
     assert offered[0]["input_schema"]["properties"]["language"]["enum"] == ["python", "lua"]
     assert "cannot show Word" in told["view_file"]
     assert not re.search("pandas|Node|soffice|recalculate|tesseract|HEIC|usually", everything)
 
     told = descriptions(tools.anthropic(OFFICE))
-    assert "it has jq and soffice. tesseract reads deu, eng and fra." in told["run_command"]
+    assert "it has jq and soffice." in told["run_command"]
+    assert "tesseract reads deu, eng and fra." in json.dumps(tools.anthropic(OFFICE))
     assert "a slide or a sheet" in told["view_file"]
     assert "recalculate" in tools.system_prompt(OFFICE)
 
 
 def test_a_list_that_does_not_fit_is_cut_and_says_so():
     text = descriptions(tools.anthropic(CROWDED))["run_code"]
-    last, more = re.search(r"lib(\d+) and (\d+) more\.$", text).groups()
+    last, more = re.search(r"lib(\d+) and (\d+) more;", text).groups()
     assert 1015 < len(text) <= 1024 and int(last) + 1 + int(more) == 900
     assert "lib898 and lib899." in tools.system_prompt(CROWDED)
 

@@ -3,7 +3,7 @@ import { isMap } from "./wire";
 
 export type Template = readonly (readonly string[])[];
 
-const PLACE = /\{(\??)([^{}]+)\}/g;
+const PLACE = /\{(\??)([^{} ]+) ?([^{}]*)\}/g;
 
 /** The value at a path such as `limits.memory_mb`, or `undefined`. */
 export function fact(capabilities: object, path: string): unknown {
@@ -26,13 +26,14 @@ function isKnown(sentence: string, capabilities: object): boolean {
   });
 }
 
-function spell(path: string, value: unknown, mostNames: number): string {
-  const all = namesIn(value);
-  if (all) {
-    const names = all.slice(0, mostNames);
-    if (names.length < all.length) names.push(`${all.length - names.length} more`);
-    return [names.slice(0, -1).join(", "), names.at(-1)].filter(Boolean).join(" and ");
-  }
+function enumerate(present: string[], chosen: string[], mostNames: number): string {
+  const found = chosen.filter((name) => present.includes(name));
+  const names = (found.length ? found : present).slice(0, mostNames);
+  if (names.length < present.length) names.push(`${present.length - names.length} more`);
+  return [names.slice(0, -1).join(", "), names.at(-1)].filter(Boolean).join(" and ");
+}
+
+function spell(path: string, value: unknown): string {
   if (typeof value !== "number") return String(value);
   const grouped = (number: number) => number.toLocaleString("en-US");
   if (!path.endsWith("_ms")) return grouped(value);
@@ -40,8 +41,12 @@ function spell(path: string, value: unknown, mostNames: number): string {
 }
 
 function join(sentences: string[], capabilities: object, mostNames: number): string {
-  const replace = (_: string, isCondition: string, path: string) =>
-    isCondition ? "" : spell(path, fact(capabilities, path), mostNames);
+  const replace = (_: string, isCondition: string, path: string, chosen: string) => {
+    if (isCondition) return "";
+    const value = fact(capabilities, path);
+    const present = namesIn(value);
+    return present ? enumerate(present, chosen.split(" "), mostNames) : spell(path, value);
+  };
   return sentences
     .map((sentence) => sentence.replace(PLACE, replace))
     .filter(Boolean)

@@ -6,7 +6,7 @@ from typing import Any
 
 Template = Sequence[Sequence[str]]
 
-_PLACE = re.compile(r"\{(\??)([^{}]+)\}")
+_PLACE = re.compile(r"\{(\??)([^{} ]+) ?([^{}]*)\}")
 _NOTHING: tuple[object, ...] = (None, "", [], {})
 
 
@@ -35,23 +35,31 @@ def fill(template: Template, capabilities: Mapping[str, Any], room: int | None =
 def _is_known(sentence: str, capabilities: Mapping[str, Any]) -> bool:
     return all(
         fact(capabilities, path) not in ((None,) if is_condition else _NOTHING)
-        for is_condition, path in _PLACE.findall(sentence)
+        for is_condition, path, _ in _PLACE.findall(sentence)
     )
 
 
 def _join(sentences: list[str], capabilities: Mapping[str, Any], most_names: int | None) -> str:
     def replace(place: re.Match[str]) -> str:
-        return "" if place[1] else _spell(place[2], fact(capabilities, place[2]), most_names)
+        is_condition, path, chosen = place.groups()
+        value = fact(capabilities, path)
+        if is_condition:
+            return ""
+        if isinstance(value, Mapping | list):
+            return _enumerate(list(value), chosen.split(), most_names)
+        return _spell(path, value)
 
     return " ".join(filter(None, (_PLACE.sub(replace, sentence) for sentence in sentences)))
 
 
-def _spell(path: str, value: Any, most_names: int | None) -> str:
-    if isinstance(value, Mapping | list):
-        names = list(value)[:most_names]
-        if len(names) < len(value):
-            names.append(f"{len(value) - len(names)} more")
-        return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+def _enumerate(present: list[str], chosen: list[str], most_names: int | None) -> str:
+    names = ([name for name in chosen if name in present] or present)[:most_names]
+    if len(names) < len(present):
+        names.append(f"{len(present) - len(names)} more")
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+def _spell(path: str, value: object) -> str:
     if not isinstance(value, int):
         return str(value)
     if path.endswith("_ms"):
