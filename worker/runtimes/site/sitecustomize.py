@@ -38,6 +38,7 @@ ADAPTERS = {
     "graphviz": ("_sandpool_diagrams", "adapt_graphviz"),
     "pandas": ("_sandpool_tables", "adapt_pandas"),
     "pandas.io.formats.style": ("_sandpool_tables", "adapt_styler"),
+    "openpyxl.worksheet._reader": ("_sandpool_workbooks", "adapt_reader"),
     "duckdb": ("_sandpool_tables", "adapt_duckdb"),
     "IPython.core.display_functions": ("_sandpool_ipython", "adapt_functions"),
     "IPython.core.display": ("_sandpool_ipython", "adapt_classes"),
