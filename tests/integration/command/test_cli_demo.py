@@ -5,12 +5,16 @@ import subprocess
 from datetime import datetime
 
 import openpyxl
+import pypdf
+import pytest
 from PIL import Image
 
 from support import ROOT
 
 
-def test_the_demo_prints_the_right_total_and_saves_a_workbook_and_a_chart(folder):
+def test_the_demo_prints_the_right_total_and_saves_a_chart_a_recalculated_workbook_and_a_pdf(
+    folder,
+):
     with (ROOT / "ops/demo/sales.csv").open() as source:
         _, *rows = csv.reader(source)
     cents = {int(row[0]): int("".join(filter(str.isdigit, row[-1]))) for row in rows}
@@ -29,3 +33,10 @@ def test_the_demo_prints_the_right_total_and_saves_a_workbook_and_a_chart(folder
     assert {row[2] for row in cleaned} == {"North", "South", "East", "West"}
     with Image.open(folder / "sales_by_region.png") as chart:
         assert len(chart.getcolors(1 << 24)) > 10
+
+    report = folder / "sales_report.xlsx"
+    assert openpyxl.load_workbook(report)["Summary"]["D6"].value == "=SUM(D2:D5)"
+    *_, totals = openpyxl.load_workbook(report, data_only=True)["Summary"].values
+    largest, total = max(cents.values()) / 100, sum(cents.values()) / 100
+    assert totals == pytest.approx(("Total", len(cents), largest, total, 1))
+    assert f"${total:,.2f}" in pypdf.PdfReader(folder / "sales_report.pdf").pages[0].extract_text()
