@@ -11,6 +11,7 @@ import policy
 import queue_alone
 import store_costs
 import throughput
+import viewing
 from report import Results
 from workloads import Row
 
@@ -107,6 +108,12 @@ SUITES = {
             Row("ruby", samples=16, targets={"bubblewrap": NO_SLOWER}),
             Row("r", samples=8, targets={"bubblewrap": NO_SLOWER}),
         ),
+    ),
+    "view": Suite(
+        about="a picture of one slide, beside a cold LibreOffice and pdftoppm under bubblewrap",
+        measure=viewing.measure,
+        peers=("sandpool", "bubblewrap"),
+        rows=(Row("deck", 10, {}, "each slide of a ten-slide deck in turn"),),
     ),
     "queue": Suite(
         about="10,000 jobs that do nothing, through Redis, the scheduler and a stand-in for nodes",

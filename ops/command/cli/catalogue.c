@@ -35,7 +35,7 @@ const struct request_verb request_verbs[] = {
         {"new", "TEXT", "what to put there"},
         {"all", NULL, "replace every occurrence"},
         {"encoding", "NAME", "the file's, by any name that iconv knows"}), .show = show_diff},
-    {"view", "save a picture of an image or of a PDF's page", TAKES(
+    {"view", "save a picture of an image, a page, a slide or a sheet", TAKES(
         {"path", "PATH", NULL},
         {"page", "N", "from 1"},
         {"out", "DIR", "where to save it; by default here", .own = true},

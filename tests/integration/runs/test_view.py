@@ -10,6 +10,7 @@ import pytest
 from PIL import Image
 
 from support import outcome
+from support.pictures import assert_colour, cause, picture, view
 
 RED, BLUE = (255, 0, 0), (0, 0, 255)
 SVG = """<?xml version="1.0"?>
@@ -55,28 +56,6 @@ def blank_png(side, rows):
     pixels = b"".join(packer.compress(bytes(side + 1)) for _ in range(rows)) + packer.flush()
     header = b"IHDR" + struct.pack(">IIB4x", side, side, 8)
     return b"\x89PNG\r\n\x1a\n" + chunk(header) + chunk(b"IDAT" + pixels) + chunk(b"IEND")
-
-
-def view(chat, data, path="picture", **fields):
-    chat.upload({path: data})
-    return chat.call("view", path=path, **fields)
-
-
-def picture(result):
-    assert outcome(result) == ("ok", None), result["error"]
-    image = Image.open(io.BytesIO(result["data"]))
-    assert image.get_format_mimetype() == result["mime"]
-    assert image.size == (result["width"], result["height"])
-    return image
-
-
-def assert_colour(image, place, colour):
-    assert image.convert("RGB").getpixel(place) == pytest.approx(colour, abs=12)
-
-
-def cause(result):
-    assert outcome(result) == ("rejected", "not_viewable")
-    return result["error"]["message"]
 
 
 def test_a_chart_is_shown_without_starting_or_changing_anything(chat):
@@ -158,6 +137,15 @@ def test_a_poster_is_scaled(chat):
 
 def test_a_pdf_that_only_restricts_editing_is_shown(chat):
     assert_colour(picture(view(chat, encrypted(""))), (20, 20), RED)
+
+
+def test_a_heic_photo(chat):
+    chat.upload({"a.png": saved(halves())})
+    chat.output("from PIL import Image; Image.open('a.png').save('photo.heic', quality=95)")
+    image = picture(chat.call("view", path="photo.heic"))
+    assert (image.format, image.size) == ("JPEG", (80, 40))
+    assert_colour(image, (10, 20), RED)
+    assert_colour(image, (70, 20), BLUE)
 
 
 def test_svg(chat):

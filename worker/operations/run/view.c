@@ -35,8 +35,10 @@ static struct cell *render(struct task *task, const struct file *file, int64_t p
     manifest_init(&shown, task->arena);
     manifest_put(&shown, input);
     const char *tool = CELL_ASSETS "/tools/view.py";
-    const char *words[] = {"file", tool, SHOWN_AS, arena_printf(task->arena, "%" PRId64, page),
-                           arena_printf(task->arena, "%d", MAX_SIDE)};
+    const char *number = arena_printf(task->arena, "%" PRId64, page);
+    const char *side = arena_printf(task->arena, "%d", MAX_SIDE);
+    const char *dot = strrchr(file->path, '.');
+    const char *words[] = {"file", tool, SHOWN_AS, number, side, dot ? dot + 1 : ""};
     for (size_t i = 0; i < COUNT_OF(words); i++)
         execution_add_word(execution, words[i]);
     execution->timeout_ms = task->limits->timeout_ms;

@@ -1,19 +1,23 @@
-"""Renders one page of an image, a PDF or an SVG: view.py FILE PAGE LONGEST_SIDE.
+"""Renders one page of an image, a PDF or an Office file: view.py FILE PAGE LONGEST_SIDE EXTENSION.
 
 The answer is files in /run/job: `cause` if the file cannot be shown; otherwise `pages` and, unless
-the page is past the end, `picture`, `width` and `height`. The content decides the type.
+the page is past the end, `picture`, `width` and `height`. The content decides the type, and the
+extension of the file's own name only helps to explain a refusal.
 """
 
 import contextlib
 import io
 import re
 import sys
+import tempfile
 import warnings
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy
+import office_files
+import office_pages
 from PIL import ExifTags, Image, UnidentifiedImageError
+from refusal import NotViewableError
 
 ANSWER = Path("/run/job")
 # Beyond this a PNG is photographic, and a JPEG shows the same in a fraction of the bytes.
@@ -38,14 +42,15 @@ UPRIGHT = {
 # Why a file that no decoder takes cannot be shown, by what its first bytes match.
 UNREADABLE = {
     rb"\x89PNG|\xff\xd8\xff|GIF8|II\*\0|MM\0\*|RIFF....WEBP": "the image is corrupt",
-    rb"....ftyp(hei[cx]|mif1)": "HEIC photos are not supported; export it as JPEG or PNG",
-    rb"PK\x03\x04|\xd0\xcf\x11\xe0": "it is an Office file or an archive, not an image or a PDF; "
-    "run a program to read it",
+    rb"....ftyp(hei[cx]|mif1)": "the HEIC photo is corrupt, or this pool's image cannot read HEIC",
 }
-
-
-class NotViewableError(Exception):
-    """Its text is the cause, for the caller."""
+# What a file with the name of a document often is instead.
+IMPOSTORS = {
+    rb"(\xef\xbb\xbf)?\s*(<!doctype html|<html|<table|MIME-Version)": "a web page (HTML)",
+    rb"(\xef\xbb\xbf)?\s*<": "XML or HTML text",
+    rb"\xff\xfe|[^\0-\x08]*\Z": "plain text",
+}
+DOCUMENT_EXTENSION = re.compile(r"(do[ct]|xl[st]|pp[st]|pot)[xmb]?|o[dt][tspg]|rtf|pdf", re.I)
 
 
 class Rendering(NamedTuple):
@@ -72,8 +77,18 @@ def render_document(path: str, kind: str, page: int, side: int) -> Rendering:
     return Rendering(document.page_count, shrink(image, side))
 
 
+def render_office(path: str, head: bytes, page: int, side: int) -> Rendering:
+    with tempfile.TemporaryDirectory() as folder:
+        pages, pdf = office_pages.export_page(path, head, page, Path(folder))
+        if page > pages:
+            return Rendering(pages)
+        return Rendering(pages, render_document(str(pdf), "pdf", 1, side).image)
+
+
 def spread_to_bytes(image: Image.Image) -> Image.Image:
     """Map deep samples to greys. Their range is rarely the type's, so the data's own is taken."""
+    import numpy  # Slow to load, and few images need it.
+
     samples = numpy.array(image, dtype=numpy.float32)
     finite = numpy.isfinite(samples)
     low = float(samples.min(where=finite, initial=numpy.inf))
@@ -114,9 +129,9 @@ def find_turn(image: Image.Image) -> Image.Transpose | None:
 
 def render_image(path: str, page: int, side: int) -> Rendering:
     image = Image.open(path)
+    photographic = image.format in ("JPEG", "MPO", "HEIF")
     # The further frames of a camera's JPEG are previews and depth maps.
-    photographic = image.format in ("JPEG", "MPO")
-    pages = 1 if photographic else getattr(image, "n_frames", 1)
+    pages = 1 if image.format in ("JPEG", "MPO") else getattr(image, "n_frames", 1)
     if page > pages:
         return Rendering(pages)
     if page > 1:
@@ -131,9 +146,22 @@ def render_image(path: str, page: int, side: int) -> Rendering:
     return Rendering(pages, small if turn is None else small.transpose(turn), photographic)
 
 
-def render(path: str, page: int, side: int) -> Rendering:
+def explain_unknown(head: bytes, extension: str) -> str:
+    if DOCUMENT_EXTENSION.fullmatch(extension):
+        for pattern, kind in IMPOSTORS.items():
+            if re.match(pattern, head, re.I):
+                return f"its name ends in .{extension}, but it is {kind}; use read"
+        return f"its name ends in .{extension}, but it is no such file, or its start is corrupt"
+    return (
+        "it is not an image or a PDF or an Office file, or its start is corrupt; for text, use read"
+    )
+
+
+def render(path: str, page: int, side: int, extension: str) -> Rendering:
     with open(path, "rb") as file:
         head = file.read(8192)
+    if office_files.SIGNATURE.match(head):
+        return render_office(path, head, page, side)
     try:
         return render_image(path, page, side)
     except UnidentifiedImageError:
@@ -145,9 +173,7 @@ def render(path: str, page: int, side: int) -> Rendering:
         return render_document(path, "pdf", page, side)
     if SVG_START.match(head.removeprefix(b"\xef\xbb\xbf")):
         return render_document(path, "svg", page, side)
-    raise NotViewableError(
-        "it is not an image or a PDF, or its start is corrupt; for text, use read"
-    )
+    raise NotViewableError(explain_unknown(head, extension))
 
 
 def encode(image: Image.Image, photographic: bool) -> bytes:
@@ -164,9 +190,9 @@ def encode(image: Image.Image, photographic: bool) -> bytes:
     return jpeg.getvalue()
 
 
-def answer(path: str, page: int, side: int) -> dict[str, bytes]:
+def answer(path: str, page: int, side: int, extension: str) -> dict[str, bytes]:
     try:
-        pages, image, photographic = render(path, page, side)
+        pages, image, photographic = render(path, page, side, extension)
         files = {"pages": b"%d" % pages}
         if image is not None:
             files["picture"] = encode(image, photographic)
@@ -182,11 +208,11 @@ def answer(path: str, page: int, side: int) -> dict[str, bytes]:
 
 
 def main() -> None:
-    path, page, side = sys.argv[1:]
+    path, page, side, extension = sys.argv[1:]
     warnings.simplefilter("ignore")
     # Pillow's own limit would refuse a large JPEG that can be decoded at a reduced size.
     Image.MAX_IMAGE_PIXELS = None
-    for name, content in answer(path, int(page), int(side)).items():
+    for name, content in answer(path, int(page), int(side), extension).items():
         (ANSWER / name).write_bytes(content)
 
 

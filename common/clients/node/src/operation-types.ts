@@ -182,7 +182,9 @@ export interface EditResult extends ChangeResult {
 export interface ViewFields {
   /** The file to render. */
   path: string;
-  /** The page or frame, counted from 1. One past the end is rejected as `not_found`. */
+  /**
+   * The page, slide, sheet or frame, counted from 1. One past the end is rejected as `not_found`.
+   */
   page?: number;
 }
 
@@ -195,7 +197,7 @@ export interface ViewResult extends Result {
   width: number;
   /** The picture's height, which is at most 2,000 pixels. */
   height: number;
-  /** The number of pages or frames in the file. */
+  /** The number of pages, slides, parts of sheets or frames in the file. */
   pages: number;
 }
 

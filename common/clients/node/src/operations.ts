@@ -35,7 +35,7 @@ export abstract class Operations {
     return this.call("edit", { ...options, path, old, new: newValue });
   }
 
-  /** Renders an image or a page of a PDF. */
+  /** Renders an image, or a page of a PDF or an Office file. */
   view(
     path: string,
     options?: t.CallOptions & Omit<t.ViewFields, "path">,

@@ -116,15 +116,16 @@ class AsyncOperations(ABC):
         page: int | None = None,
         **envelope: Unpack[Envelope],
     ) -> Result:
-        """Renders an image or a page of a PDF.
+        """Renders an image, or a page of a PDF or an Office file.
 
         `path`: The file to render.
-        `page`: The page or frame, counted from 1. One past the end is rejected as `not_found`.
+        `page`: The page, slide, sheet or frame, counted from 1. One past the end is rejected as
+        `not_found`.
         The result's `data`: The picture.
         The result's `mime`: The picture's media type, which is `image/png` or `image/jpeg`.
         The result's `width`: The picture's width, which is at most 2,000 pixels.
         The result's `height`: The picture's height, which is at most 2,000 pixels.
-        The result's `pages`: The number of pages or frames in the file.
+        The result's `pages`: The number of pages, slides, parts of sheets or frames in the file.
         """
         return await self.call(
             "view",
