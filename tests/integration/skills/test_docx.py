@@ -196,9 +196,13 @@ def test_a_file_is_saved_in_the_format_that_its_name_says_and_opens_again(chat):
 
 def test_a_file_is_known_by_its_content_and_a_bad_one_is_named(chat):
     files = {"rtf.doc": rb"{\rtf1\ansi Caf\'e9\par}", "a.docx": b"", "b.docx": b"PK\3\4"}
-    code = """[all_text("rtf.doc"), *(error(all_text, f"{n}.docx") for n in "abcd")]"""
+    code = """
+        errors = [error(all_text, f"{name}.docx") for name in "abcd"]
+        [all_text("rtf.doc") + all_text("html.doc"), *errors]
+    """
     files |= {"c.docx": b"%PDF-1.7", "d.docx": bytes(range(256))}
+    files["html.doc"] = b"<html><body><p>&euro;5</p></body></html>"
     text, empty, cut, pdf, junk = SKILL.evaluate(chat, code, files)
     assert "not an Office file" in junk
-    assert text == ["Café"]
+    assert text == ["Café", "€5"]
     assert "is empty" in empty and "cut short" in cut and "pdf skill" in pdf

@@ -1,6 +1,7 @@
 """`all_text` gives what a reader of a document sees, and an edit leaves its surroundings alone."""
 
 import io
+import struct
 
 import docx
 import pytest
@@ -179,6 +180,26 @@ all_text(document)"""
         *("Head", "[unused footer] Left over", "[^1] Net", "[^i] Act"),
         '[comment by Ann on "Term"] Too long',
     ]
+
+
+def test_activex_boxes_show_their_state_and_caption(chat):
+    # A colour, a display style, a size, a value of one byte a letter, and a caption of two.
+    mask = sum(1 << bit for bit in (1, 6, 8, 22, 23))
+    stream = struct.pack("<16x4xQ4xB3xII8x", mask, 4, 1 << 31 | 1, 8) + b"1\0\0\0"
+    stream += "Łódź".encode("utf-16-le")
+    listed = '<ocxPr name="Value" value="0"/><ocxPr name="Caption" value="Later"/>'
+    document = new_document(p())
+    package = document.part.package
+    for number, (kind, properties) in enumerate([("40", ""), ("50", listed)]):
+        markup = f'<ocx classid="{{8BD21D{kind}-EC42-11CE-9E0D-00AA006002F3}}">{properties}</ocx>'
+        part = Part(PackURI(f"/word/x{number}.xml"), "application/xml", markup.encode(), package)
+        if not properties:
+            binary = Part(PackURI("/word/x.bin"), "application/vnd.ms-office.activeX", stream)
+            part.relate_to(binary, f"{RELATIONS}/activeXControlBinary")
+        key = document.part.relate_to(part, f"{RELATIONS}/control")
+        box = run(f'<w:object><w:control r:id="{key}"/></w:object>')
+        document.paragraphs[0]._p.extend(elements(box))
+    assert evaluate(chat, document, "all_text(document)") == ["☒ Łódź ☐ Later "]
 
 
 def level(depth, kind, text, more="", start=1):

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from docx_fields import Field
 from docx_numbering import ListNumbers, NoteNumbers
 from docx_styles import RunFormat, Styles
+from office_shared.controls import control_text
 from office_shared.equations import closed_up, equation_text, set_apart
 from office_shared.graphics import graphic_lines
 from office_shared.markup import (
@@ -207,9 +208,10 @@ class _Story:
                 line.attached.append(node.get("string"))
             case "p" if node.tag == f"{DRAWING}p":
                 line.attached.append(paragraph_text(node))
-            case "OLEObject" | "control":
-                kind = attribute(node, "ProgID") or attribute(node, "name")
-                self._add(line, _Span(f"[embedded object: {kind}]", remark))
+            case "control":
+                self._add(line, _Span(control_text(self._part, node), remark))
+            case "OLEObject":
+                self._add(line, _Span(f"[embedded object: {attribute(node, 'ProgID')}]", remark))
             case _ if not is_true(attribute(find(node, "docPr"), "hidden")):
                 for child in children(node):
                     self._object(child, line, remark)

@@ -17,6 +17,8 @@ FilePath = str | os.PathLike[str]
 _TYPES = "[Content_Types].xml"
 _COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
 _UTF16_MARKS = b"\xff\xfe", b"\xfe\xff"
+# Many programs export HTML under the name .doc, and for HTML LibreOffice picks no filter itself.
+_FILTERS = {".docx": ":MS Word 2007 XML"}
 _STANDARD = "application/vnd.openxmlformats-officedocument."
 
 
@@ -185,7 +187,8 @@ def _converted(data: bytes, source: Path, suffix: str) -> bytes:
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory() as output:
         copy = Path(folder, source.name)
         copy.write_bytes(data)
-        command = ["soffice", "--headless", "--convert-to", suffix[1:], "--outdir", output]
+        wanted = suffix[1:] + _FILTERS.get(suffix, "")
+        command = ["soffice", "--headless", "--convert-to", wanted, "--outdir", output]
         ended = subprocess.run([*command, copy], capture_output=True, text=True, errors="replace")
         for result in Path(output).iterdir():
             return result.read_bytes()

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from office_shared.controls import control_text
 from office_shared.graphics import graphic_lines
 from office_shared.markup import (
     attribute,
@@ -63,7 +64,10 @@ class _Page:
         self._part, self._number, self._unread = part, number, unread
 
     def lines(self) -> Iterator[str]:
-        return self._read(find(root_of(self._part), "cSld/spTree"))
+        page = root_of(self._part)
+        yield from self._read(find(page, "cSld/spTree"))
+        for controls in find_all(page, "cSld/controls"):
+            yield from (control_text(self._part, control) for control in children(controls))
 
     def _read(self, parent: Any) -> Iterator[str]:
         for node in children(parent):
