@@ -10,10 +10,11 @@ static const struct {
     [TEMPLATE_DOCUMENTS] = {"documents",
                             (const char *const[]){"docx", "pptx", "pypdf", "reportlab", "PIL",
                                                   "lxml", "fpdf", "qrcode", NULL}},
-    [TEMPLATE_DATA] = {"data", (const char *const[]){"pandas", "numpy", "matplotlib", "pylab",
-                                                     "openpyxl", "scipy", "pyarrow", "pytesseract",
-                                                     "seaborn", "sklearn", "statsmodels", "plotly",
-                                                     "/skills/xlsx", NULL}},
+    [TEMPLATE_DATA] = {"data",
+                       (const char *const[]){"pandas", "numpy", "matplotlib", "pylab", "openpyxl",
+                                             "scipy", "pyarrow", "pytesseract", "seaborn",
+                                             "sklearn", "statsmodels", "plotly", "cv2", "xgboost",
+                                             "camelot", "wordcloud", "/skills/xlsx", NULL}},
 };
 
 const char *templates_preset(enum template_id id)

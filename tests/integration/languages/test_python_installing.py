@@ -63,7 +63,7 @@ def test_another_version_is_a_warning(chat):
         ("echo '-r a' >a; pip install -r a", 1, ["a includes itself"]),
         ("pip install 'pandas=2'", 1, ["Invalid requirement: 'pandas=2'"]),
         ("pip uninstall -y pandas", 1, ["read-only"]),
-        ("conda install xgboost", 1, [NOTHING, "HistGradientBoosting"]),
+        ("conda install lightgbm", 1, [NOTHING, "HistGradientBoosting"]),
         ("sudo apt-get install -y jq wkhtmltopdf", 100, ["available: wkhtmltopdf.", "weasyprint"]),
         ("npm install docx left-pad", 1, ["available: left-pad.", NOTHING, "pptxgenjs"]),
         ("npx -y @mermaid-js/mermaid-cli@11 -i a.mmd", 1, [NOTHING, "`dot`"]),

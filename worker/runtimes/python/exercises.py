@@ -6,6 +6,8 @@ import json
 from importlib import import_module
 from typing import Any
 
+from _sandpool_display import publish, text_of
+
 ROWS = 4000
 PLACES = ("North", "South", "East", "West")
 
@@ -25,6 +27,11 @@ def _table(rows: int, **options: object) -> Any:
 def text() -> None:
     rows = list(csv.DictReader(io.StringIO(_table_text(50))))
     json.loads(json.dumps(sorted(rows, key=lambda row: float(row["price"]))))
+    # The first value of each class that ends a snippet costs a search for how to show it.
+    values: tuple[object, ...] = (1, 1.5, True, "", [], (), {})
+    for value in values:
+        publish(value)
+        text_of(value)
 
 
 def tables() -> None:

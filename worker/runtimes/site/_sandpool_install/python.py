@@ -1,5 +1,6 @@
 """Answers for pip, uv and conda."""
 
+import itertools
 import json
 import os
 import platform
@@ -20,6 +21,8 @@ from _sandpool_install.words import CommandLine, command_in, complain, split
 PIP_VERSION = "24.3.1"
 # Scripts upgrade these before they install, and nothing needs them.
 INSTALLERS = ("pip", "setuptools", "wheel", "uv")
+# The image may have a library's build for servers, such as opencv-python-headless.
+BUILD_ENDINGS = ("", "-headless", "-cpu")
 # The options that are followed by a value.
 PIP_VALUES = (
     *("-r", "--requirement", "-c", "--constraint", "-e", "--editable", "--with", "--exclude"),
@@ -170,7 +173,8 @@ def _describe(requirement: Requirement) -> str | None:
 
 
 def _find(name: str) -> metadata.Distribution | None:
-    return next(iter(metadata.distributions(name=name)), None) if name else None
+    builds = (metadata.distributions(name=name + ending) for ending in BUILD_ENDINGS if name)
+    return next(itertools.chain.from_iterable(builds), None)
 
 
 def _lacking_for_extras(found: metadata.Distribution, extras: set[str]) -> list[str]:
