@@ -5,6 +5,8 @@
 #include "common/base/value.h"
 
 enum { SETTING_TEXT = 1024 };
+/* What a job is allowed beyond `attempt_grace_ms`, for each MB that it stores or removes. */
+enum { GRACE_MS_PER_MB = 20 };
 
 struct limits {
 #define LIMIT(member, ...) int64_t member;

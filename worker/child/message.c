@@ -17,6 +17,7 @@ static const struct {
     [MESSAGE_READY] = {MESSAGE_TO_NODE},
     [MESSAGE_FAILED] = {MESSAGE_TO_NODE},
     [MESSAGE_EVENT] = {MESSAGE_TO_NODE, 1, ANY_SIZE},
+    [MESSAGE_EXTEND] = {MESSAGE_TO_NODE},
     [MESSAGE_COMMIT] = {MESSAGE_TO_NODE},
     [MESSAGE_RESULT] = {MESSAGE_TO_NODE, 1, ANY_SIZE},
     [MESSAGE_RELEASE] = {MESSAGE_TO_NODE},
@@ -43,6 +44,9 @@ void message_encode_head(struct buffer *out, const struct message *message)
         break;
     case MESSAGE_EVENT:
         wire_write_str(out, message->event_type);
+        break;
+    case MESSAGE_EXTEND:
+        wire_write_int(out, message->extra_ms);
         break;
     case MESSAGE_COMMIT:
         wire_write_list(out, 2);
@@ -101,6 +105,9 @@ bool message_decode_head(struct message *message, struct arena *arena, const voi
         return decode_text(&message->reason, wire_decode_own(arena, head, size));
     case MESSAGE_EVENT:
         return decode_text(&message->event_type, wire_decode_own(arena, head, size));
+    case MESSAGE_EXTEND:
+        message->extra_ms = value_int(wire_decode_own(arena, head, size), 0);
+        return message->extra_ms > 0;
     case MESSAGE_COMMIT:
         return decode_commit(&message->commit, wire_decode_own(arena, head, size));
     case MESSAGE_RESULT:

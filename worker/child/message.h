@@ -18,6 +18,7 @@ enum message_kind {
     MESSAGE_READY,   /* it takes jobs from here on */
     MESSAGE_FAILED,  /* it cannot go on */
     MESSAGE_EVENT,   /* the body is an event to publish */
+    MESSAGE_EXTEND,  /* the job has many bytes to move, and needs more time */
     MESSAGE_COMMIT,  /* it asks for leave to commit */
     MESSAGE_RESULT,  /* the body is the result, and the attempt is over */
     MESSAGE_RELEASE, /* it gives the job back, and the attempt is over */
@@ -39,6 +40,7 @@ struct message {
         enum commit_leave verdict;      /* VERDICT */
         const char *reason;             /* FAILED, RELEASE */
         const char *event_type;         /* EVENT */
+        int64_t extra_ms;               /* EXTEND */
         struct commit_request commit;   /* COMMIT */
         struct outcome_summary summary; /* RESULT */
     };

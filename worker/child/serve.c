@@ -21,6 +21,11 @@ static void announce(const char *type, const struct buffer *event)
                                 .size = event->size});
 }
 
+static void extend(int64_t extra_ms)
+{
+    tell_node(&(struct message){MESSAGE_EXTEND, .extra_ms = extra_ms});
+}
+
 static void ask_leave(const char *mark, bool records_cancel)
 {
     tell_node(&(struct message){MESSAGE_COMMIT, .commit = {mark, records_cancel}});
@@ -47,7 +52,8 @@ static void release(const char *reason)
     tell_node(&(struct message){MESSAGE_RELEASE, .reason = reason});
 }
 
-static const struct node_calls node_calls = {announce, ask_leave, await_leave, answer, release};
+static const struct node_calls node_calls = {announce,    extend, ask_leave,
+                                             await_leave, answer, release};
 
 /* Returns once the node has sent something. */
 static void sweep_while_idle(const struct child_context *child, struct sweep *sweep)

@@ -8,8 +8,6 @@
 #include "worker/node/carrier.h"
 #include "worker/node/held_job.h"
 
-/* Added to the deadline for each MB that one file may have, to store it. */
-enum { MS_PER_FILE_MB = 20 };
 /* A result is given up after this many losses of its own doing. */
 enum { RESULT_TRIES = 2 };
 
@@ -29,6 +27,7 @@ struct attempt {
     struct child_slot *slot; /* while it is running or committing */
     ev_timer deadline;
     int64_t due_ms;
+    int64_t extra_ms; /* that its child has asked for */
 };
 
 /* A reply can come after its attempt has gone, so it finds the attempt by token. */
@@ -45,7 +44,7 @@ static int64_t allowance_ms(const struct attempt *attempt, int64_t asked_ms)
     const struct settings *settings = attempt->all->settings;
     int64_t most_ms = settings->limits.timeout_ms;
     return (asked_ms ? min_of(asked_ms, most_ms) : most_ms) + settings->attempt_grace_ms +
-           settings->limits.file_mb * MS_PER_FILE_MB;
+           attempt->extra_ms;
 }
 
 static int64_t usual_allowance_ms(const struct attempt *attempt)
@@ -59,6 +58,15 @@ static void set_deadline(struct attempt *attempt, int64_t ms)
     attempt->due_ms = max_of(attempt->due_ms, monotonic_ms() + ms);
     attempt->deadline.repeat = (double)ms / 1000;
     ev_timer_again(attempt->all->setup.loop, &attempt->deadline);
+}
+
+static void extend_deadline(struct attempt *attempt, int64_t extra_ms)
+{
+    attempt->extra_ms += extra_ms;
+    if (!ev_is_active(&attempt->deadline))
+        return;
+    double left_s = ev_timer_remaining(attempt->all->setup.loop, &attempt->deadline);
+    set_deadline(attempt, max_of((int64_t)(left_s * 1000), 0) + extra_ms);
 }
 
 static void forget(void *item, void *context)
@@ -163,6 +171,8 @@ static void on_child_message(void *context, const struct message *message)
     struct attempt *attempt = context;
     if (message->kind == MESSAGE_EVENT) {
         announce(attempt, message);
+    } else if (message->kind == MESSAGE_EXTEND) {
+        extend_deadline(attempt, message->extra_ms);
     } else if (message->kind == MESSAGE_COMMIT) {
         held_job_keep_commit(&attempt->job, &message->commit);
         enter(attempt, HELD_COMMITTING);

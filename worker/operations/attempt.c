@@ -83,6 +83,14 @@ static int check_room(struct task *task, const struct handler *handler)
     return reserve_check(task->child->store, handlers_right(handler, task), &task->fault);
 }
 
+static void allow_for_removal(const struct task *task)
+{
+    const struct conversation_state *state = &task->conversation.state;
+    const struct manifest *files = &task->conversation.manifest;
+    task_allow_for(task, files->file_bytes + state->history_bytes + state->journal_bytes,
+                   files->file_count);
+}
+
 static int operate(struct task *task, const struct handler *handler)
 {
     const struct job *job = &task->job;
@@ -109,6 +117,8 @@ static int operate(struct task *task, const struct handler *handler)
     if ((journalled || (!job->batch && job_takes_turn(job))) &&
         conversation_touch(&task->conversation, &task->fault) < 0 && journalled)
         return -1;
+    if (handler->frees_space)
+        allow_for_removal(task);
     int verdict = handler->perform(task);
     if (task->holding.before_commit)
         task->holding.before_commit(task->holding.context);

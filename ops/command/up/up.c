@@ -192,7 +192,9 @@ static int serve(struct pool *pool, const char *dir, struct fault *fault)
         return -1;
     unsetenv("SANDPOOL_REDIS_PASSWORD");
     const struct settings *settings = &pool->line->settings;
-    int64_t drain_ms = settings->limits.timeout_ms + settings->attempt_grace_ms + STOP_MS;
+    int64_t storing_ms = settings->limits.workspace_mb * GRACE_MS_PER_MB;
+    int64_t drain_ms =
+        settings->limits.timeout_ms + settings->attempt_grace_ms + storing_ms + STOP_MS;
     const struct service services[] = {
         {"redis-server", redis_command(pool), "ready to accept connections", " # ", STOP_MS,
          give_socket_to_sudo_user, pool->socket},

@@ -25,7 +25,7 @@ def plain(make_module_pool):
 
 @pytest.fixture(scope="module")
 def impatient(make_module_pool):
-    settings = {"attempt_grace_ms": 500, "limits.timeout_ms": 1000, "limits.file_mb": 1}
+    settings = {"attempt_grace_ms": 500, "limits.timeout_ms": 1000}
     return make_module_pool(settings | {"clerks": 1, "max_attempts": 30})
 
 

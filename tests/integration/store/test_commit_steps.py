@@ -374,7 +374,7 @@ def test_a_purge_that_wakes_late_leaves_a_later_jobs_work_alone(fleet):
 
 
 def test_an_attempt_paused_past_its_deadline_at_the_commit_is_killed_and_applied_once(make_pool):
-    deadline = {"attempt_grace_ms": 500, "limits.timeout_ms": 500, "limits.file_mb": 1}
+    deadline = {"attempt_grace_ms": 500, "limits.timeout_ms": 500}
     pool = make_pool(deadline | {"max_attempts": 100})
     is_halted = False
     # On a slow machine the deadline can pass before the attempt has come that far.

@@ -167,6 +167,17 @@ static int keep(struct harvest *harvest, const struct written_file *written, str
     return draft_put(draft, file, &(struct source){.fd = fd, .size = file->size}, fault);
 }
 
+/* Files that are too large are refused unread, as are those beyond the quota. */
+static void allow_for_storing(const struct harvest *harvest)
+{
+    const struct limits *limits = harvest->task->limits;
+    int64_t bytes = 0;
+    for (size_t i = 0; i < harvest->count; i++)
+        if (harvest->written[i].file.size <= limits->file_mb * MB)
+            bytes = min_of(bytes + harvest->written[i].file.size, limits->workspace_mb * MB);
+    task_allow_for(harvest->task, bytes, (int64_t)harvest->count);
+}
+
 int harvest_changes(struct task *task, struct cell *cell, const char *program,
                     struct value *omitted, struct table *renamed)
 {
@@ -184,6 +195,7 @@ int harvest_changes(struct task *task, struct cell *cell, const char *program,
         make_names_readable(&harvest, renamed);
     if (harvest.count)
         qsort(harvest.written, harvest.count, sizeof *harvest.written, by_rank);
+    allow_for_storing(&harvest);
     for (size_t i = 0; i < harvest.count; i++)
         if (keep(&harvest, &harvest.written[i], &task->fault) < 0)
             return -1;

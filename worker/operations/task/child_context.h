@@ -11,6 +11,8 @@ enum commit_leave { LEAVE_GRANTED, LEAVE_CANCELLED, LEAVE_REVOKED };
 struct node_calls {
     /* Publishes an encoded event other than the result. */
     void (*announce)(const char *type, const struct buffer *event);
+    /* Moves the attempt's deadline. */
+    void (*extend)(int64_t extra_ms);
     /* It returns at once, so that the attempt can sync while Redis is asked. */
     void (*ask_leave)(const char *mark, bool records_cancel);
     enum commit_leave (*await_leave)(void);

@@ -9,6 +9,8 @@
 #include "worker/store/history.h"
 
 enum { USUAL_PAGE = 100, LARGEST_PAGE = 1000 };
+/* Less than the least is not worth a message to the node. */
+enum { GRACE_MS_PER_FILE = 5, LEAST_EXTENSION_MS = 100 };
 
 void task_announce(const struct task *task, struct value *event)
 {
@@ -16,6 +18,13 @@ void task_announce(const struct task *task, struct value *event)
     value_set_int(event, "attempt", task->assignment->attempt);
     wire_encode(&bytes, event);
     task->child->node->announce(value_get_str(event, "type"), &bytes);
+}
+
+void task_allow_for(const struct task *task, int64_t bytes, int64_t files)
+{
+    int64_t extra_ms = bytes / MB * GRACE_MS_PER_MB + files * GRACE_MS_PER_FILE;
+    if (extra_ms >= LEAST_EXTENSION_MS)
+        task->child->node->extend(extra_ms);
 }
 
 void task_warn(struct task *task, const char *format, ...)

@@ -37,6 +37,8 @@ struct task {
 
 /* Publishes an event other than the result. */
 void task_announce(const struct task *task, struct value *event);
+/* Call it before storing or removing that much, so that the node does not take it for a hang. */
+void task_allow_for(const struct task *task, int64_t bytes, int64_t files);
 void task_warn(struct task *task, const char *format, ...) PRINTF_LIKE(2);
 /* Makes the result that of a cancelled job, and drops what was drafted. */
 void task_cancel(struct task *task);
