@@ -87,9 +87,10 @@ def test_wide_relation_of_duckdb_shows_every_column(chat):
 
 def test_plotly_figure_is_a_page_that_needs_no_network(chat):
     code = """
-        import plotly.express, plotly.graph_objects as go, plotly.io, sys
+        import plotly.express, plotly.graph_objects as go, plotly.io, plotly.offline, sys
         assert "IPython" not in sys.modules
         shown, saved, through_io, last = (go.Figure(go.Bar(x=[f"bar {n}"])) for n in range(4))
+        plotly.offline.init_notebook_mode()
         shown.show()
         display(shown)
         saved.write_html("saved.html", include_plotlyjs=False)

@@ -31,6 +31,13 @@ def adapt_plotly_renderers(renderers: ModuleType) -> None:
     vars(renderers)["show"] = _show_plotly
 
 
+def adapt_plotly_offline(offline: ModuleType) -> None:
+    def init_notebook_mode(connected: bool = False) -> None:
+        """plotly's own would display, and so print, megabytes of script."""
+
+    vars(offline)["init_notebook_mode"] = init_notebook_mode
+
+
 def adapt_plotly_html(html: ModuleType) -> None:
     after(html, "write_html", _note_writing)
 

@@ -34,6 +34,7 @@ ADAPTERS = {
     "plotly.basedatatypes": ("_sandpool_diagrams", "adapt_plotly_figure"),
     "plotly.io._html": ("_sandpool_diagrams", "adapt_plotly_html"),
     "plotly.io._renderers": ("_sandpool_diagrams", "adapt_plotly_renderers"),
+    "plotly.offline.offline": ("_sandpool_diagrams", "adapt_plotly_offline"),
     "plotly.io._kaleido": ("_sandpool_diagrams", "adapt_plotly_export"),
     "graphviz": ("_sandpool_diagrams", "adapt_graphviz"),
     "pandas": ("_sandpool_tables", "adapt_pandas"),
