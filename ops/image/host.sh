@@ -46,7 +46,9 @@ host_apt_sources() {
     local options="[signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]" main security release
     main=$(host_apt_mirror Debian)
     security=$(host_apt_mirror Debian-Security)
-    [[ -n $main ]] || main=http://deb.debian.org/debian security=http://deb.debian.org/debian-security
+    if [[ -z $main ]]; then
+        main=http://deb.debian.org/debian security=$main-security
+    fi
     for release; do
         echo "deb $options $main $release main"
         [[ -z $security ]] || echo "deb $options $security $release-security main"

@@ -80,3 +80,17 @@ def test_output_survives_a_timeout(chat):
 def test_the_methods_package_is_there_when_it_is_used(chat, code):
     result = chat.run(code, "r")
     assert (result["stdout"], result["stderr"]) == ("2", "")
+
+
+def test_the_tidyverse_reads_reshapes_and_draws(chat):
+    code = """
+        suppressMessages(library(tidyverse))
+        writexl::write_xlsx(read_csv(I("k,a,b\\nx,1,2\\nx,3,4"), show_col_types = FALSE), "a.xlsx")
+        openxlsx::write.xlsx(readxl::read_excel("a.xlsx"), "b.xlsx")
+        sums <- readxl::read_excel("b.xlsx") |> pivot_longer(a:b) |> count(name, wt = value)
+        cat(jsonlite::toJSON(sums), str_to_upper("ä"), month(ymd("2031-03-01")))
+        ggplot(sums, aes(fct_rev(name), n)) + geom_col()
+    """
+    result = chat.run(code, "r")
+    assert result["stdout"] == '[{"name":"a","n":4},{"name":"b","n":6}] Ä 3', result["stderr"]
+    assert {file["path"] for file in result["files"]} == {"a.xlsx", "b.xlsx", "figure_1.png"}

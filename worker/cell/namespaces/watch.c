@@ -159,9 +159,8 @@ static int start(struct execution *execution, const struct sandbox *sandbox, str
     if (give_input(sandbox, execution->input) < 0)
         return FAULT_ERRNO(fault, "sandbox", "cannot hand over stdin");
     AUTO_FREE char *megabytes = must_format("%" PRId64 "\n", execution->memory_mb);
-    if (!sandbox->warm &&
-        sandbox_write_job_file(sandbox, "memory_mb", megabytes, strlen(megabytes)) < 0)
-        return FAULT_ERRNO(fault, "sandbox", "cannot tell the launcher its memory limit");
+    if (sandbox_write_job_file(sandbox, "memory_mb", megabytes, strlen(megabytes)) < 0)
+        return FAULT_ERRNO(fault, "sandbox", "cannot tell the program its memory limit");
     bool lowered = execution->memory_mb < sandbox->factory->config->settings->limits.memory_mb;
     if (lowered && cgroup_limit_memory(&sandbox->cgroup, execution->memory_mb) < 0) {
         if (errno != EBUSY)

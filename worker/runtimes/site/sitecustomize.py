@@ -41,6 +41,7 @@ ADAPTERS = {
     "pandas.io.formats.style": ("_sandpool_tables", "adapt_styler"),
     "openpyxl.worksheet._reader": ("_sandpool_workbooks", "adapt_reader"),
     "duckdb": ("_sandpool_tables", "adapt_duckdb"),
+    "_duckdb": ("_sandpool_duckdb", "adapt_engine"),
     "IPython.core.display_functions": ("_sandpool_ipython", "adapt_functions"),
     "IPython.core.display": ("_sandpool_ipython", "adapt_classes"),
     "venv": ("_sandpool_venv", "adapt_venv"),

@@ -10,7 +10,7 @@ image_go() {
     in_image env GODEBUG=installgoroot=all GOCACHE=/mnt/go/cache go "$@"
 }
 
-install_language() {
+install_early() {
     rm -rf "$root"{/usr/share/go-$release,$goroot}/{api,test}
     find "$root/usr/share/go-$release" \( -name testdata -o -name '*_test.go' \) -prune \
         -exec rm -rf {} +
