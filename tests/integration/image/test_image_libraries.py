@@ -131,8 +131,9 @@ JOBS = {
     "camelot pdf2docx pikepdf": (
         INVOICE
         + """
-    import camelot, docx, logging, pdf2docx, pikepdf
-    logging.disable(logging.INFO)
+    import logging
+    logging.disable(logging.INFO)  # pdf2docx reports its progress
+    import camelot, docx, pdf2docx, pikepdf
     print(camelot.read_pdf("a.pdf")[0].df.values.tolist(), len(pikepdf.open("a.pdf").pages))
     pdf2docx.parse("a.pdf", "a.docx")
     print(docx.Document("a.docx").tables[0].cell(1, 1).text.strip())
