@@ -3,7 +3,7 @@
 #include <bsd/stdlib.h>
 #include <openssl/evp.h>
 
-static void to_hex(const unsigned char *bytes, size_t size, char *hex)
+void digest_to_hex(const unsigned char *bytes, size_t size, char *hex)
 {
     for (size_t i = 0; i < size; i++) {
         *hex++ = "0123456789abcdef"[bytes[i] >> 4];
@@ -26,7 +26,7 @@ static void finish(struct digest *digest, char *hex)
     unsigned size = 0;
     EVP_DigestFinal_ex((EVP_MD_CTX *)digest, bytes, &size);
     EVP_MD_CTX_free((EVP_MD_CTX *)digest);
-    to_hex(bytes, size, hex);
+    digest_to_hex(bytes, size, hex);
 }
 
 struct digest *digest_start(void)
@@ -62,5 +62,5 @@ void digest_token(char hex[TOKEN_SIZE])
 {
     unsigned char bytes[TOKEN_SIZE / 2];
     arc4random_buf(bytes, sizeof bytes);
-    to_hex(bytes, sizeof bytes, hex);
+    digest_to_hex(bytes, sizeof bytes, hex);
 }

@@ -18,4 +18,6 @@ void digest_finish(struct digest *digest, char hex[DIGEST_SIZE]);
 void digest_bytes(const void *data, size_t size, char hex[DIGEST_SIZE]);
 /* Only because Redis names its scripts this way. */
 void digest_sha1(const void *data, size_t size, char hex[SHA1_SIZE]);
+/* `hex` needs room for two digits a byte, and a NUL. */
+void digest_to_hex(const unsigned char *bytes, size_t size, char *hex);
 void digest_token(char hex[TOKEN_SIZE]);

@@ -87,6 +87,14 @@ int io_exists(int dir, const char *path)
     return errno == ENOENT ? 0 : -1;
 }
 
+int io_is_older(int dir, const char *path, int64_t age_s)
+{
+    struct stat status;
+    if (fstatat(dir, path, &status, AT_SYMLINK_NOFOLLOW) < 0)
+        return errno == ENOENT ? 0 : -1;
+    return wall_ms() / 1000 - status.st_mtime > age_s;
+}
+
 int io_open_dir(int dir, const char *path)
 {
     return openat(dir, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);

@@ -21,6 +21,8 @@ int io_put(int dir, const char *path, const char *format, ...) PRINTF_LIKE(3);
 
 /* Returns 1 or 0, and -1 if that cannot be told. Follows no link. */
 int io_exists(int dir, const char *path);
+/* Whether a file or folder has not changed for that long: 1, 0 also if it is absent, or -1. */
+int io_is_older(int dir, const char *path, int64_t age_s);
 int io_open_dir(int dir, const char *path);
 /* Opens a path that a job made: it stays beneath `dir`, follows no link and never blocks. */
 int io_open_beneath(int dir, const char *path, int flags);

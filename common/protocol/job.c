@@ -286,8 +286,9 @@ static struct value *read_message(struct arena *arena, const void *data, size_t 
 {
     if (size > (size_t)(limit_mb * MB)) {
         fault_format(fault, "too_large",
-                     "the job is %zu bytes, over the limit of %" PRId64 " MB (limits.job_mb)", size,
-                     limit_mb);
+                     "the job is %zu bytes, over the limit of %" PRId64
+                     " MB (limits.job_mb); " JOB_STREAM_ADVICE,
+                     size, limit_mb);
         return NULL;
     }
     struct value *map = wire_decode(arena, data, size, WIRE_JOB_ITEMS, fault);
@@ -329,10 +330,33 @@ bool job_takes_turn(const struct job *job)
     return !job->op->out_of_turn && value_get_bool(job->fields, "commit", true);
 }
 
+/* A file that came with its bytes was never compared by what else a client said of it. */
+static struct value *without_notes(struct arena *arena, const struct value *files)
+{
+    struct value *plain = value_new(arena, VALUE_LIST);
+    for (size_t i = 0; i < value_count(files); i++) {
+        struct value *file = value_push(plain, value_new(arena, VALUE_MAP));
+        value_merge(file, value_at(files, i));
+        if (value_get(file, "data")) {
+            value_remove(file, "size");
+            value_remove(file, "sha256");
+        }
+    }
+    return plain;
+}
+
 void job_fingerprint(const struct job *job, char hex[DIGEST_SIZE])
 {
+    AUTO_ARENA struct arena arena = {0};
     AUTO_BUFFER struct buffer bytes = {0};
+    struct value *fields = value_new(&arena, VALUE_MAP);
+    value_merge(fields, job->fields);
+    if (same(job->op->name, "upload")) {
+        /* Where the bytes were staged makes no difference to what is asked for. */
+        value_remove(fields, "upload");
+        value_set(fields, "files", without_notes(&arena, value_get(fields, "files")));
+    }
     buffer_add_text(&bytes, job->op->name);
-    wire_encode(&bytes, job->fields);
+    wire_encode(&bytes, fields);
     digest_bytes(bytes.data, bytes.size, hex);
 }

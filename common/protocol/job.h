@@ -5,6 +5,8 @@
 #include "common/protocol/operations.h"
 
 #define JOB_NAME_RULE "1 to 128 of A-Z a-z 0-9 _ . : - and not start with a dot"
+#define JOB_STREAM_ADVICE                                                                          \
+    "send large files in parts with upload_part, as current clients do by themselves"
 /* The `limit_mb` for a job whose size is judged elsewhere. */
 #define JOB_ANY_SIZE UINT32_MAX
 

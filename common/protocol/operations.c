@@ -1,6 +1,10 @@
 #include "common/protocol/operations.h"
 
-enum { MAX_ARGS = 4096, MAX_ARG_BYTES = 100 * 1024 };
+#include <string.h>
+
+#include "common/base/digest.h"
+
+enum { MAX_ARGS = 4096, MAX_ARG_BYTES = 100 * 1024, MAX_STARTS = 256 };
 
 #define FIELDS(...) ((const struct field[]){__VA_ARGS__, {0}})
 #define NO_FIELDS ((const struct field[]){{0}})
@@ -31,10 +35,58 @@ static int check_run(const struct value *fields, struct fault *fault)
     return check_args(value_get(fields, "args"), fault);
 }
 
+static int check_staged_file(const struct value *file, size_t index, struct fault *fault)
+{
+    const char *sha256 = value_get_str(file, "sha256");
+    char of_nothing[DIGEST_SIZE];
+    digest_bytes("", 0, of_nothing);
+    if (!sha256 || !value_get(file, "size"))
+        return FAULT(fault, "invalid_job",
+                     "files[%zu].data is missing; a file that was staged needs size and sha256",
+                     index);
+    if (strlen(sha256) != DIGEST_SIZE - 1 || sha256[strspn(sha256, "0123456789abcdef")])
+        return FAULT(fault, "invalid_job", "files[%zu].sha256 must be 64 of 0-9 a-f", index);
+    if (value_get_int(file, "size", 0) == 0 && !same(sha256, of_nothing))
+        return FAULT(fault, "invalid_job", "files[%zu].sha256 is not that of an empty file", index);
+    return 0;
+}
+
 static int check_upload(const struct value *fields, struct fault *fault)
 {
-    if (value_count(value_get(fields, "files")) == 0)
+    const struct value *files = value_get(fields, "files");
+    if (value_count(files) == 0)
         return FAULT(fault, "invalid_job", "files is empty; upload needs at least one file");
+    for (size_t i = 0; i < files->size; i++) {
+        const struct value *file = value_at(files, i);
+        if (value_get(file, "data"))
+            continue;
+        if (check_staged_file(file, i, fault) < 0)
+            return -1;
+        if (!value_get(fields, "upload"))
+            return FAULT(fault, "invalid_job",
+                         "files[%zu].data is missing, and no upload is named that has its bytes",
+                         i);
+    }
+    return 0;
+}
+
+static int check_upload_part(const struct value *fields, struct fault *fault)
+{
+    const struct value *starts = value_get(fields, "starts");
+    int64_t least = value_get_int(fields, "offset", 0);
+    int64_t end = least + (int64_t)value_get(fields, "data")->size;
+    if (value_count(starts) > MAX_STARTS)
+        return FAULT(fault, "too_large", "at most %d files may begin in one part; cut it shorter",
+                     MAX_STARTS);
+    for (size_t i = 0; i < value_count(starts); i++) {
+        int64_t start = value_int(value_at(starts, i), 0);
+        if (start < least || start >= end)
+            return FAULT(fault, "invalid_job",
+                         "starts[%zu] must be the offset in the upload of one of this part's "
+                         "bytes, and none may be lower than the one before",
+                         i);
+        least = start;
+    }
     return 0;
 }
 

@@ -40,6 +40,11 @@ print(result.lines, present("trial", result).text)
 """
 
 
+def offered_fields(op):
+    fields = DESCRIPTIONS[op].get("fields", {})
+    return {name for name, field in fields.items() if not field.get("wire_only")}
+
+
 def is_pool_wide(op):
     return DESCRIPTIONS[op].get("handler", {}).get("pool_wide")
 
@@ -51,8 +56,7 @@ def test_a_hand_written_python_method_takes_the_described_fields(op):
         taken = set(inspect.signature(getattr(getattr(sandpool, name), op)).parameters)
         if "options" in taken:
             taken |= RunOptions.__annotations__.keys() - Envelope.__annotations__.keys()
-        fields = set(DESCRIPTIONS[op].get("fields", ()))
-        assert taken - {"self", "envelope", "options", "tenant"} == fields
+        assert taken - {"self", "envelope", "options", "tenant"} == offered_fields(op)
 
 
 @pytest.mark.parametrize("op", BY_HAND)
@@ -66,7 +70,7 @@ def test_a_hand_written_node_method_takes_the_described_fields(op):
     parameters = re.search(rf"^  (?:async )?{method}\((.*?)\)", source, re.M | re.S)[1]
     options = re.search(r"options\??: (?:t\.)?(\w+)", parameters)[1]
     if not re.search(rf"interface {options} extends .*\b{op.title()}Fields\b", source):
-        assert set(re.findall(r"(\w+): ", parameters)) == set(DESCRIPTIONS[op].get("fields", ()))
+        assert set(re.findall(r"(\w+): ", parameters)) == offered_fields(op)
 
 
 @pytest.fixture

@@ -9,6 +9,7 @@
 #include "worker/operations/commit.h"
 #include "worker/operations/handlers.h"
 #include "worker/operations/record.h"
+#include "worker/operations/uploads.h"
 #include "worker/store/chores.h"
 #include "worker/store/contest.h"
 #include "worker/store/erase.h"
@@ -199,6 +200,8 @@ void attempt_perform(const struct child_context *child, struct arena *arena,
     enum attempt_outcome outcome =
         decode(&task, payload, size) < 0 ? ATTEMPT_FAILED : serve_job(&task);
     draft_discard(&task.draft);
+    if (outcome == ATTEMPT_ANSWERED && job_is_journalled(&task.job))
+        uploads_release(&task);
     if (outcome != ATTEMPT_ANSWERED && reserve_would_help(&task.fault))
         reserve_spend(child->store, task.right, true);
     else if (task.right)

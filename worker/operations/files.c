@@ -1,43 +1,9 @@
-/* The operations on whole files: `upload`, `write`, `download` and `list`. */
+/* The operations on whole files: `write`, `download` and `list`. */
 #include <inttypes.h>
 
 #include "worker/operations/task/changes.h"
 #include "worker/operations/task/drafted_files.h"
 #include "worker/operations/task/handle.h"
-
-/* Two files of one name would silently lose the first. */
-static int check_distinct(struct task *task, const struct value *files)
-{
-    struct manifest names;
-    manifest_init(&names, task->arena);
-    for (size_t i = 0; i < files->size; i++) {
-        const char *path = manifest_spell(&names, value_get_str(value_at(files, i), "path"));
-        if (manifest_check_place(&names, path, false, &task->fault) < 0)
-            return -1;
-        if (manifest_get(&names, path))
-            return FAULT(&task->fault, "invalid_path", "the upload names \"%s\" twice", path);
-        manifest_put(&names, &(struct file){.path = path});
-    }
-    return 0;
-}
-
-int handle_upload(struct task *task)
-{
-    const struct value *files = value_get(task->job.fields, "files");
-    if ((int64_t)files->size > task->limits->workspace_files)
-        return FAULT(&task->fault, "quota_exceeded",
-                     "the workspace may hold %" PRId64 " files (limits.workspace_files)",
-                     task->limits->workspace_files);
-    if (check_distinct(task, files) < 0)
-        return -1;
-    for (size_t i = 0; i < files->size; i++) {
-        const struct value *file = value_at(files, i), *data = value_get(file, "data");
-        if (drafted_files_put(task, value_get_str(file, "path"), data->bytes, data->size, true) < 0)
-            return -1;
-    }
-    drafted_files_report(task);
-    return 0;
-}
 
 int handle_write(struct task *task)
 {
@@ -76,6 +42,7 @@ int handle_download(struct task *task)
     value_set(task->result, "data", value_new_bin(task->arena, data, (size_t)length));
     value_set_str(task->result, "mime", file->mime);
     value_set_int(task->result, "size", file->size);
+    value_set_str(task->result, "sha256", file->sha256);
     return 0;
 }
 

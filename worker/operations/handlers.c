@@ -7,7 +7,7 @@ static enum reserve_right right_of_delete(const struct task *task)
     return value_get_bool(task->job.fields, "purge", false) ? RESERVE_PURGE : RESERVE_NONE;
 }
 
-static enum reserve_right right_of_skill_delete(const struct task *task)
+static enum reserve_right right_of_removal(const struct task *task)
 {
     return RESERVE_PURGE;
 }

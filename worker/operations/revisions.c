@@ -85,16 +85,32 @@ static bool is_within(const struct file *file, void *folder)
     return path_within(file->path, folder);
 }
 
+/* The file may be one whose upload was never finished, and parts do not say which they belong to.
+ */
+static int refuse_purge(struct task *task, const char *path)
+{
+    struct staging staging = task_staging(task);
+    int dropped = staging_drop_all(&staging, &task->fault);
+    if (dropped < 0)
+        return -1;
+    manifest_refuse_absent(&task->draft.manifest, path, &task->fault);
+    if (dropped)
+        fault_append(&task->fault, "; the conversation's unfinished uploads were erased");
+    return -1;
+}
+
 int handle_delete(struct task *task)
 {
     struct manifest *manifest = &task->draft.manifest;
     const char *path = manifest_spell(manifest, value_get_str(task->job.fields, "path"));
     int64_t found = manifest_get(manifest, path) != NULL;
     manifest_drop(manifest, is_within, (void *)path);
-    if (value_get_bool(task->job.fields, "purge", false) && (found = purge(task, path)) < 0)
+    bool purges = value_get_bool(task->job.fields, "purge", false);
+    if (purges && (found = purge(task, path)) < 0)
         return -1;
     if (!found)
-        return manifest_refuse_absent(manifest, path, &task->fault);
+        return purges ? refuse_purge(task, path)
+                      : manifest_refuse_absent(manifest, path, &task->fault);
     drafted_files_report(task);
     return 0;
 }

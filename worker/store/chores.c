@@ -5,9 +5,24 @@
 #include "worker/store/history.h"
 #include "worker/store/purge.h"
 #include "worker/store/skills.h"
+#include "worker/store/staging/staging.h"
+
+/* A run's purge of the uploads that it saw has no claim to those that are still arriving. */
+static int erase_staged(const struct conversation *conversation, struct fault *fault)
+{
+    const struct chores *chores = &conversation->last.chores;
+    struct staging staging = {conversation->arena, conversation->store, conversation->state.tenant,
+                              conversation->name};
+    if (!staging.tenant || (!chores->end && !chores->purge))
+        return 0;
+    return !chores->end && chores->purge->uploads_only ? staging_drop_sealed(&staging, fault)
+                                                       : staging_drop_all(&staging, fault);
+}
 
 int chores_follow(struct conversation *conversation, struct fault *fault)
 {
+    if (erase_staged(conversation, fault) < 0)
+        return -1;
     if (erase_is_due(conversation))
         return erase_finish(conversation, fault);
     const struct chores *chores = &conversation->last.chores;

@@ -197,6 +197,15 @@ static int write_blob(struct draft *draft, struct file *file, const struct sourc
     return FAULT_ERRNO(fault, "storage", "cannot store \"%s\"", file->path);
 }
 
+/* A file that gets the bytes which it has keeps its time and its revision. */
+static void enter_file(struct draft *draft, const struct file *file)
+{
+    const struct file *old = manifest_get(&draft->manifest, file->path);
+    struct file entered = old && same(old->sha256, file->sha256) ? *old : *file;
+    entered.executable = file->executable;
+    manifest_put(&draft->manifest, &entered);
+}
+
 /*
  * A blob is shared only with the revision just before, so each is used by one unbroken range of
  * revisions. That is what lets pruning delete blobs without reading the whole history.
@@ -216,12 +225,30 @@ int draft_put(struct draft *draft, const struct file *file, const struct source 
     }
     if (!twin && !draft->dry && write_blob(draft, &added, source, fault) < 0)
         return -1;
-    const struct file *old = manifest_get(&draft->manifest, file->path);
-    if (old && same(old->sha256, added.sha256)) {
-        added = *old;
-        added.executable = file->executable;
-    }
-    manifest_put(&draft->manifest, &added);
+    enter_file(draft, &added);
+    return 0;
+}
+
+int draft_link(struct draft *draft, const struct file *file, const struct linked_source *source,
+               struct fault *fault)
+{
+    const struct conversation *conversation = draft->conversation;
+    int64_t leading_size = min_of(source->size, MIME_LEADING_BYTES);
+    const char *leading =
+        io_read_range(conversation->arena, source->dir, source->name, 0, leading_size);
+    if (!leading)
+        return FAULT_ERRNO(fault, "storage", "cannot read \"%s\"", file->path);
+    const struct file *twin = find_twin(draft, source->size, source->sha256);
+    struct file added = *file;
+    added.revision = conversation->state.revision + 1;
+    added.size = source->size;
+    added.sha256 = source->sha256;
+    added.mime = mime_guess(file->path, leading, (size_t)leading_size);
+    if (!(added.blob = twin ? twin->blob : draft_new_name(draft, "", fault)))
+        return -1;
+    if (!twin && linkat(source->dir, source->name, conversation->data, added.blob, 0) < 0)
+        return FAULT_ERRNO(fault, "storage", "cannot store \"%s\"", file->path);
+    enter_file(draft, &added);
     return 0;
 }
 

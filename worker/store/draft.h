@@ -28,6 +28,13 @@ struct source {
     int64_t size;
 };
 
+/* A file elsewhere in the store whose bytes never change, and whose hash is known. */
+struct linked_source {
+    int dir;
+    const char *name, *sha256;
+    int64_t size;
+};
+
 void draft_start(struct draft *draft, struct conversation *conversation,
                  const struct limits *limits);
 /* Removes what it wrote, and starts again. */
@@ -41,6 +48,9 @@ int draft_check_journal(const struct draft *draft, struct fault *fault);
 /* Adds or replaces a file. `file` gives its path, time and flags; the rest comes from the bytes. */
 int draft_put(struct draft *draft, const struct file *file, const struct source *source,
               struct fault *fault);
+/* As draft_put, but it moves no bytes. */
+int draft_link(struct draft *draft, const struct file *file, const struct linked_source *source,
+               struct fault *fault);
 
 /* Makes the workspace that of an earlier revision. */
 int draft_restore(struct draft *draft, const struct manifest *then, struct fault *fault);

@@ -143,7 +143,7 @@ static int forget_if_due(struct arena *arena, int grave, const char *life)
 {
     const char *journal = arena_printf(arena, "%s/journal", life);
     int has_ids = io_exists(grave, journal);
-    int due = has_ids > 0 ? store_is_older(grave, life, IDS_KEPT_S) : has_ids < 0 ? -1 : 1;
+    int due = has_ids > 0 ? io_is_older(grave, life, IDS_KEPT_S) : has_ids < 0 ? -1 : 1;
     if (due <= 0)
         return due;
     return io_remove_tree(grave, journal) < 0 ? -1 : io_remove_tree(grave, life);

@@ -51,7 +51,7 @@ int garbage_is_flagged(const struct conversation *conversation, const char *own,
     for (size_t i = 0; !found && i < flags->size; i++) {
         const char *flag = value_str(value_at(flags, i));
         if (same(path_extension(flag), FLAG_EXTENSION) && !same(flag, own))
-            found = age_s ? store_is_older(conversation->dir, flag, age_s) : 1;
+            found = age_s ? io_is_older(conversation->dir, flag, age_s) : 1;
         if (found < 0)
             fault_format_errno(fault, "storage", "cannot examine %s", flag);
     }

@@ -52,21 +52,13 @@ int store_replace(int scratch, int folder, const char *name, const struct buffer
     return renameat(scratch, name, folder, name);
 }
 
-int store_is_older(int dir, const char *path, int64_t age_s)
-{
-    struct stat status;
-    if (fstatat(dir, path, &status, AT_SYMLINK_NOFOLLOW) < 0)
-        return errno == ENOENT ? 0 : -1;
-    return wall_ms() / 1000 - status.st_mtime > age_s;
-}
-
 int store_clear_scratch(int dir)
 {
     AUTO_ARENA struct arena arena = {0};
     const struct value *names = io_names(&arena, dir, "tmp");
     for (size_t i = 0; i < value_count(names); i++) {
         const char *path = arena_printf(&arena, "tmp/%s", value_str(value_at(names, i)));
-        int abandoned = store_is_older(dir, path, ABANDONED_S);
+        int abandoned = io_is_older(dir, path, ABANDONED_S);
         if (abandoned < 0 || (abandoned && io_remove_tree(dir, path) < 0))
             return -1;
     }

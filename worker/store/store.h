@@ -15,8 +15,6 @@ int store_sync(int dir, const char *path);
 /* Atomically puts bytes at `folder`/`name`, by way of `scratch`. Sync `folder` afterwards. */
 int store_replace(int scratch, int folder, const char *name, const struct buffer *bytes);
 
-/* Whether a file or folder has not changed for that long: 1, 0 also if it is absent, or -1. */
-int store_is_older(int dir, const char *path, int64_t age_s);
 /* Removes what has been in `dir`/tmp for a day. */
 int store_clear_scratch(int dir);
 

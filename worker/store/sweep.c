@@ -12,6 +12,7 @@
 #include "worker/store/erase.h"
 #include "worker/store/garbage.h"
 #include "worker/store/reserve.h"
+#include "worker/store/staging/staging.h"
 #include "worker/store/store.h"
 #include "worker/store/tenants.h"
 
@@ -20,7 +21,7 @@ enum { HOUR_S = 3600 };
 static int is_idle(const struct sweep *sweep, const struct conversation *conversation,
                    struct fault *fault)
 {
-    int idle = store_is_older(conversation->dir, ".", sweep->settings->retention_hours * HOUR_S);
+    int idle = io_is_older(conversation->dir, ".", sweep->settings->retention_hours * HOUR_S);
     return idle < 0 ? FAULT_ERRNO(fault, "storage", "cannot tell the time of the last use") : idle;
 }
 
@@ -114,6 +115,22 @@ static int visit_tenant(struct sweep *sweep, const char *name, struct fault *fau
     return tenants_tidy(sweep->store, name, fault);
 }
 
+/* Removing a gigabyte takes a while, so each upload is a step of its own. */
+static int visit_staging(struct sweep *sweep, const char *name, struct fault *fault)
+{
+    int64_t age_s = sweep->settings->abandon_uploads_after_s;
+    int removed = staging_collect(sweep->store, name, age_s, fault);
+    if (removed < 0 && reserve_would_help(fault)) {
+        reserve_spend(sweep->store, RESERVE_END, true);
+        removed = staging_collect(sweep->store, name, age_s, fault);
+        reserve_refill(sweep->store);
+    }
+    if (removed > 0)
+        LOG_INFO("upload.abandoned", "tenant", name);
+    return removed;
+}
+
+/* A visit returns 1 if the same name needs another. */
 static const struct sweep_stage {
     const char *folder, *holds;
     int (*visit)(struct sweep *sweep, const char *name, struct fault *fault);
@@ -121,6 +138,7 @@ static const struct sweep_stage {
     {"conversations", "conversation", visit_living},
     {"ended", "conversation", visit_ended},
     {"tenants", "tenant", visit_tenant},
+    {STAGING_FOLDER, "tenant", visit_staging},
 };
 
 static void report(const char *folder)
@@ -154,14 +172,18 @@ bool sweep_step(struct sweep *sweep)
         begin_round(sweep);
     if (!sweep->listing)
         sweep->listing = io_open_listing(sweep->store, stage->folder);
-    const struct dirent *item = sweep->listing ? io_next(sweep->listing) : NULL;
-    struct fault fault;
-    if (item) {
-        if (stage->visit(sweep, item->d_name, &fault) < 0)
-            LOG_ERROR("sweep.failed", stage->holds, item->d_name, "message", fault.message);
+    if (!sweep->item && sweep->listing)
+        sweep->item = io_next(sweep->listing);
+    if (sweep->item) {
+        struct fault fault;
+        int verdict = stage->visit(sweep, sweep->item->d_name, &fault);
+        if (verdict < 0)
+            LOG_ERROR("sweep.failed", stage->holds, sweep->item->d_name, "message", fault.message);
+        if (verdict <= 0)
+            sweep->item = NULL;
         return true;
     }
-    /* A full store of an earlier version has had no room for tenants/. */
+    /* The later stages' folders are made only when they are first needed. */
     if (errno && (errno != ENOENT || sweep->stage == 0)) {
         report(stage->folder);
         sweep->checking = false;

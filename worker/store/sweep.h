@@ -12,7 +12,8 @@ struct sweep {
     const struct settings *settings;
     int stage;
     DIR *listing;
-    bool checking; /* the tenants' index, and without a failure so far */
+    const struct dirent *item; /* of the listing, while it is being dealt with */
+    bool checking;             /* the tenants' index, and without a failure so far */
     char token[TOKEN_SIZE];
 };
 

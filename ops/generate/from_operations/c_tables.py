@@ -92,7 +92,7 @@ def _parameters(op: Operation) -> list[Parameter]:
         (_default_parameter(name, field) for name, field in op.fields.items()),
         key=lambda each: op.fields[each.name].repeated,
     )
-    for name in op.fields:
+    for name in (name for name, field in op.fields.items() if not field.wire_only):
         op.need(name in [each.name for each in parameters], f"command.parameters lacks {name}")
     after_list = False
     for each in parameters:
@@ -164,10 +164,11 @@ def _catalogue(operations: list[Operation]) -> list[str]:
 
 def files(operations: list[Operation]) -> dict[str, str]:
     on_nodes = [op for op in operations if op.served_by != "scheduler"]
+    verbs = [op for op in operations if not (op.command.by_hand or op.wire_only)]
     bodies = {
         "common/protocol/operations.def": [f"{_operation(op)}," for op in operations],
         "worker/operations/handlers.def": [f"{_handler(op)}," for op in on_nodes],
         "worker/operations/task/handle.h": _prototypes(on_nodes),
-        "ops/command/cli/catalogue.c": _catalogue([o for o in operations if not o.command.by_hand]),
+        "ops/command/cli/catalogue.c": _catalogue(verbs),
     }
     return {path: joined([f"/* {NOTICE} */", *body]) for path, body in bodies.items()}

@@ -74,6 +74,7 @@ class Field:
     # In a job
     default: bool | int | str | None = None
     if_absent: str = ""
+    wire_only: bool = False
     # In a result
     by_name: bool = False
     nullable: bool = False
@@ -161,6 +162,7 @@ class Operation:
     served_by: str = "clerk"
     journalled: bool = False
     out_of_turn: bool = False
+    wire_only: bool = False
     check: str = ""
     schema: Json = field(default_factory=dict)
     errors: list[str] = field(default_factory=list)

@@ -133,9 +133,10 @@ def _method(op: Operation) -> list[str]:
 
 
 def _methods(operations: list[Operation]) -> list[str]:
+    generated = [op for op in operations if not (op.clients.by_hand or op.wire_only)]
     return [
         METHODS_HEAD,
-        *(line for op in operations if not op.clients.by_hand for line in _method(op)),
+        *(line for op in generated for line in _method(op)),
         "}",
         "",
         "/** For each operation that has a tool, its result's fields but the changes. */",

@@ -157,7 +157,7 @@ def _own_fields(operations: list[Operation]) -> list[str]:
 
 
 def files(operations: list[Operation]) -> dict[str, str]:
-    generated = [op for op in operations if not op.clients.by_hand]
+    generated = [op for op in operations if not (op.clients.by_hand or op.wire_only)]
     bodies = {
         "operations.py": _async(generated),
         "blocking_operations.py": _blocking(generated),

@@ -44,13 +44,13 @@ def cli(pool, chat, folder):
     return Shell(pool, folder, "--conversation", chat.name)
 
 
-@pytest.mark.parametrize("op", sorted(set(OPERATIONS) - {"run"}))
+@pytest.mark.parametrize("op", sorted(set(OPERATIONS) - {"run", "upload_part", "upload_drop"}))
 def test_every_operation_has_a_verb_that_offers_every_field(cli, op):
     assert f"\n  {op} " in cli("--help")
     text = cli(op.replace("_", "-"), "--help")
     assert text == cli(op, "--help")
     for field in [
-        *JOB["$defs"][op]["properties"].keys() - {"op"},
+        *JOB["$defs"][op]["properties"].keys() - {"op", "upload"},
         "json",
         "conversation",
         "tenant",

@@ -137,7 +137,8 @@ def test_a_pool_offers_the_schemas_operations(chat):
 
 @pytest.mark.parametrize("op", OPERATIONS)
 def test_a_pool_reads_each_field_in_the_schema(chat, op):
-    valid = next(vector["value"] for vector in VALID if vector["value"]["op"] == op)
+    sample = next(vector["hex"] for vector in VALID if vector["value"]["op"] == op)
+    valid = msgpack.unpackb(bytes.fromhex(sample))
     for field in (fields_of(JOB, op) | set(JOB["properties"])) - {"id", "conversation"}:
         job = valid | chat.job(op) | {field: msgpack.ExtType(1, b"")}
         result = chat.client.send_bytes(msgpack.packb(job), chat.name, job["id"]).result()
@@ -192,6 +193,8 @@ def test_a_real_result_of_every_operation_matches(pool):
     svg = b'<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"/>'
     tour = {
         "upload": {"files": [{"path": "a.svg", "data": svg}]},
+        "upload_part": {"upload": "u", "offset": 0, "data": svg},
+        "upload_drop": {"upload": "u"},
         "download": {"path": "a.svg"},
         "view": {"path": "a.svg"},
         "write": {"path": "b", "text": "one\n"},
@@ -217,7 +220,8 @@ def test_a_real_result_of_every_operation_matches(pool):
         ticket = chat.send(op, **fields)
         assert outcome(ticket.result()) == ("ok", None), op
         result = check_events(ticket, op)
-        assert [] not in [result[field] for field in fields_of(EVENT, op) - {"omitted", "hidden"}]
+        filled = fields_of(EVENT, op) - {"omitted", "hidden", "without"}
+        assert [] not in [result[field] for field in filled]
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,8 @@
  */
 int drafted_files_put(struct task *task, const char *path, const char *data, size_t size,
                       bool uploaded);
+/* The same for an uploaded file that is in the store already. */
+int drafted_files_link(struct task *task, const char *path, const struct linked_source *source);
 
 /* Sets the result's `files` to all that the draft changes. */
 void drafted_files_report(struct task *task);

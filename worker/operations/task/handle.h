@@ -9,6 +9,8 @@
 
 int handle_run(struct task *task);
 int handle_upload(struct task *task);
+int handle_upload_drop(struct task *task);
+int handle_upload_part(struct task *task);
 int handle_download(struct task *task);
 int handle_list(struct task *task);
 int handle_write(struct task *task);

@@ -60,6 +60,12 @@ const struct manifest *task_manifest(struct task *task)
     return history_load(conversation, revision, manifest, &task->fault) < 0 ? NULL : manifest;
 }
 
+struct staging task_staging(const struct task *task)
+{
+    return (struct staging){task->arena, task->child->store, task->job.tenant,
+                            task->job.conversation};
+}
+
 size_t task_page_size(const struct task *task)
 {
     return (size_t)min_of(value_get_int(task->job.fields, "limit", USUAL_PAGE), LARGEST_PAGE);

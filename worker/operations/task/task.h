@@ -6,6 +6,7 @@
 #include "worker/operations/task/child_context.h"
 #include "worker/store/draft.h"
 #include "worker/store/reserve.h"
+#include "worker/store/staging/staging.h"
 
 /* What an operation still holds when it returns, such as a cell. Both functions may be NULL. */
 struct holding {
@@ -47,5 +48,7 @@ bool task_pass_cancellations(struct task *task);
 
 /* The job's `revision`, or the current one. Returns NULL with the task's fault. */
 const struct manifest *task_manifest(struct task *task);
+/* Where the job's tenant stages uploads for its conversation. */
+struct staging task_staging(const struct task *task);
 /* The job's `limit`, within bounds. */
 size_t task_page_size(const struct task *task);

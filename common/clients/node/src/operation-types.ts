@@ -84,10 +84,47 @@ export interface RunResult extends ChangeResult {
 
 export interface UploadFields {
   /**
-   * One or more files, each with its `path` and its bytes as `data`. A file may hold up to
-   * `limits.file_mb`.
+   * One or more files, each with its `path` and its bytes as `data`. A file whose bytes are staged
+   * has its `size` and `sha256` instead. A file may hold up to `limits.file_mb`.
    */
-  files: { path: string; data: string | Uint8Array }[];
+  files: { path: string; data?: string | Uint8Array; size?: number; sha256?: string }[];
+  /**
+   * The name under which `upload_part` has staged the files that have no `data`, one after another.
+   * A resend of the job may give another name.
+   */
+  upload?: string;
+}
+
+export interface UploadDropFields {
+  /** The upload's name. */
+  upload: string;
+}
+
+export interface UploadPartFields {
+  /** The upload's name, which the client chooses at random for each new upload. */
+  upload: string;
+  /**
+   * How many bytes of the upload come before this part. If fewer are staged, the job is rejected as
+   * `upload_incomplete`. Bytes that are staged already are skipped.
+   */
+  offset: number;
+  /** The bytes. A few MB are best. An empty part at offset 0 only asks how much is staged. */
+  data: string | Uint8Array;
+  /**
+   * For an upload of several files, the offsets in the upload at which files begin within this
+   * part, in rising order. There may be 256 of them.
+   */
+  starts?: number[];
+  /**
+   * The `path` and `size` of each file that is to come. Give it with the first part, which is then
+   * refused if those files would be.
+   */
+  expect?: { path: string; size: number }[];
+}
+
+export interface UploadPartResult extends Result {
+  /** How many bytes of the upload the pool now holds. */
+  staged: number;
 }
 
 export interface DownloadFields {
@@ -108,6 +145,8 @@ export interface PieceResult extends Result {
   mime: string;
   /** The size of the whole file, in bytes. */
   size: number;
+  /** The hash of the whole file, to check the pieces against. An older pool leaves it out. */
+  sha256?: string;
 }
 
 export interface ListResult extends Result {
