@@ -93,6 +93,13 @@ def test_the_full_image_has_every_fact_and_skill_that_the_wording_names(client):
     assert set(re.split(", | or ", named)) == {skill["name"] for skill in chat.skill_list()}
 
 
+@pytest.mark.parametrize("hides", [False, True])
+def test_hidden_files_are_mentioned_only_where_a_pool_hides_any(hides):
+    pool = {"limits": LIMITS, "hides_files": hides}
+    for text in (json.dumps(tools.anthropic(pool)), tools.system_prompt(pool)):
+        assert bool(re.search("hidden|sees the newest", text)) == hides
+
+
 def test_nothing_is_said_of_what_a_pool_lacks():
     offered = tools.anthropic(SLIM)
     told, everything = descriptions(offered), json.dumps(offered) + tools.system_prompt(SLIM)

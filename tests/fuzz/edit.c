@@ -137,7 +137,7 @@ static void check_edit(const struct replacement *edit, struct span text)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct span input = {(const char *)data, size}, file = fuzz_take(&input);
-    struct replacement edit = {.path = "file", .most_mb = 100};
+    struct replacement edit = {.path = "file", .most_mb = 100, .most_setting = "limit"};
     edit.old = fuzz_take(&input);
     edit.new = fuzz_take(&input);
     edit.all = input.size > 0;

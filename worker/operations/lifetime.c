@@ -28,6 +28,9 @@ int handle_capabilities(struct task *task)
     value_set_str(result, "version", SANDPOOL_VERSION);
     image_report(task->child->image, result);
     value_set(result, "limits", settings_describe(task->arena, settings, "limits."));
+    value_set_bool(result, "hides_files",
+                   task->limits->visible_files < task->limits->workspace_files ||
+                       task->limits->visible_mb < task->limits->workspace_mb);
     value_set_str(result, "timezone", settings->timezone);
     struct value *names = value_set_new(result, "operations", VALUE_LIST);
     for (const struct operation *op = operations; op->name; op++)

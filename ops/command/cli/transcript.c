@@ -77,9 +77,6 @@ void transcript_finish(struct transcript *transcript, const struct value *result
     for (size_t i = 0; i < value_count(warnings); i++)
         if (value_str(value_at(warnings, i)))
             terminal_say("warning: %s", value_str(value_at(warnings, i)));
-    size_t hidden = value_count(value_get(result, "hidden"));
-    if (hidden)
-        terminal_say("warning: %zu of the conversation's files were hidden from the run", hidden);
     const struct value *error = value_get(result, "error");
     const char *code = value_get_str(error, "code"), *message = value_get_str(error, "message");
     if (code && message && !same(code, "nonzero_exit"))

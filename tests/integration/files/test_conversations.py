@@ -42,7 +42,7 @@ def test_capabilities_describe_what_a_run_finds(chat):
     code = "import pandas, platform; print(platform.python_version(), pandas.__version__)"
     assert chat.output(code).split() == [python["version"], python["libraries"]["pandas"]]
     assert "shell" in result["languages"]
-    assert (result["limits"]["timeout_ms"], result["limits"]["visible_files"]) == (30_000, 30)
+    assert (result["limits"]["timeout_ms"], result["limits"]["file_mb"]) == (30_000, 1024)
     assert (result["timezone"], result.get("revision")) == ("UTC", None)
     assert {"run", "edit", "end", "cancel", "conversations"} <= set(result["operations"])
 

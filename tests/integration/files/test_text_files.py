@@ -155,7 +155,8 @@ def test_a_change_in_a_very_long_line_is_shown_abridged(chat):
     assert "abridged" in result["warnings"][0]
 
 
-def test_a_repetitive_file_at_the_size_limit(chat):
+def test_a_repetitive_file_at_the_size_limit(make_pool):
+    chat = make_pool({"limits.file_mb": 25}).conversation()
     lines = 25 * MB // 2
     chat.upload({"f.txt": b"a\n" * lines})
     assert read(chat, offset=lines) == ("a\n", lines, False)

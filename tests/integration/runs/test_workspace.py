@@ -14,9 +14,14 @@ from support import MB, changes
 BALLAST = ".ballast"
 
 
+@pytest.fixture(scope="module")
+def small_pool(make_module_pool):
+    return make_module_pool({"limits.workspace_files": 2000})
+
+
 @pytest.fixture(params=["copied", "overlay"])
-def chat(request, pool):
-    chat = pool.conversation()
+def chat(request, small_pool):
+    chat = small_pool.conversation()
     if request.param == "overlay":
         chat.upload({BALLAST: bytes(MB)})
     return chat
@@ -111,8 +116,8 @@ def test_uploaded_files_and_folders_can_be_rearranged(chat, script, expected):
     assert set(seen.split()) == set(expected)
 
 
-def test_changing_one_of_two_identical_files_leaves_the_other(pool, chat):
-    other = pool.conversation()
+def test_changing_one_of_two_identical_files_leaves_the_other(small_pool, chat):
+    other = small_pool.conversation()
     other.upload({"a": "same"})
     chat.upload({"a": "same", "b": "same"})
     assert succeed(chat, "chmod +x a; printf ! >>a; cat b; test ! -x b")["stdout"] == "same"

@@ -178,8 +178,8 @@ int replacement_apply(const struct replacement *replacement, struct span text, s
         return refuse_several(&search, replacement->path, fault);
     if (is_too_large(&search, replacement->most_mb))
         return FAULT(fault, "too_large",
-                     "the edit would make \"%s\" larger than %" PRId64 " MB (limits.file_mb)",
-                     replacement->path, replacement->most_mb);
+                     "the edit would make \"%s\" larger than %" PRId64 " MB (%s)",
+                     replacement->path, replacement->most_mb, replacement->most_setting);
     const char *end = lines_usual_end(text);
     end = end ? end : lines_usual_end(replacement->new);
     splice_all(&search, &(struct splicer){.original = text,

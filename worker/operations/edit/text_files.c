@@ -244,12 +244,14 @@ int handle_edit(struct task *task)
     AUTO_REWRITE struct rewrite rewrite = {0};
     if (load(task, &source) < 0)
         return -1;
+    const struct limits *limits = task->limits;
     struct replacement replacement = {
         .path = source.file->path,
         .old = field(task, "old"),
         .new = field(task, "new"),
         .all = value_get_bool(task->job.fields, "all", false),
-        .most_mb = task->limits->file_mb,
+        .most_mb = min_of(limits->file_mb, limits->job_mb),
+        .most_setting = limits->file_mb <= limits->job_mb ? "limits.file_mb" : "limits.job_mb",
         .rewrite = &rewrite,
     };
     if (check_new(task, &source, replacement.new) < 0)

@@ -9,24 +9,39 @@
 
 #define SHORTCUT_SOURCE "snippet.py"
 
-enum { SHELL_SIGNAL_BASE = 128 };
+enum { SHELL_SIGNAL_BASE = 128, MOST_SCANNED_MODULES = 32 };
 
-/* The program may import any of the Python files that it sees, so they count too. */
+static enum template_id consider(enum template_id id, struct task *task, const struct file *file)
+{
+    int64_t size = min_of(file->size, TEMPLATES_SCANNED_BYTES);
+    const char *source = conversation_read_file(&task->conversation, file, 0, size, &task->fault);
+    return source ? templates_choose(id, source, (size_t)size) : id;
+}
+
+/*
+ * The program may import the Python files that it sees, so the first of them count too, beginning
+ * with those that are in no folder. A library that is missed here is only slower to import.
+ */
 static enum template_id choose_template(const struct launch *launch, struct task *task)
 {
     const struct value *code = launch->code;
+    const struct manifest *shown = launch->shown;
+    const struct file *program = launch->path ? manifest_get(shown, launch->path) : NULL;
     enum template_id id = TEMPLATE_BARE;
     if (code)
         id = templates_choose(id, code->bytes, code->size);
-    for (size_t i = 0; i < launch->shown->count && id + 1 < TEMPLATE_COUNT; i++) {
-        const struct file *file = launch->shown->files[i];
-        if (file->folder ||
-            (!same(path_extension(file->path), "py") && !same(file->path, launch->path)))
-            continue;
-        int64_t size = min_of(file->size, TEMPLATES_SCANNED_BYTES);
-        const char *source =
-            conversation_read_file(&task->conversation, file, 0, size, &task->fault);
-        id = source ? templates_choose(id, source, (size_t)size) : id;
+    else if (program)
+        id = consider(id, task, program);
+    int left = MOST_SCANNED_MODULES;
+    for (int nested = 0; nested <= 1; nested++) {
+        for (size_t i = 0; i < shown->count && left && id + 1 < TEMPLATE_COUNT; i++) {
+            const struct file *file = shown->files[i];
+            if (file->folder || file == program || (strchr(file->path, '/') != NULL) != nested ||
+                !same(path_extension(file->path), "py"))
+                continue;
+            id = consider(id, task, file);
+            left--;
+        }
     }
     return id;
 }

@@ -206,7 +206,7 @@ int handle_run(struct task *task)
     run_result_report(task, &launch, &execution, cell);
     value_set_new(task->result, "files", VALUE_LIST);
     value_set_new(task->result, "omitted", VALUE_LIST);
-    value_set(task->result, "hidden", plan.visibility.hidden);
+    visibility_report(&plan.visibility, task);
     if (execution.ending == ENDING_INTERRUPTED) {
         task_cancel(task);
         return 0;

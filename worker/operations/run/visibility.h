@@ -1,8 +1,7 @@
 /* Which of a workspace's files a run sees, when they are more than it may. */
 #pragma once
 
-#include "common/config/settings.h"
-#include "worker/store/manifest.h"
+#include "worker/operations/task/task.h"
 
 struct visibility {
     const struct limits *limits;
@@ -11,8 +10,12 @@ struct visibility {
     const struct value *inputs; /* paths of files or folders, as the job gave them; may be NULL */
 
     struct manifest shown;
-    struct value *hidden; /* paths */
+    struct value *hidden; /* the paths of the first of them */
+    int64_t hidden_count;
+    int64_t oversized_count; /* those of them that no run can see */
 };
 
 int visibility_choose(struct visibility *visibility, const struct manifest *all,
                       struct fault *fault);
+/* Sets the result's `hidden`, and warns if there are any. */
+void visibility_report(const struct visibility *visibility, struct task *task);

@@ -48,7 +48,7 @@ function run(result: Partial<t.RunResult>): string[] {
     ...printed,
     changes(result),
     section("Files omitted", listFiles(omitted, FEW_LINES)),
-    files("Files hidden from this run (name those it needs in inputs)", hidden, FEW_LINES),
+    files("Files hidden from this run", hidden, FEW_LINES),
   ];
 }
 

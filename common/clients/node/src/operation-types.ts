@@ -73,7 +73,7 @@ export interface RunResult extends ChangeResult {
    * in `files`.
    */
   omitted: { path: string; reason: string }[];
-  /** The stored files that the run did not see. */
+  /** The stored files that the run did not see, up to 2,000. A warning gives their number. */
   hidden: string[];
   /**
    * How long the job waited (`queue_ms`) and ran (`run_ms`), its processor time (`cpu_ms`) and its
@@ -359,6 +359,8 @@ export interface Capabilities extends Result {
   without: string[];
   /** The settings whose names begin with `limits.`. */
   limits: Record<string, number>;
+  /** Whether a workspace can hold more than a run sees. */
+  hides_files: boolean;
   /** The time zone that programs run in. */
   timezone: string;
   /** The names of the operations that the pool has. */

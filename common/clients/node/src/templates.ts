@@ -22,7 +22,7 @@ function isKnown(sentence: string, capabilities: object): boolean {
   return [...sentence.matchAll(PLACE)].every(([, isCondition, path = ""]) => {
     const value = fact(capabilities, path);
     const isEmpty = value === "" || namesIn(value)?.length === 0;
-    return value !== undefined && (isCondition || !isEmpty);
+    return value !== undefined && (isCondition ? value !== false : !isEmpty);
   });
 }
 

@@ -44,6 +44,7 @@ class OperationFields(dict[str, Any]):
     ocr_languages = Attribute[list[str]]([])
     without = Attribute[list[str]]([])
     limits = Attribute[dict[str, int]]({})
+    hides_files = Attribute[bool](False)
     timezone = Attribute[str]("")
     operations = Attribute[list[str]]([])
     conversations = Attribute[list[dict[str, Any]]]([])

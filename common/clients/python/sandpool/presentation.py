@@ -82,7 +82,7 @@ def _run(result: Result) -> Iterator[str]:
     omitted = [Listed(e["path"], _OMISSIONS.get(e["reason"], e["reason"])) for e in result.omitted]
     yield _section("Files omitted", list_files(omitted, _FEW_LINES))
     hidden = list_files([Listed(path) for path in result.hidden], _FEW_LINES)
-    yield _section("Files hidden from this run (name those it needs in inputs)", hidden)
+    yield _section("Files hidden from this run", hidden)
 
 
 def _read(result: Result) -> Iterator[str]:

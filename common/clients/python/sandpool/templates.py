@@ -34,9 +34,13 @@ def fill(template: Template, capabilities: Mapping[str, Any], room: int | None =
 
 def _is_known(sentence: str, capabilities: Mapping[str, Any]) -> bool:
     return all(
-        fact(capabilities, path) not in ((None,) if is_condition else _NOTHING)
+        _holds(fact(capabilities, path), bool(is_condition))
         for is_condition, path, _ in _PLACE.findall(sentence)
     )
+
+
+def _holds(value: object, is_condition: bool) -> bool:
+    return value is not None and value is not False if is_condition else value not in _NOTHING
 
 
 def _join(sentences: list[str], capabilities: Mapping[str, Any], most_names: int | None) -> str:
