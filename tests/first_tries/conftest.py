@@ -11,7 +11,7 @@ sys.path.insert(0, str(ROOT / "common/clients/python"))
 
 
 @pytest.fixture(scope="session")
-def attachments(pool):
+def inputs(pool):
     """{name: bytes} of all that the programs in inputs/ write, each in its own conversation."""
     files = {}
     for program in sorted(Path(__file__).with_name("inputs").glob("*.py")):

@@ -19,8 +19,8 @@ from pathlib import Path, PurePosixPath
 
 import pytest
 import sandpool
-
 from examples.formats import open_image, pdf_texts, zip_members
+
 from support import unique
 
 HERE = Path(__file__).parent
@@ -103,10 +103,10 @@ def client(pool):
 
 
 @pytest.mark.parametrize(("job", "advice"), list(jobs()))
-def test_first_try(client, attachments, job, advice):
+def test_first_try(client, inputs, job, advice):
     chat = client.conversation(unique("chat"))
     if "inputs" in job:
-        chat.upload({name: attachments[name] for name in job["inputs"]})
+        chat.upload({name: inputs[name] for name in job["inputs"]})
 
     told, offered = "", {}
     for tool, arguments in calls(job):
