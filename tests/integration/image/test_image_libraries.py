@@ -194,3 +194,14 @@ def test_duckdb_fits_the_run_and_spills_outside_the_workspace(chat):
     result = chat.run(code, limits={"memory_mb": 300})
     assert result["stdout"] == "(1, '150.0 MiB')\n" * 3 + "(8999994, True)\n", result["stderr"]
     assert (result["files"], result["warnings"]) == ([], [])
+
+
+def test_markitdown_starts_no_thread_for_the_machines_other_cores(chat):
+    code = """
+        import markitdown, os
+        before = len(os.listdir("/proc/self/task"))
+        converter = markitdown.MarkItDown()
+        print(len(os.listdir("/proc/self/task")) - before)
+    """
+    result = chat.run(code)
+    assert (result["stderr"], result["stdout"]) == ("", "0\n")
