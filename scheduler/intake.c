@@ -36,9 +36,14 @@ static bool is_fresh(const struct intake *intake, const char *entry)
     return entry_id_is_after(entry, intake->accepted);
 }
 
-static int check_count(const struct intake *intake, int64_t held, struct fault *fault)
+static const struct limits *limits_of(const struct intake *intake, const struct job *job)
 {
-    const struct limits *limits = &intake->lease->settings->limits;
+    return settings_limits(intake->lease->settings, job->tenant);
+}
+
+static int check_count(const struct intake *intake, const struct limits *limits, int64_t held,
+                       struct fault *fault)
+{
     struct room room = {limits->queued_jobs, intake->dispatch->policy.waiting, held};
     enum room_verdict verdict = room_ask(room, 1);
     if (verdict == ROOM_FULL)
@@ -78,7 +83,8 @@ static int check_room(const struct intake *intake, const struct job *job, int64_
                       struct fault *fault)
 {
     const struct policy *policy = &intake->dispatch->policy;
-    if (check_count(intake, policy_tenant_waiting(policy, job->tenant), fault) < 0)
+    int64_t waiting = policy_tenant_waiting(policy, job->tenant);
+    if (check_count(intake, limits_of(intake, job), waiting, fault) < 0)
         return -1;
     return check_bytes(intake, policy_tenant_bytes(policy, job->tenant), bytes, fault);
 }
@@ -115,6 +121,7 @@ static void enqueue(struct intake *intake, const char *entry, const struct job *
         .expires_us = expiry_of(intake, entry, job),
         .bytes = bytes,
         .excused_bytes = room_excused(lease_queue_budget(intake->lease), bytes),
+        .most_workers = limits_of(intake, job)->tenant_running,
     };
     dispatch_add(intake->dispatch, queued, table_get(&intake->records, entry));
 }
@@ -149,11 +156,15 @@ void intake_entry(struct intake *intake, const char *entry, const struct value *
         outcome_bury(intake->lease, entry, "the entry has no field named job", 0);
         return;
     }
-    int64_t job_mb = is_fresh(intake, entry) ? intake->lease->settings->limits.job_mb : UINT32_MAX;
+    bool fresh = is_fresh(intake, entry);
+    int64_t job_mb = fresh ? intake->lease->settings->widest.job_mb : UINT32_MAX;
     AUTO_ARENA struct arena arena = {0};
     struct job job;
     struct fault fault;
     int verdict = job_decode(&job, &arena, payload->bytes, payload->size, job_mb, &fault);
+    /* Whose limit holds is known only now. */
+    if (fresh && job_check_size(payload->size, limits_of(intake, &job)->job_mb, &fault) < 0)
+        verdict = -1;
     admit(intake, &arena, entry, &job, (int64_t)payload->size, verdict, &fault);
 }
 
@@ -163,7 +174,7 @@ void intake_unreadable(struct intake *intake, const struct peek_answer *peek)
     struct job job;
     struct fault fault;
     job_decode(&job, &arena, peek->outline->bytes, peek->outline->size,
-               intake->lease->settings->limits.job_mb, &fault);
+               intake->lease->settings->widest.job_mb, &fault);
     oversize_job_fault(&fault, peek->bytes);
     /* An accepted job may have committed, so only a node can answer it. */
     bool goes_on = !is_fresh(intake, peek->entry) && job.op;

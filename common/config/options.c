@@ -112,15 +112,18 @@ static void wipe_credentials(char *url)
         memset(start + 3, '*', (size_t)(end - start - 3));
 }
 
-static void read_settings(const struct parser *parser, struct command_line *line)
+static void read_settings(const struct parser *parser, struct command_line *line,
+                          struct arena *arena)
 {
     struct fault fault;
-    settings_init(&line->settings);
+    settings_init(&line->settings, arena);
     const char *inherited = getenv("SANDPOOL_REDIS");
     if (inherited && settings_set(&line->settings, "redis.url", inherited, &fault) < 0)
         options_fail(line, "%s", fault.message);
     apply_each(line, "--config", parser->configs, settings_file_load);
     apply_each(line, "--set", parser->assignments, settings_assign);
+    if (settings_finish(&line->settings, &fault) < 0)
+        options_fail(line, "%s", fault.message);
     if (!parser->redis)
         return;
     if (settings_set(&line->settings, "redis.url", parser->redis, &fault) < 0)
@@ -146,5 +149,5 @@ void options_parse(struct command_line *line, struct arena *arena, int argc, cha
         exit(EXIT_SUCCESS);
     if (!line->takes_operands && value_count(line->operands))
         options_fail(line, "unexpected argument \"%s\"", value_str(value_at(line->operands, 0)));
-    read_settings(&parser, line);
+    read_settings(&parser, line, arena);
 }

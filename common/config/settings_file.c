@@ -1,8 +1,11 @@
+/*
+ * An INI library will not do here. A tenant's name makes a section longer than inih keeps, and it
+ * may hold the colon at which such libraries split a line.
+ */
 #include "common/config/settings_file.h"
 
 #include <ctype.h>
 #include <fcntl.h>
-#include <ini.h>
 #include <string.h>
 
 #include "common/base/encoding.h"
@@ -11,23 +14,20 @@
 /* Text pasted from a web page has these for spaces. */
 #define NO_BREAK_SPACE "\xc2\xa0"
 
-struct settings_file {
-    struct settings *settings;
-    struct fault fault; /* about the line at which inih stopped */
-};
+enum { MOST_MB = 64 };
 
-static const char *skip_blanks(const char *text)
+static char *skip_blanks(char *text)
 {
-    while (isblank((unsigned char)*text) || starts_with(text, NO_BREAK_SPACE))
-        text += isblank((unsigned char)*text) ? 1 : 2;
+    while (isspace((unsigned char)*text) || starts_with(text, NO_BREAK_SPACE))
+        text += isspace((unsigned char)*text) ? 1 : 2;
     return text;
 }
 
 static char *trim(char *text)
 {
-    char *start = (char *)skip_blanks(text), *end = start;
-    while (*skip_blanks(end))
-        end = (char *)skip_blanks(end) + 1;
+    char *start = skip_blanks(text), *end = start;
+    for (char *next; *(next = skip_blanks(end));)
+        end = next + 1;
     *end = '\0';
     return start;
 }
@@ -37,72 +37,107 @@ static bool is_quote(char letter)
     return letter == '"' || letter == '\'';
 }
 
-/*
- * The size of a value without its comment. inih's own search for one would cut a quoted value.
- * The value lies within inih's line, so the byte before it tells `key = #note` from `key=#text`.
- */
-static int size_before_comment(const char *value)
+/* Cuts at the first comment that starts after `text[0]`. */
+static void cut_comment(char *text)
 {
-    const char *start = skip_blanks(value);
-    const char *closing = is_quote(*start) ? strchr(start + 1, *start) : NULL;
-    const char *at = closing ? closing : start;
-    while (*at && !(strchr("#;", *at) && isblank((unsigned char)at[-1])))
-        at++;
-    return (int)(at - value);
+    while (*text && !(isblank((unsigned char)text[0]) && (text[1] == '#' || text[1] == ';')))
+        text++;
+    *text = '\0';
 }
 
-static int set_unquoted(struct settings *settings, const char *key, char *text, struct fault *fault)
+/* Returns the value without its comment and quotes, or NULL if a quote is left open. */
+static char *read_value(char *text)
 {
+    char *start = skip_blanks(text);
+    char *closing = is_quote(*start) ? strchr(start + 1, *start) : NULL;
+    cut_comment(closing ? closing : text);
+    text = trim(text);
     if (!is_quote(text[0]))
-        return settings_set(settings, key, text, fault);
+        return text;
     size_t size = strlen(text);
     if (size < 2 || text[size - 1] != text[0])
-        return FAULT(fault, NULL, "%s lacks its closing quote", key);
+        return NULL;
     text[size - 1] = '\0';
-    return settings_set(settings, key, text + 1, fault);
+    return text + 1;
 }
 
-static int take_pair(void *context, const char *section, const char *name, const char *value)
+/* A tenant's name may hold colons, and the number that is its value cannot. */
+static char *find_separator(const char *section, char *line)
 {
-    struct settings_file *file = context;
-    AUTO_ARENA struct arena arena = {0};
-    const char *group = trim(arena_printf(&arena, "%s", section));
-    char *key = trim(arena_printf(&arena, "%s%s%s", group, *group ? "." : "", name));
-    char *text = trim(arena_printf(&arena, "%.*s", size_before_comment(value), value));
-    return set_unquoted(file->settings, key, text, &file->fault) == 0;
+    if (!starts_with(line, SETTINGS_TENANT) && !same(section, "tenant"))
+        return strpbrk(line, "=:");
+    cut_comment(line);
+    char *equals = strchr(line, '=');
+    return equals ? equals : strrchr(line, ':');
 }
 
-/* inih takes neither a lone CR for a line end, nor a no-break space for indentation. */
-static void add_plain_lines(struct buffer *out, const char *text)
+/* Dots may be part of a tenant's name, so a slip in joining would name some other tenant. */
+static bool keeps_tenant(const char *section, const char *name)
 {
-    while (*(text = skip_blanks(text))) {
-        size_t size = strcspn(text, "\r\n");
-        buffer_add(out, text, size);
-        buffer_add_text(out, "\n");
-        text += size + (starts_with(text + size, "\r\n") ? 2 : text[size] != '\0');
-    }
+    if (!starts_with(section, SETTINGS_TENANT) || !strchr(name, '.'))
+        return true;
+    bool has_limits = same(strrchr(section + strlen(SETTINGS_TENANT), '.'), ".limits");
+    return !has_limits && starts_with(name, "limits.") && !strchr(name + strlen("limits."), '.');
+}
+
+static int take_pair(struct settings *settings, const char *section, char *line,
+                     struct fault *fault)
+{
+    char *separator = find_separator(section, line);
+    if (!separator)
+        return FAULT(fault, NULL, "expected key = value or [section]");
+    *separator = '\0';
+    const char *name = trim(line), *text = read_value(separator + 1);
+    if (starts_with(name, SETTINGS_TENANT))
+        section = "";
+    if (!keeps_tenant(section, name))
+        return FAULT(fault, NULL,
+                     "%s does not belong under [%s]; a tenant's section is [tenant.NAME.limits], "
+                     "and its keys have no dot",
+                     name, section);
+    AUTO_FREE char *key = must_format("%s%s%s", section, *section ? "." : "", name);
+    return text ? settings_set(settings, key, text, fault)
+                : FAULT(fault, NULL, "%s lacks its closing quote", key);
+}
+
+static int take_line(struct settings *settings, const char **section, char *line,
+                     struct fault *fault)
+{
+    if (!*line || *line == '#' || *line == ';')
+        return 0;
+    if (*line != '[')
+        return take_pair(settings, *section, line, fault);
+    char *end = strchr(line, ']');
+    if (!end)
+        return FAULT(fault, NULL, "expected key = value or [section]");
+    *end = '\0';
+    *section = trim(line + 1);
+    return 0;
+}
+
+/* Ends the line at `*rest`, and moves `*rest` past its LF, CR or CRLF. */
+static char *next_line(char **rest)
+{
+    char *line = *rest, *end = line + strcspn(line, "\r\n");
+    *rest = end + (starts_with(end, "\r\n") ? 2 : *end != '\0');
+    *end = '\0';
+    return skip_blanks(line);
 }
 
 int settings_file_load(struct settings *settings, const char *path, struct fault *fault)
 {
     AUTO_BUFFER struct buffer bytes = {0};
-    AUTO_BUFFER struct buffer decoded = {0};
     AUTO_BUFFER struct buffer text = {0};
-    if (io_read_file(AT_FDCWD, path, &bytes, MB) < 0)
+    if (io_read_file(AT_FDCWD, path, &bytes, MOST_MB * MB) < 0)
         return FAULT_ERRNO(fault, NULL, "cannot read the settings file %s", path);
-    if (!encoding_decode(&decoded, buffer_text(&bytes), bytes.size))
+    if (!encoding_decode(&text, buffer_text(&bytes), bytes.size))
         return FAULT(fault, NULL, "the settings file %s is not text", path);
-    add_plain_lines(&text, buffer_text(&decoded));
-
-    /* Debian's inih takes its options at run time. It would split a line that outgrew its room. */
-    ini_allow_multiline = false;
-    ini_allow_inline_comments = false;
-    ini_stop_on_first_error = true;
-    ini_use_stack = false;
-    ini_initial_alloc = ini_max_line = (int)text.size + 3;
-    struct settings_file file = {settings, {.message = "expected key = value or [section]"}};
-    int line = ini_parse_string(buffer_text(&text), take_pair, &file);
-    if (line < 0)
-        return FAULT_ERRNO(fault, NULL, "cannot read the settings file %s", path);
-    return line ? FAULT(fault, NULL, "%s:%d: %s", path, line, file.fault.message) : 0;
+    const char *section = "";
+    char *rest = text.data;
+    for (int number = 1; rest && *rest; number++) {
+        struct fault cause;
+        if (take_line(settings, &section, next_line(&rest), &cause) < 0)
+            return FAULT(fault, NULL, "%s:%d: %s", path, number, cause.message);
+    }
+    return 0;
 }

@@ -1,4 +1,4 @@
-/* Settings files. inih parses them; ops/docs/settings.md describes their form. */
+/* Settings files, whose form ops/docs/settings.md describes. */
 #pragma once
 
 #include "common/config/settings.h"

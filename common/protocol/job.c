@@ -281,16 +281,21 @@ static int read_envelope(struct job *job, struct reader *reader, const struct va
     return 0;
 }
 
-static struct value *read_message(struct arena *arena, const void *data, size_t size,
-                                  int64_t limit_mb, struct fault *fault)
+int job_check_size(size_t size, int64_t limit_mb, struct fault *fault)
 {
-    if (size > (size_t)(limit_mb * MB)) {
-        fault_format(fault, "too_large",
+    if (size > (size_t)(limit_mb * MB))
+        return FAULT(fault, "too_large",
                      "the job is %zu bytes, over the limit of %" PRId64
                      " MB (limits.job_mb); " JOB_STREAM_ADVICE,
                      size, limit_mb);
+    return 0;
+}
+
+static struct value *read_message(struct arena *arena, const void *data, size_t size,
+                                  int64_t limit_mb, struct fault *fault)
+{
+    if (job_check_size(size, limit_mb, fault) < 0)
         return NULL;
-    }
     struct value *map = wire_decode(arena, data, size, WIRE_JOB_ITEMS, fault);
     if (map && map->type != VALUE_MAP) {
         fault_format(fault, "invalid_job", "a job must be a msgpack map");

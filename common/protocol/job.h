@@ -36,6 +36,8 @@ struct job {
  */
 int job_decode(struct job *job, struct arena *arena, const void *data, size_t size,
                int64_t limit_mb, struct fault *fault);
+/* The check that job_decode makes of the size. */
+int job_check_size(size_t size, int64_t limit_mb, struct fault *fault);
 
 bool job_is_name(const char *text);
 bool job_is_answerable(const struct job *job);

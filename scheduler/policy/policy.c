@@ -154,10 +154,26 @@ static void count_bytes(struct policy *policy, const struct ticket *ticket, int 
     ticket->tenant->bytes += change;
 }
 
+/* A successor may find more of a tenant's jobs running than its own cap allows. */
+static void count_worker(struct policy *policy, const struct ticket *ticket, int change)
+{
+    struct tenant *tenant = ticket->tenant;
+    if (ticket->lane != LANE_WORKER)
+        return;
+    tenant->workers += change;
+    bool is_at_cap = ticket->most_workers && tenant->workers >= ticket->most_workers;
+    if (is_at_cap == tenant->is_at_cap)
+        return;
+    tenant->is_at_cap = is_at_cap;
+    for (int priority = 0; priority < PRIORITY_COUNT; priority++)
+        shares_hold(&policy->lanes[LANE_WORKER].shares[priority],
+                    &tenant->shares[LANE_WORKER][priority], is_at_cap);
+}
+
 static void make_ready(struct policy *policy, struct ticket *ticket, bool first, int64_t now_us)
 {
     ticket->served_as = inherited_priority(ticket);
-    if (ticket->served_as == PRIORITY_BATCH && !shares_waiting(shares_of(policy, ticket)))
+    if (ticket->served_as == PRIORITY_BATCH && !shares_of(policy, ticket)->claims)
         policy->lanes[ticket->lane].batch_served_us = now_us;
     shares_add(shares_of(policy, ticket), share_of(ticket), &ticket->claim, first);
     ticket->state = TICKET_READY;
@@ -169,6 +185,7 @@ static void make_blocked(struct policy *policy, struct ticket *ticket, int64_t n
         shares_remove(shares_of(policy, ticket), share_of(ticket), &ticket->claim);
     if (ticket->state == TICKET_RUNNING) {
         shares_stop(shares_of(policy, ticket), share_of(ticket), now_us - ticket->started_us);
+        count_worker(policy, ticket, -1);
         count_waiting(policy, ticket, 1);
         if (ticket->served_as == PRIORITY_BATCH) {
             policy->lanes[ticket->lane].batch_served_us = now_us;
@@ -290,6 +307,7 @@ void policy_start(struct policy *policy, struct ticket *ticket, int64_t now_us)
     make_blocked(policy, ticket, now_us);
     stop_expiry(policy, ticket);
     count_waiting(policy, ticket, -1);
+    count_worker(policy, ticket, 1);
     ticket->state = TICKET_RUNNING;
     ticket->started_us = now_us;
     prefetch_successors(policy, ticket);
@@ -309,6 +327,18 @@ void policy_requeue(struct policy *policy, struct ticket *ticket, enum lane lane
     }
     if (!ticket->takes_turn || ticket == TAILQ_FIRST(&ticket->line->turns))
         make_ready(policy, ticket, true, now_us);
+}
+
+static bool waits_for_cap(const struct ticket *ticket)
+{
+    return ticket->state != TICKET_RUNNING && ticket->lane == LANE_WORKER &&
+           ticket->tenant->is_at_cap;
+}
+
+bool policy_is_held(const struct ticket *ticket)
+{
+    return waits_for_cap(ticket) ||
+           (ticket->takes_turn && waits_for_cap(TAILQ_FIRST(&ticket->line->turns)));
 }
 
 struct ticket *policy_first_expiry(struct policy *policy)

@@ -1,6 +1,7 @@
 /*
  * Which job goes next: one at a time within a conversation, interactive before batch, tenants by
- * fair shares. It does no I/O and is told the time, in microseconds of a clock that never jumps.
+ * fair shares and up to their caps. It does no I/O and is told the time, in microseconds of a clock
+ * that never jumps.
  */
 #pragma once
 
@@ -23,6 +24,7 @@ struct ticket {
     int64_t expires_us;
     int64_t bytes;
     int64_t excused_bytes; /* those of them that the totals leave out */
+    int64_t most_workers;  /* its tenant's cap, the same in all of its tickets; 0 for none */
 
     enum { TICKET_BLOCKED, TICKET_READY, TICKET_RUNNING } state;
     enum priority served_as; /* the priority that it inherited, if any */
@@ -36,6 +38,8 @@ struct ticket {
 
 struct tenant {
     int64_t tickets, bytes, waiting[PRIORITY_COUNT];
+    int64_t workers; /* that it holds */
+    bool is_at_cap;
     struct share shares[LANE_COUNT][PRIORITY_COUNT];
     int64_t idle_since_us;
     TAILQ_ENTRY(tenant) in_idle;
@@ -74,6 +78,8 @@ void policy_start(struct policy *policy, struct ticket *ticket, int64_t now_us);
 void policy_requeue(struct policy *policy, struct ticket *ticket, enum lane lane, bool keep_turn,
                     int64_t now_us);
 
+/* Whether it waits for its tenant's cap, or behind a ticket of its conversation that does. */
+bool policy_is_held(const struct ticket *ticket);
 /* The waiting ticket that expires first, or NULL. */
 struct ticket *policy_first_expiry(struct policy *policy);
 int64_t policy_tenant_waiting(const struct policy *policy, const char *tenant);

@@ -14,7 +14,7 @@ static void rerank(struct shares *shares, struct share *share)
 {
     share->used_us =
         min_of(max_of(share->used_us, shares->floor_us), shares->floor_us + MAX_DEBT_US);
-    bool waits = !TAILQ_EMPTY(&share->claims);
+    bool waits = !share->held && !TAILQ_EMPTY(&share->claims);
     if (waits)
         rank_turn(shares, share);
     else
@@ -51,6 +51,7 @@ void shares_add(struct shares *shares, struct share *share, struct claim *claim,
         TAILQ_INSERT_HEAD(&share->claims, claim, link);
     else
         TAILQ_INSERT_TAIL(&share->claims, claim, link);
+    shares->claims++;
     if (!waited)
         rerank(shares, share);
 }
@@ -58,7 +59,15 @@ void shares_add(struct shares *shares, struct share *share, struct claim *claim,
 void shares_remove(struct shares *shares, struct share *share, struct claim *claim)
 {
     TAILQ_REMOVE(&share->claims, claim, link);
+    shares->claims--;
     if (TAILQ_EMPTY(&share->claims))
+        rerank(shares, share);
+}
+
+void shares_hold(struct shares *shares, struct share *share, bool held)
+{
+    share->held = held;
+    if (!TAILQ_EMPTY(&share->claims))
         rerank(shares, share);
 }
 

@@ -66,8 +66,8 @@ static void add_names(struct buffer *out, const struct field *fields)
 static void released_fields_keep_their_order(void **state)
 {
     static const char *const released[][2] = {
-        {"run", " language code path args stdin stream inputs limits timeout_ms memory_mb revision"
-                " commit return_files"},
+        {"run", " language code path args stdin stream inputs limits timeout_ms memory_mb"
+                " output_chars output_files revision commit return_files"},
         {"upload", " files path data"},
         {"write", " path text"},
         {"edit", " path old new all encoding"},

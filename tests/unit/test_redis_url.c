@@ -6,8 +6,9 @@
 static int resolve(struct redis_url *url, const char *text, const char *password_file,
                    struct fault *fault)
 {
+    AUTO_ARENA struct arena arena = {0};
     struct settings settings;
-    settings_init(&settings);
+    settings_init(&settings, &arena);
     assert_int_equal(settings_set(&settings, "redis.url", text, fault), 0);
     assert_int_equal(settings_set(&settings, "redis.password_file", password_file, fault), 0);
     return redis_url_from_settings(url, &settings, fault);

@@ -3,12 +3,16 @@
 #include "common/config/settings_file.h"
 #include "image_path.h"
 
+static struct arena tenants;
+
 static int load(struct settings *settings, const char *data, size_t size, struct fault *fault)
 {
     AUTO_ARENA struct arena arena = {0};
     AUTO_CLOSE int fd = -1;
-    settings_init(settings);
-    return settings_file_load(settings, scratch_file(&arena, &fd, data, size), fault);
+    settings_init(settings, &tenants);
+    if (settings_file_load(settings, scratch_file(&arena, &fd, data, size), fault) < 0)
+        return -1;
+    return settings_finish(settings, fault);
 }
 
 static struct settings loaded(const char *data, size_t size)
@@ -33,7 +37,7 @@ static void values_are_assigned_by_type(void **state)
 {
     struct settings settings;
     struct fault fault;
-    settings_init(&settings);
+    settings_init(&settings, &tenants);
     assert_int_equal(settings_assign(&settings, "limits.memory_mb=64", &fault), 0);
     assert_int_equal(settings_assign(&settings, "explain_actions=Off", &fault), 0);
     assert_int_equal(settings_assign(&settings, "image=/a=b", &fault), 0);
@@ -60,8 +64,8 @@ static void a_bad_assignment_is_explained_and_changes_nothing(void **state)
         {arena_printf(&arena, "image=%01024d", 0), "longer than 1023"},
     };
     struct settings settings, before;
-    settings_init(&settings);
-    settings_init(&before);
+    settings_init(&settings, &tenants);
+    settings_init(&before, &tenants);
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct fault fault;
         assert_int_equal(settings_assign(&settings, cases[i][0], &fault), -1);
@@ -191,7 +195,9 @@ static void check_row(struct arena *arena, char *row, struct value *undocumented
     const struct value *actual = value_get(undocumented, key);
     if (!value_remove(undocumented, key))
         fail_msg("%s is no setting, or is listed twice", key);
-    if (value_is(actual, VALUE_INT)) {
+    if (!actual) {
+        assert_range(key, range);
+    } else if (value_is(actual, VALUE_INT)) {
         assert_string_equal(initial, arena_printf(arena, "%lld", (long long)value_int(actual, 0)));
         assert_range(key, range);
     } else if (value_is(actual, VALUE_BOOL)) {
@@ -205,8 +211,8 @@ static void the_manual_has_every_key_default_and_range(void **state)
 {
     AUTO_ARENA struct arena arena = {0};
     struct settings settings;
-    settings_init(&settings);
-    struct value *undocumented = settings_describe(&arena, &settings, "");
+    settings_init(&settings, &tenants);
+    struct value *undocumented = settings_describe(&arena, &settings);
     char *page = read_text(&arena, "ops/docs/settings.md");
     for (char *line; (line = strsep(&page, "\n"));)
         if (starts_with(line, "| `"))

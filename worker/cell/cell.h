@@ -10,7 +10,7 @@
  */
 #pragma once
 
-#include "common/base/fault.h"
+#include "common/config/limits.h"
 #include "worker/cell/execution.h"
 
 struct cell;
@@ -58,12 +58,12 @@ typedef void cell_change_visitor(void *context, enum cell_change change,
 typedef bool cell_stray_visitor(void *context, const struct cell_file *file);
 
 /*
- * A fresh cell for a run with that memory limit. `template_index` is CELL_PLAIN, or a place among
+ * A fresh cell for a run with those limits. `template_index` is CELL_PLAIN, or a place among
  * the templates that the pool was opened with. The cell lives in `arena`, and must be dropped
  * before the pool is used again. Returns NULL with a fault.
  */
 struct cell *cell_take(struct cell_pool *pool, struct arena *arena, int template_index,
-                       int64_t memory_mb, struct fault *fault);
+                       const struct limits *limits, struct fault *fault);
 
 /* Call it once. A failure in the caller's folders is a `storage` fault; any other is `sandbox`. */
 int cell_give_files(struct cell *cell, const struct cell_files *files, struct fault *fault);

@@ -15,7 +15,8 @@
 enum { CHILD_LINK_FD = 3, CHILD_FIRST_TEMPLATE_FD = 4 };
 
 struct child_config {
-    struct settings settings; /* without those for reaching Redis */
+    /* Without those for reaching Redis. Nor has it the tenants' limits, which come with jobs. */
+    struct settings settings;
     char store[PATH_MAX];
     char name[JOB_NAME_SIZE + 16]; /* "NODE/INDEX" */
     int index;                     /* among the node's children of the same role */

@@ -1,5 +1,7 @@
 #include "worker/child/message.h"
 
+#include <string.h>
+
 #include "common/protocol/wire.h"
 #include "worker/child/child_config.h"
 
@@ -33,6 +35,7 @@ void message_encode_head(struct buffer *out, const struct message *message)
 {
     switch (message->kind) {
     case MESSAGE_JOB:
+        buffer_add(out, &message->limits, sizeof message->limits);
         assignment_encode(out, &message->assignment);
         break;
     case MESSAGE_VERDICT:
@@ -61,13 +64,15 @@ void message_encode_head(struct buffer *out, const struct message *message)
     }
 }
 
-static bool decode_job(struct assignment *assignment, struct arena *arena, const void *head,
-                       size_t size)
+static bool decode_job(struct message *message, struct arena *arena, const char *head, size_t size)
 {
+    const size_t skip = sizeof message->limits;
     struct node_message decoded;
-    if (!assignment_decode(&decoded, arena, head, size) || decoded.kind != NODE_MESSAGE_ASSIGN)
+    if (size < skip || !assignment_decode(&decoded, arena, head + skip, size - skip) ||
+        decoded.kind != NODE_MESSAGE_ASSIGN)
         return false;
-    *assignment = decoded.assignment;
+    memcpy(&message->limits, head, skip);
+    message->assignment = decoded.assignment;
     return true;
 }
 
@@ -97,7 +102,7 @@ bool message_decode_head(struct message *message, struct arena *arena, const voi
 {
     switch (message->kind) {
     case MESSAGE_JOB:
-        return decode_job(&message->assignment, arena, head, size);
+        return decode_job(message, arena, head, size);
     case MESSAGE_VERDICT:
         return decode_verdict(&message->verdict, wire_decode_own(arena, head, size));
     case MESSAGE_FAILED:

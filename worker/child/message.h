@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "common/config/limits.h"
 #include "common/protocol/assignment.h"
 #include "common/protocol/outcome_summary.h"
 #include "worker/operations/task/child_context.h"
@@ -44,6 +45,7 @@ struct message {
         struct commit_request commit;   /* COMMIT */
         struct outcome_summary summary; /* RESULT */
     };
+    struct limits limits; /* JOB: those of its tenant */
     const char *body;
     size_t size;
 };

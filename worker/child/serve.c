@@ -83,7 +83,8 @@ static int serve(const struct child_context *child, bool sweeps, struct fault *f
             return 0;
         /* Anything else is a cancel that came after its job had ended. */
         if (message.kind == MESSAGE_JOB)
-            attempt_perform(child, &arena, &message.assignment, message.body, message.size);
+            attempt_perform(child, &arena, &message.assignment, &message.limits, message.body,
+                            message.size);
     }
 }
 

@@ -38,13 +38,17 @@ struct attempt_question {
     const struct redis *claimed; /* from the carrier, if the question or its answer is large */
 };
 
-/* How long the attempt may take, if its program asks for `asked_ms`; 0 asks for the most. */
+static const struct limits *limits_of(const struct attempt *attempt)
+{
+    return settings_limits(attempt->all->settings, attempt->job.assignment.job.tenant);
+}
+
+/* How long the attempt may take, if its program asks for `asked_ms`; 0 asks for the usual. */
 static int64_t allowance_ms(const struct attempt *attempt, int64_t asked_ms)
 {
-    const struct settings *settings = attempt->all->settings;
-    int64_t most_ms = settings->limits.timeout_ms;
-    return (asked_ms ? min_of(asked_ms, most_ms) : most_ms) + settings->attempt_grace_ms +
-           attempt->extra_ms;
+    const struct limits *limits = limits_of(attempt);
+    return (asked_ms ? min_of(asked_ms, limits->max_timeout_ms) : limits->timeout_ms) +
+           attempt->all->settings->attempt_grace_ms + attempt->extra_ms;
 }
 
 static int64_t usual_allowance_ms(const struct attempt *attempt)
@@ -198,7 +202,7 @@ static void dispatch(void *item, void *context)
     job->stage = HELD_RUNNING;
     set_deadline(attempt, usual_allowance_ms(attempt));
     struct message message = {MESSAGE_JOB, .assignment = job->assignment, .body = job->body.data,
-                              .size = job->body.size};
+                              .limits = *limits_of(attempt), .size = job->body.size};
     children_send(attempt->slot, &message);
     buffer_free(&job->body);
 }

@@ -125,6 +125,7 @@ static int prepare(struct node *node, struct fault *fault)
     if (geteuid() != 0)
         return FAULT(fault, NULL, "a node must run as root, to make namespaces and cgroups");
     config->settings = *plan->settings;
+    config->settings.tenants = (struct tenant_limits){0};
     explicit_bzero(config->settings.redis_url, sizeof config->settings.redis_url);
     explicit_bzero(config->settings.redis_password_file,
                    sizeof config->settings.redis_password_file);

@@ -188,12 +188,13 @@ static int decode(struct task *task, const void *payload, size_t size)
 }
 
 void attempt_perform(const struct child_context *child, struct arena *arena,
-                     const struct assignment *assignment, const void *payload, size_t size)
+                     const struct assignment *assignment, const struct limits *limits,
+                     const void *payload, size_t size)
 {
     struct task task = {
         .arena = arena,
         .child = child,
-        .limits = &child->settings->limits,
+        .limits = limits,
         .assignment = assignment,
         .conversation = CONVERSATION_CLOSED,
     };

@@ -8,4 +8,5 @@
 #include "worker/operations/task/child_context.h"
 
 void attempt_perform(const struct child_context *child, struct arena *arena,
-                     const struct assignment *assignment, const void *payload, size_t size);
+                     const struct assignment *assignment, const struct limits *limits,
+                     const void *payload, size_t size);

@@ -27,7 +27,7 @@ int handle_capabilities(struct task *task)
     struct value *result = task->result;
     value_set_str(result, "version", SANDPOOL_VERSION);
     image_report(task->child->image, result);
-    value_set(result, "limits", settings_describe(task->arena, settings, "limits."));
+    value_set(result, "limits", limits_describe(task->arena, task->limits));
     value_set_bool(result, "hides_files",
                    task->limits->visible_files < task->limits->workspace_files ||
                        task->limits->visible_mb < task->limits->workspace_mb);

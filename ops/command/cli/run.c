@@ -9,6 +9,7 @@
 #include "common/client/exchange.h"
 #include "common/protocol/path.h"
 #include "ops/command/cli/transcript.h"
+#include "ops/command/local/asked_limits.h"
 #include "ops/command/local/input.h"
 #include "ops/command/local/save.h"
 #include "ops/command/terminal/connect.h"
@@ -21,7 +22,8 @@ struct run {
 
     struct value *attached, *inputs;
     const char *code, *language, *conversation, *tenant, *input, *out;
-    const char *timeout_ms, *memory_mb, *wait_s, *revision;
+    struct asked_limits limits;
+    const char *wait_s, *revision;
     bool json, overwrite, no_save, no_commit;
 
     struct value *job;
@@ -73,13 +75,6 @@ static int add_program(struct run *run, const char *local, struct fault *fault)
     return 0;
 }
 
-static void add_limit(struct run *run, const char *key, const char *option, const char *text)
-{
-    if (text)
-        value_set_int(value_get(run->job, "limits"), key,
-                      options_number(&run->line, option, text, 1, INT32_MAX, 0));
-}
-
 /* Reads and checks everything before anything is sent. */
 static int build_job(struct run *run, struct fault *fault)
 {
@@ -93,9 +88,7 @@ static int build_job(struct run *run, struct fault *fault)
     if (run->revision)
         value_set_int(run->job, "revision",
                       options_number(&run->line, "--revision", run->revision, 0, INT64_MAX, 0));
-    value_set_new(run->job, "limits", VALUE_MAP);
-    add_limit(run, "timeout_ms", "--timeout-ms", run->timeout_ms);
-    add_limit(run, "memory_mb", "--memory-mb", run->memory_mb);
+    asked_limits_put(&run->limits, &run->line, run->job);
     struct value *args = value_set_new(run->job, "args", VALUE_LIST);
     for (size_t i = run->code ? 0 : 1; i < value_count(operands); i++)
         value_push(args, value_at(operands, i));
@@ -239,8 +232,7 @@ static void read_command_line(struct run *run, int argc, char **argv)
         {"stdin", "FILE", "the program's input; - is this command's own", .text = &run->input},
         {"conversation", "ID", "whose workspace; by default a new one", .text = &run->conversation},
         {"tenant", "ID", "who owns the conversation", .text = &run->tenant},
-        {"timeout-ms", "N", "a lower time limit than the pool's", .text = &run->timeout_ms},
-        {"memory-mb", "N", "a lower memory limit than the pool's", .text = &run->memory_mb},
+        ASKED_LIMITS_OPTIONS(run->limits),
         {"out", "DIR", "where to save files; by default here", .text = &run->out},
         {"overwrite", NULL, "replace files that exist there", .flag = &run->overwrite},
         {"no-save", NULL, "leave the files in the workspace", .flag = &run->no_save},

@@ -60,7 +60,8 @@ static void show_rest(struct transcript *transcript, size_t channel, const struc
     size_t start = shared_start(&transcript->shown[channel], whole);
     show(transcript, channels[channel].fd, whole->bytes + start, whole->size - start);
     if (value_get_bool(result, channels[channel].truncated, false))
-        terminal_say("%s was cut (limits.output_chars); write long output to a file",
+        terminal_say("%s was cut (limits.output_chars); write long output to a file, or ask for "
+                     "more with --output-chars",
                      channels[channel].name);
 }
 

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <linux/seccomp.h>
 #include <mntent.h>
 #include <sched.h>
@@ -11,6 +12,7 @@
 #include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/sysinfo.h>
 #include <sys/utsname.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -219,6 +221,25 @@ static struct finding check_redis_server(const struct examination *examination)
                             detail, "install Redis 7 or later; `make setup` does"};
 }
 
+/* A node has at most one worker for each CPU. */
+static struct finding check_memory(const struct examination *examination)
+{
+    cpu_set_t usable;
+    struct sysinfo host;
+    if (sched_getaffinity(0, sizeof usable, &usable) < 0 || sysinfo(&host) < 0)
+        return (struct finding){VERDICT_WARNING, "cannot count the CPUs and the memory",
+                                "check that each worker can have limits.max_memory_mb"};
+    int64_t each_mb = examination->settings->widest.max_memory_mb;
+    int64_t host_mb = (int64_t)host.totalram * host.mem_unit / MB;
+    const char *detail =
+        arena_printf(examination->arena, "%" PRId64 " MB, for %d runs of up to %" PRId64 " MB each",
+                     host_mb, CPU_COUNT(&usable), each_mb);
+    if (CPU_COUNT(&usable) * each_mb <= host_mb)
+        return passed(detail);
+    return (struct finding){VERDICT_WARNING, detail,
+                            "start fewer workers, or lower the highest limits.max_memory_mb"};
+}
+
 const struct check host_checks[] = {
     {"root", check_root},
     {"kernel", check_kernel},
@@ -226,6 +247,7 @@ const struct check host_checks[] = {
     {"cgroups", check_cgroups},
     {"overlayfs", check_overlayfs},
     {"seccomp", check_seccomp},
+    {"memory", check_memory},
     {"image", check_image},
     {"redis-server", check_redis_server},
     {0},

@@ -169,7 +169,7 @@ static struct finding check_size_limits(const struct examination *examination)
                                         "client-output-buffer-limit"};
     struct arena *arena = examination->arena;
     /* A download may be as large as a job, and its result wraps it. */
-    int64_t job_mb = examination->settings->limits.job_mb, needed_mb = job_mb + 1;
+    int64_t job_mb = examination->settings->widest.job_mb, needed_mb = job_mb + 1;
     AUTO_BUFFER struct buffer low = {0};
     AUTO_BUFFER struct buffer untold = {0};
     for (size_t i = 0; i < COUNT_OF(names); i++) {

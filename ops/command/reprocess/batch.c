@@ -6,6 +6,7 @@
 #include "common/base/digest.h"
 #include "common/protocol/path.h"
 #include "common/protocol/wire.h"
+#include "ops/command/local/asked_limits.h"
 #include "ops/command/local/input.h"
 #include "ops/command/local/save.h"
 #include "ops/command/reprocess/collect.h"
@@ -13,7 +14,8 @@
 #include "ops/command/terminal/terminal.h"
 
 struct batch_program {
-    const char *file, *language, *out, *timeout_ms, *memory_mb;
+    const char *file, *language, *out;
+    struct asked_limits limits;
     struct value *args, *inputs;
     struct collection collection;
     struct value *fields; /* of every conversation's job */
@@ -137,8 +139,6 @@ static const char *language_of(const struct bulk *bulk, const struct batch_progr
 
 static int build_fields(const struct bulk *bulk, struct batch_program *batch, struct fault *fault)
 {
-    const char *const limits[][3] = {{"timeout_ms", "--timeout-ms", batch->timeout_ms},
-                                     {"memory_mb", "--memory-mb", batch->memory_mb}};
     struct value *fields = batch->fields = value_new(bulk->arena, VALUE_MAP);
     if (!value_set(fields, "code", input_read(bulk->arena, batch->file, fault)))
         return -1;
@@ -147,11 +147,7 @@ static int build_fields(const struct bulk *bulk, struct batch_program *batch, st
     value_set(fields, "inputs", batch->inputs);
     value_set_bool(fields, "commit", batch->collection.committed);
     value_set_bool(fields, "return_files", batch->out && !batch->collection.committed);
-    struct value *chosen = value_set_new(fields, "limits", VALUE_MAP);
-    for (size_t i = 0; i < COUNT_OF(limits); i++)
-        if (limits[i][2])
-            value_set_int(chosen, limits[i][0],
-                          options_number(&bulk->line, limits[i][1], limits[i][2], 1, INT32_MAX, 0));
+    asked_limits_put(&batch->limits, &bulk->line, fields);
     struct value *trial = client_new_job(&(struct client){0}, bulk->arena, "run", "trial");
     value_merge(trial, fields);
     return client_check(trial, fault);
@@ -176,8 +172,7 @@ static void read_command_line(struct bulk *bulk, struct batch_program *batch, in
         {"arg", "TEXT", "an argument for it; repeatable", .list = &batch->args},
         {"input", "PATH", "skip conversations without this file; repeatable",
          .list = &batch->inputs},
-        {"timeout-ms", "N", "a lower time limit than the pool's", .text = &batch->timeout_ms},
-        {"memory-mb", "N", "a lower memory limit than the pool's", .text = &batch->memory_mb},
+        ASKED_LIMITS_OPTIONS(batch->limits),
         {"commit", NULL, "keep its changes in the workspaces",
          .flag = &batch->collection.committed},
         {"out", "DIR", "save its files in DIR/CONVERSATION", .text = &batch->out},

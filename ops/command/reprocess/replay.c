@@ -51,7 +51,7 @@ static const char *find_obstacle(const struct visit *visit, struct arena *arena,
             return arena_printf(arena, "the skill %s was changed or deleted", name);
     }
     for (size_t i = 0; i < value_count(limits); i++)
-        if (value_int(value_at(limits, i), 0) > visit_limit(visit, value_key_at(limits, i)))
+        if (value_int(value_at(limits, i), 0) > visit_ceiling(visit, value_key_at(limits, i)))
             return arena_printf(arena, "the pool's limits.%s is now lower than the run's",
                                 value_key_at(limits, i));
     return NULL;

@@ -14,6 +14,7 @@
 #include "common/base/digest.h"
 #include "common/base/io.h"
 #include "common/base/json.h"
+#include "common/base/table.h"
 #include "ops/command/terminal/connect.h"
 
 enum { READ_BYTES = 65536 };
@@ -35,7 +36,27 @@ struct subprocesses {
     void *context;
 };
 
-static void visit_one(const struct subprocesses *group, struct visit *visit, size_t index)
+/* `known` has the limits of the tenants that this process has met, by name. */
+static int find_limits(struct visit *visit, struct table *known)
+{
+    const char *tenant = visit->client->tenant;
+    if (!table_get(known, tenant)) {
+        const struct value *job = visit_new_job(visit, visit->arena, "capabilities");
+        const struct value *result = visit_require(visit, visit->arena, job);
+        if (!result)
+            return -1;
+        struct value *copy = value_new(visit->bulk->arena, VALUE_MAP);
+        const struct value *limits = value_get(result, "limits");
+        for (size_t i = 0; i < value_count(limits); i++)
+            value_set_int(copy, value_key_at(limits, i), value_int(value_at(limits, i), 0));
+        table_put(known, tenant, copy);
+    }
+    visit->limits = table_get(known, tenant);
+    return 0;
+}
+
+static void visit_one(const struct subprocesses *group, struct visit *visit, size_t index,
+                      struct table *known_limits)
 {
     const struct method *method = group->method;
     const char *tenant = visit->client->tenant = value_str(value_at(group->pending, index));
@@ -46,7 +67,7 @@ static void visit_one(const struct subprocesses *group, struct visit *visit, siz
     method->begin(visit->line);
     if (!tenant)
         value_set_str(visit->line, "trouble", "no conversation of this name is stored");
-    else if (method->perform(visit) < 0)
+    else if (find_limits(visit, known_limits) < 0 || method->perform(visit) < 0)
         value_set_str(visit->line, "trouble", visit->fault.message);
 }
 
@@ -58,11 +79,12 @@ static void serve(const struct subprocesses *group, int out)
     char token[TOKEN_SIZE];
     digest_token(token);
     AUTO_FREE char *stream = must_format("reprocess-%s", token);
+    AUTO_TABLE struct table known_limits = {0};
     for (size_t index; (index = atomic_fetch_add(group->next, 1)) < group->pending->size;) {
         AUTO_ARENA struct arena arena = {0};
         AUTO_BUFFER struct buffer text = {0};
         struct visit visit = {bulk, &client, stream, .arena = &arena};
-        visit_one(group, &visit, index);
+        visit_one(group, &visit, index, &known_limits);
         if (visit.hopeless)
             atomic_store(group->next, group->pending->size);
         json_encode(&text, visit.line);

@@ -39,5 +39,11 @@ const char *visit_message(const struct value *result)
 
 int64_t visit_limit(const struct visit *visit, const char *name)
 {
-    return value_get_int(value_get(visit->bulk->pool, "limits"), name, INT64_MAX);
+    return value_get_int(visit->limits, name, INT64_MAX);
+}
+
+int64_t visit_ceiling(const struct visit *visit, const char *name)
+{
+    AUTO_FREE char *ceiling = must_format("max_%s", name);
+    return value_get_int(visit->limits, ceiling, visit_limit(visit, name));
 }

@@ -9,7 +9,8 @@ struct visit {
     struct client *client;
     const char *reply_to; /* one stream for each process */
     const char *conversation;
-    struct arena *arena; /* lasts as long as the line */
+    const struct value *limits; /* its tenant's, as `capabilities` gives them */
+    struct arena *arena;        /* lasts as long as the line */
     struct value *line;
     struct fault fault;
     bool hopeless; /* the fault would befall every other conversation too */
@@ -25,5 +26,7 @@ struct value *visit_require(struct visit *visit, struct arena *arena, const stru
 
 /* The message of a result's error. */
 const char *visit_message(const struct value *result);
-/* One of the pool's `limits.` settings. */
+/* One of the tenant's `limits.` settings. */
 int64_t visit_limit(const struct visit *visit, const char *name);
+/* The most of it that a job may ask for. */
+int64_t visit_ceiling(const struct visit *visit, const char *name);

@@ -23,7 +23,7 @@ static struct backlog_row row_of(const struct waiting_group *group, int64_t now_
                                  int64_t first_ms)
 {
     int64_t since_ms = max_of(first_ms, figure_or(group->since_ms, now_ms));
-    return (struct backlog_row){group->tenant, group->priority, group->queued,
+    return (struct backlog_row){group->tenant, group->priority, group->queued, group->held,
                                 max_of(0, now_ms - since_ms)};
 }
 

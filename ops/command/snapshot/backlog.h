@@ -5,7 +5,7 @@
 
 struct backlog_row {
     const char *tenant, *priority; /* no tenant for all of a priority */
-    int64_t queued, oldest_ms;
+    int64_t queued, held, oldest_ms;
 };
 
 struct pool_backlog {

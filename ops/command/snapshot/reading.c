@@ -77,6 +77,7 @@ static struct waiting_group decode_group(const struct value *map)
         .tenant = value_get_str(map, "tenant"),
         .priority = value_get_str(map, "priority"),
         .queued = value_get_int(map, "queued", 0),
+        .held = value_get_int(map, "held", 0),
         .since_ms = value_get_int(map, "since_ms", FIGURE_UNKNOWN),
     };
 }

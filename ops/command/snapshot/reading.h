@@ -45,8 +45,8 @@ struct dead_letter {
 
 struct waiting_group {
     const char *tenant, *priority; /* no tenant for all of a priority */
-    int64_t queued;
-    int64_t since_ms; /* the arrival of the oldest; may be FIGURE_UNKNOWN */
+    int64_t queued, held; /* the second are those of the first that wait for their tenant's cap */
+    int64_t since_ms;     /* the arrival of the oldest; may be FIGURE_UNKNOWN */
 };
 
 /* The waiting jobs, as a scheduler's census or a survey of the jobs stream finds them. */

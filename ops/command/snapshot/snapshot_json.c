@@ -79,6 +79,7 @@ static void add_rows(struct value *json, const char *key, const struct backlog_r
         value_set_str(map, "tenant", rows[i].tenant);
         value_set_str(map, "priority", rows[i].priority);
         value_set_int(map, "queued", rows[i].queued);
+        value_set_int(map, "held", rows[i].held);
         value_set_int(map, "oldest_ms", rows[i].oldest_ms);
     }
 }

@@ -52,7 +52,8 @@ static void write_priorities(struct buffer *out, struct arena *arena,
     ADD_ROW(&table, "PRIORITY", "QUEUED", "OLDEST");
     for (size_t i = 0; i < COUNTERS_PRIORITIES; i++) {
         const struct backlog_row *row = &backlog->priorities[i];
-        ADD_ROW(&table, row->priority, number(arena, row->queued), oldest(arena, row));
+        ADD_ROW(&table, row->priority, number(arena, row->queued),
+                row->queued > row->held ? oldest(arena, row) : NULL);
     }
     write_table(out, &table, COUNTERS_PRIORITIES);
     if (backlog->uncounted)
@@ -76,6 +77,12 @@ static void write_tenants(struct buffer *out, struct arena *arena,
     write_table(out, &table, backlog->tenant_count);
     if (unlisted > 0)
         buffer_printf(out, "(%" PRId64 " waiting for tenants that are not listed)\n", unlisted);
+    for (size_t i = 0; i < backlog->tenant_count && i < FEW_ROWS; i++) {
+        const struct backlog_row *row = &backlog->tenants[i];
+        if (row->held)
+            buffer_printf(out, "(%" PRId64 " %s of %s held by limits.tenant_running)\n", row->held,
+                          row->priority, row->tenant);
+    }
 }
 
 static void write_nodes(struct buffer *out, struct arena *arena, const struct pool_reading *reading)

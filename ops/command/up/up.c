@@ -137,7 +137,7 @@ static struct value *redis_command(const struct pool *pool)
     struct arena *arena = pool->arena;
     const struct settings *settings = &pool->line->settings;
     /* With room to spare, so that an oversized job gets a result and not a closed connection. */
-    int64_t bulk_mb = max_of(512, 2 * settings->limits.job_mb);
+    int64_t bulk_mb = max_of(512, 2 * settings->widest.job_mb);
     struct value *command = value_new(arena, VALUE_LIST);
     PUSH(command, pool->redis_server, "--dir", arena_printf(arena, "%s/redis", pool->dir));
     PUSH(command, "--port", "0", "--unixsocket", pool->socket, "--unixsocketperm", "600");
@@ -192,9 +192,9 @@ static int serve(struct pool *pool, const char *dir, struct fault *fault)
         return -1;
     unsetenv("SANDPOOL_REDIS_PASSWORD");
     const struct settings *settings = &pool->line->settings;
-    int64_t storing_ms = settings->limits.workspace_mb * GRACE_MS_PER_MB;
+    int64_t storing_ms = settings->widest.workspace_mb * GRACE_MS_PER_MB;
     int64_t drain_ms =
-        settings->limits.timeout_ms + settings->attempt_grace_ms + storing_ms + STOP_MS;
+        settings->widest.max_timeout_ms + settings->attempt_grace_ms + storing_ms + STOP_MS;
     const struct service services[] = {
         {"redis-server", redis_command(pool), "ready to accept connections", " # ", STOP_MS,
          give_socket_to_sudo_user, pool->socket},

@@ -146,6 +146,7 @@ class Tool:
     position: int = LAST
     fixed: Json = field(default_factory=dict)
     arguments: dict[str, Argument] | None = None
+    limits: dict[str, Wording] = field(default_factory=dict)
 
 
 @dataclass

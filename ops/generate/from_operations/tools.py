@@ -57,6 +57,9 @@ def _definition(op: Operation, name: str, tool: Tool) -> Json:
         op.need(key in op.fields, f"tools.{name}.fixed.{key} names no field")
     for key in required(op.fields):
         op.need(key in [*needed.values(), *tool.fixed], f"tools.{name} never sends {key}")
+    for key in tool.limits:
+        members = op.fields["limits"].members if "limits" in op.fields else {}
+        op.need(key in members, f"tools.{name}.limits.{key} names no member of the field limits")
     description = _for_any_pool(tool.description)
     fits = 0 < len(description) <= MOST_CHARACTERS
     op.need(fits, f"tools.{name}.description must have 1 to {MOST_CHARACTERS} characters")
@@ -72,6 +75,7 @@ def _definition(op: Operation, name: str, tool: Tool) -> Json:
         "op": op.name,
         "fixed": tool.fixed,
         "rename": rename,
+        "limits": {key: _template(wording) for key, wording in tool.limits.items()},
     }
 
 

@@ -47,12 +47,30 @@ static int mount_proc(struct confinement *cell)
     return 0;
 }
 
+static int64_t scratch_inodes(const struct limits *limits)
+{
+    return limits->workspace_files * 2 + SPARE_INODES;
+}
+
 int confine_mount_scratch(const char *path, mode_t mode, const struct limits *limits)
 {
     char options[128];
     snprintf(options, sizeof options, "mode=%o,size=%" PRId64 "m,nr_inodes=%" PRId64, mode,
-             limits->memory_mb, limits->workspace_files * 2 + SPARE_INODES);
+             limits->memory_mb, scratch_inodes(limits));
     return mount("scratch", path, "tmpfs", MS_NOSUID | MS_NODEV, options);
+}
+
+int confine_resize_scratch(int root, const struct limits *limits)
+{
+    /* From linux/mount.h, which clashes with sys/mount.h in some versions of libc. */
+    enum { PICK_CLOEXEC = 1, PICK_EMPTY_PATH = 8, SET_STRING = 1, RECONFIGURE = 7 };
+    AUTO_FREE char *size = must_format("%" PRId64 "m", limits->memory_mb);
+    AUTO_FREE char *inodes = must_format("%" PRId64, scratch_inodes(limits));
+    AUTO_CLOSE int options = (int)syscall(SYS_fspick, root, "", PICK_CLOEXEC | PICK_EMPTY_PATH);
+    if (options < 0 || syscall(SYS_fsconfig, options, SET_STRING, "size", size, 0) < 0 ||
+        syscall(SYS_fsconfig, options, SET_STRING, "nr_inodes", inodes, 0) < 0)
+        return -1;
+    return (int)syscall(SYS_fsconfig, options, RECONFIGURE, NULL, NULL, 0);
 }
 
 /* One tmpfs holds every writable folder, so one size caps them all. */

@@ -68,5 +68,7 @@ pid_t confine_start(const struct confinement *confinement, int *pidfd);
 
 /* Mounts a tmpfs with the size and the number of inodes that a run may use. Sets errno. */
 int confine_mount_scratch(const char *path, mode_t mode, const struct limits *limits);
+/* Gives such a mount, open as `root` from any namespace, the size for other limits. Sets errno. */
+int confine_resize_scratch(int root, const struct limits *limits);
 /* Shows what is now mounted as the workspace under its other names too. Sets errno. */
 int confine_mount_aliases(void);

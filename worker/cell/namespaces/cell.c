@@ -28,10 +28,10 @@ struct cell {
 };
 
 struct cell *cell_take(struct cell_pool *pool, struct arena *arena, int template_index,
-                       int64_t memory_mb, struct fault *fault)
+                       const struct limits *limits, struct fault *fault)
 {
-    struct sandbox *sandbox = pool_take(pool, template_index, memory_mb, fault);
-    if (!sandbox)
+    struct sandbox *sandbox = pool_take(pool, template_index, limits->memory_mb, fault);
+    if (!sandbox || sandbox_set_limits(sandbox, limits, fault) < 0)
         return NULL;
     struct cell *cell = arena_alloc(arena, sizeof *cell);
     cell->sandbox = sandbox;

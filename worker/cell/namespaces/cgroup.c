@@ -35,12 +35,24 @@ static int pin(const struct cgroup *cgroup, int cpu)
     return io_put(dir, "cpuset.cpus", "%d", cpu);
 }
 
+/* v1 counts socket buffers apart, and only once they have a limit. Not every kernel can. */
+static void limit_sockets_v1(int dir, int64_t megabytes)
+{
+    io_put(dir, "memory.kmem.tcp.limit_in_bytes", "%" PRId64, megabytes * MB / 8);
+}
+
+/* Without swap accounting, a swappiness of 0 keeps the cgroup out of swap. */
+static int limit_swap_v1(int dir, int64_t megabytes)
+{
+    int verdict = io_put(dir, "memory.memsw.limit_in_bytes", "%" PRId64, megabytes * MB);
+    return verdict < 0 && errno == ENOENT ? 0 : verdict;
+}
+
 static int watch_memory_v1(struct cgroup *cgroup, int dir, int64_t megabytes)
 {
     AUTO_CLOSE int control = openat(dir, "memory.oom_control", O_RDONLY | O_CLOEXEC);
     cgroup->oom_events = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    /* v1 counts socket buffers apart, and only once they have a limit. Not every kernel can. */
-    io_put(dir, "memory.kmem.tcp.limit_in_bytes", "%" PRId64, megabytes * MB / 8);
+    limit_sockets_v1(dir, megabytes);
     if (control < 0 || cgroup->oom_events < 0 || io_put(dir, "memory.swappiness", "0") < 0)
         return -1;
     return io_put(dir, "cgroup.event_control", "%d %d", cgroup->oom_events, control);
@@ -61,9 +73,25 @@ int cgroup_limit_memory(const struct cgroup *cgroup, int64_t megabytes)
         return io_put(dir, "memory.max", "%" PRId64, megabytes * MB);
     if (io_put(dir, "memory.limit_in_bytes", "%" PRId64, megabytes * MB) < 0)
         return -1;
-    /* Without swap accounting, a swappiness of 0 keeps the cgroup out of swap. */
-    int verdict = io_put(dir, "memory.memsw.limit_in_bytes", "%" PRId64, megabytes * MB);
-    return verdict < 0 && errno == ENOENT ? 0 : verdict;
+    return limit_swap_v1(dir, megabytes);
+}
+
+int cgroup_raise_memory(const struct cgroup *cgroup, int64_t megabytes)
+{
+    int dir = dir_of(cgroup, CONTROLLER_MEMORY);
+    if (!cgroup->tree->unified) {
+        limit_sockets_v1(dir, megabytes);
+        /* The limit on memory may never be above that on memory and swap together. */
+        if (limit_swap_v1(dir, megabytes) < 0)
+            return -1;
+    }
+    return cgroup_limit_memory(cgroup, megabytes);
+}
+
+int cgroup_limit_processes(const struct cgroup *cgroup, int64_t processes)
+{
+    /* The init is one more. */
+    return io_put(dir_of(cgroup, CONTROLLER_PIDS), "pids.max", "%" PRId64, processes + 1);
 }
 
 static int apply_limits(struct cgroup *cgroup, const struct limits *limits, struct fault *fault)
@@ -73,8 +101,7 @@ static int apply_limits(struct cgroup *cgroup, const struct limits *limits, stru
         (cgroup->tree->unified ? watch_memory_v2(memory)
                                : watch_memory_v1(cgroup, memory, limits->memory_mb)) < 0)
         return FAULT_ERRNO(fault, "sandbox", "cannot limit the memory and swap of a cgroup");
-    /* The init is one more. */
-    if (io_put(dir_of(cgroup, CONTROLLER_PIDS), "pids.max", "%" PRId64, limits->processes + 1) < 0)
+    if (cgroup_limit_processes(cgroup, limits->processes) < 0)
         return FAULT_ERRNO(fault, "sandbox", "cannot limit the processes of a cgroup");
     return 0;
 }

@@ -32,6 +32,9 @@ void cgroup_close_entrances(struct cgroup_entrances *entrances);
 
 /* EBUSY if more than that is in use already. */
 int cgroup_limit_memory(const struct cgroup *cgroup, int64_t megabytes);
+/* For a limit above the present one. */
+int cgroup_raise_memory(const struct cgroup *cgroup, int64_t megabytes);
+int cgroup_limit_processes(const struct cgroup *cgroup, int64_t processes);
 /* Threads count too. -1 if it cannot be read. */
 int64_t cgroup_count_processes(const struct cgroup *cgroup);
 void cgroup_measure(const struct cgroup *cgroup, struct cgroup_usage *usage);

@@ -105,12 +105,13 @@ struct sandbox *sandbox_create(struct cell_factory *factory, int fork, struct fa
     struct sandbox *sandbox = must_alloc(sizeof *sandbox);
     *sandbox =
         (struct sandbox){.factory = factory, .warm = fork != SANDBOX_NO_FORK, .output = {-1, -1}};
+    sandbox->limits = config->settings->limits;
     sandbox->init = sandbox->program = sandbox->input = sandbox->control = sandbox->status =
         sandbox->scratch = -1;
     struct confinement confinement = {&factory->policy, {0}, {-1, -1, -1, -1, -1}, !sandbox->warm};
     AUTO_FREE char *name = must_format("%s-%" PRId64, factory->slot.name, ++factory->cells_made);
     bool built = cgroup_create(&sandbox->cgroup, &config->host->cgroups, name, config->cpu,
-                               &config->settings->limits, fault) == 0 &&
+                               &sandbox->limits, fault) == 0 &&
                  build(sandbox, &confinement, fork, fault) == 0;
     for (size_t i = 0; i < COUNT_OF(confinement.fds); i++)
         close_fd(&confinement.fds[i]);
@@ -119,6 +120,22 @@ struct sandbox *sandbox_create(struct cell_factory *factory, int fork, struct fa
         return sandbox;
     sandbox_destroy(sandbox);
     return NULL;
+}
+
+int sandbox_set_limits(struct sandbox *sandbox, const struct limits *limits, struct fault *fault)
+{
+    const struct limits *parked = &sandbox->limits;
+    bool more_memory = limits->memory_mb > parked->memory_mb;
+    if (more_memory && cgroup_raise_memory(&sandbox->cgroup, limits->memory_mb) < 0)
+        return FAULT_ERRNO(fault, "sandbox", "cannot raise the memory limit");
+    if (limits->processes != parked->processes &&
+        cgroup_limit_processes(&sandbox->cgroup, limits->processes) < 0)
+        return FAULT_ERRNO(fault, "sandbox", "cannot change the limit on processes");
+    if ((more_memory || limits->workspace_files > parked->workspace_files) &&
+        confine_resize_scratch(sandbox->scratch, limits) < 0)
+        return FAULT_ERRNO(fault, "sandbox", "cannot enlarge the cell's scratch folders");
+    sandbox->limits = *limits;
+    return 0;
 }
 
 static bool shares_namespace(pid_t pid, pid_t other, const char *kind)

@@ -8,6 +8,7 @@ enum { SANDBOX_NO_FORK = -1 };
 /* The descriptors are the worker's ends. */
 struct sandbox {
     const struct cell_factory *factory;
+    struct limits limits; /* the pool's while it is parked, and then those of its run */
     struct cgroup cgroup;
     pid_t init_pid, program_pid;
     int init, program; /* pidfds; `program` is -1 until it has parked */
@@ -31,6 +32,9 @@ struct sandbox *sandbox_create(struct cell_factory *factory, int fork, struct fa
 int sandbox_await(struct sandbox *sandbox, struct fault *fault);
 /* Whether a parked sandbox's processes are still there. */
 bool sandbox_is_alive(const struct sandbox *sandbox);
+
+/* Gives a parked sandbox the limits of its run, except that it does not lower the memory yet. */
+int sandbox_set_limits(struct sandbox *sandbox, const struct limits *limits, struct fault *fault);
 
 /* Starts one step of having a parked runner take its page faults early; sandbox_await ends it. */
 void sandbox_warm(struct sandbox *sandbox);

@@ -155,7 +155,7 @@ static int account_for_unseen(struct scan *scan)
 int scan_workspace(const struct workspace *workspace, const char *sought,
                    cell_change_visitor *visit, void *context, struct fault *fault)
 {
-    const struct limits *limits = &workspace->sandbox->factory->config->settings->limits;
+    const struct limits *limits = &workspace->sandbox->limits;
     struct scan scan = {
         .workspace = workspace,
         .sought = sought,

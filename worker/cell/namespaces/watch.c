@@ -161,6 +161,7 @@ static int start(struct execution *execution, const struct sandbox *sandbox, str
     AUTO_FREE char *megabytes = must_format("%" PRId64 "\n", execution->memory_mb);
     if (sandbox_write_job_file(sandbox, "memory_mb", megabytes, strlen(megabytes)) < 0)
         return FAULT_ERRNO(fault, "sandbox", "cannot tell the program its memory limit");
+    /* It was parked with the pool's limit. A higher one is in force already. */
     bool lowered = execution->memory_mb < sandbox->factory->config->settings->limits.memory_mb;
     if (lowered && cgroup_limit_memory(&sandbox->cgroup, execution->memory_mb) < 0) {
         if (errno != EBUSY)
@@ -185,8 +186,7 @@ int watch_program(struct sandbox *sandbox, struct execution *execution, struct f
         .gather_until_us = started_us + GATHER_US,
     };
     for (int channel = 0; channel < 2; channel++)
-        execution->output[channel].limit =
-            (size_t)sandbox->factory->config->settings->limits.output_chars;
+        execution->output[channel].limit = (size_t)sandbox->limits.output_chars;
     if (start(execution, sandbox, fault) < 0)
         return -1;
     while (execution->ending == ENDING_NONE)

@@ -75,7 +75,7 @@ static int copy_in(struct workspace *workspace, int source_dir, struct fault *fa
 /* Returns a detached mount. The layers are mounted in the worker's own namespace. */
 static int mount_overlay(struct workspace *workspace, int lower)
 {
-    const struct limits *limits = &workspace->sandbox->factory->config->settings->limits;
+    const struct limits *limits = &workspace->sandbox->limits;
     uid_t uid = uid_of(workspace);
     if (confine_mount_scratch(WORKSPACE_STAGE, 0700, limits) < 0)
         return -1;

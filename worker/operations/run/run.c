@@ -1,12 +1,11 @@
 /* The `run` operation: decide everything, fill a parked cell, execute, and take in what it left. */
-#include <inttypes.h>
-
 #include "common/protocol/event.h"
 #include "worker/operations/run/harvest.h"
 #include "worker/operations/run/launch.h"
 #include "worker/operations/run/lost_files.h"
 #include "worker/operations/run/missing_file.h"
 #include "worker/operations/run/returned.h"
+#include "worker/operations/run/run_limits.h"
 #include "worker/operations/run/run_result.h"
 #include "worker/operations/run/task_cell.h"
 #include "worker/operations/run/visibility.h"
@@ -61,15 +60,6 @@ static int make_plan(struct task *task, struct run_plan *plan)
     return visibility_choose(&plan->visibility, manifest, &task->fault);
 }
 
-static int64_t effective_limit(struct task *task, const char *name, int64_t most)
-{
-    int64_t asked = value_get_int(value_get(task->job.fields, "limits"), name, most);
-    if (asked > most)
-        task_warn(task, "limits.%s was lowered from %" PRId64 " to this pool's %" PRId64, name,
-                  asked, most);
-    return min_of(asked, most);
-}
-
 static void publish_output(void *context, int channel, const char *text, size_t size)
 {
     const struct task *task = context;
@@ -82,8 +72,8 @@ static void publish_output(void *context, int channel, const char *text, size_t 
 
 static void describe_execution(struct task *task, struct execution *execution)
 {
-    execution->timeout_ms = effective_limit(task, "timeout_ms", task->limits->timeout_ms);
-    execution->memory_mb = effective_limit(task, "memory_mb", task->limits->memory_mb);
+    execution->timeout_ms = task->limits->timeout_ms;
+    execution->memory_mb = task->limits->memory_mb;
     execution->interrupt = task->child->interrupt;
     execution->on_output =
         value_get_bool(task->job.fields, "stream", false) ? publish_output : NULL;
@@ -146,8 +136,7 @@ static void report_files(struct task *task, const struct run_plan *plan, struct 
     }
 }
 
-static void note_for_replay(struct task *task, const struct run_plan *plan,
-                            const struct execution *execution)
+static void note_for_replay(struct task *task, const struct run_plan *plan)
 {
     struct value *replay = task->replay = value_new(task->arena, VALUE_MAP);
     value_set_int(replay, "revision", task->conversation.state.revision);
@@ -157,9 +146,7 @@ static void note_for_replay(struct task *task, const struct run_plan *plan,
     for (size_t i = 0; i < shown->count; i++)
         if (!shown->files[i]->folder)
             value_push_str(visible, shown->files[i]->path);
-    struct value *limits = value_set_new(replay, "limits", VALUE_MAP);
-    value_set_int(limits, "timeout_ms", execution->timeout_ms);
-    value_set_int(limits, "memory_mb", execution->memory_mb);
+    value_set(replay, "limits", run_limits_for_replay(task));
     value_set_str(replay, "timezone", task->child->settings->timezone);
     value_set(replay, "image", value_get(task->child->image, "id"));
 }
@@ -186,15 +173,16 @@ int handle_run(struct task *task)
 {
     struct run_plan plan = {0};
     AUTO_EXECUTION struct execution execution = {0};
+    run_limits_grant(task);
     if (make_plan(task, &plan) < 0)
         return -1;
     struct launch launch = {plan.language, plan.path, plan.code, &plan.visibility.shown};
     launch_decide(&launch, task, &execution);
     describe_execution(task, &execution);
-    struct cell *cell = task_cell_take(task, launch.template_id, execution.memory_mb, launch.shown);
+    struct cell *cell = task_cell_take(task, launch.template_id, launch.shown);
     if (!cell || write_program(cell, &launch, &task->fault) < 0)
         return -1;
-    note_for_replay(task, &plan, &execution);
+    note_for_replay(task, &plan);
     if (!value_set(task->replay, "skills", task_cell_give_skills(task, cell)))
         return -1;
     announce_start(task);

@@ -5,6 +5,7 @@
 
 #include "common/protocol/event.h"
 #include "worker/operations/run/memory_advice.h"
+#include "worker/operations/run/run_limits.h"
 
 /* A warm interpreter runs the program itself, and any other cell has a launcher for it. */
 static bool is_interpreted(const struct launch *launch)
@@ -44,17 +45,22 @@ static void report_ending(struct task *task, const struct launch *launch,
                         arena_printf(arena, "the program was ended by signal %d (%s)",
                                      execution->number, strsignal(execution->number)));
     } else if (execution->ending == ENDING_TIMED_OUT) {
+        const char *offer = run_limits_offer(arena, "timeout_ms", execution->timeout_ms,
+                                             task->limits->max_timeout_ms);
         event_set_error(task->result, "timeout",
                         arena_printf(arena,
                                      "the program was stopped at the time limit of %" PRId64
-                                     " ms; do less in one run, and keep progress in files",
-                                     execution->timeout_ms));
+                                     " ms; do less in one run, and keep progress in files%s",
+                                     execution->timeout_ms, offer));
     } else if (execution->ending == ENDING_OUT_OF_MEMORY) {
-        event_set_error(task->result, "out_of_memory",
-                        arena_printf(arena,
-                                     "the program was stopped at the memory limit of %" PRId64
-                                     " MB (limits.memory_mb), which counts the files it writes; %s",
-                                     execution->memory_mb, memory_advice_for(task, launch)));
+        const char *offer =
+            run_limits_offer(arena, "memory_mb", execution->memory_mb, task->limits->max_memory_mb);
+        event_set_error(
+            task->result, "out_of_memory",
+            arena_printf(arena,
+                         "the program was stopped at the memory limit of %" PRId64
+                         " MB (limits.memory_mb), which counts the files it writes; %s%s",
+                         execution->memory_mb, memory_advice_for(task, launch), offer));
     }
 }
 

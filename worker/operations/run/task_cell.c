@@ -36,11 +36,11 @@ static int give_files(struct task *task, struct cell *cell, const struct manifes
     return cell_give_files(cell, &files, &task->fault);
 }
 
-struct cell *task_cell_take(struct task *task, enum template_id id, int64_t memory_mb,
-                            const struct manifest *shown)
+struct cell *task_cell_take(struct task *task, enum template_id id, const struct manifest *shown)
 {
     int index = id == TEMPLATE_NONE ? CELL_PLAIN : (int)id;
-    struct cell *cell = cell_take(task->child->pool, task->arena, index, memory_mb, &task->fault);
+    struct cell *cell =
+        cell_take(task->child->pool, task->arena, index, task->limits, &task->fault);
     if (!cell)
         return NULL;
     task->holding = (struct holding){let_go, drop, cell};

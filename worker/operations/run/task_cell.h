@@ -9,8 +9,7 @@
  * A cell whose workspace holds `shown`, which are files and folders of the task's conversation. The
  * task drops it once its result has been sent. Returns NULL with the task's fault.
  */
-struct cell *task_cell_take(struct task *task, enum template_id id, int64_t memory_mb,
-                            const struct manifest *shown);
+struct cell *task_cell_take(struct task *task, enum template_id id, const struct manifest *shown);
 
 /* Gives the cell the mounted skills. Returns {name: sha256}, or NULL with the task's fault. */
 struct value *task_cell_give_skills(struct task *task, struct cell *cell);

@@ -44,7 +44,7 @@ static struct cell *render(struct task *task, const struct file *file, int64_t p
     execution->timeout_ms = task->limits->timeout_ms;
     execution->memory_mb = task->limits->memory_mb;
     execution->interrupt = task->child->interrupt;
-    struct cell *cell = task_cell_take(task, TEMPLATE_DOCUMENTS, execution->memory_mb, &shown);
+    struct cell *cell = task_cell_take(task, TEMPLATE_DOCUMENTS, &shown);
     return !cell || cell_run(cell, execution, &task->fault) < 0 ? NULL : cell;
 }
 

@@ -18,7 +18,7 @@ struct holding {
 struct task {
     struct arena *arena;
     const struct child_context *child;
-    const struct limits *limits;
+    const struct limits *limits; /* the tenant's; a run puts in what its job asked for */
     const struct assignment *assignment;
     struct job job;
     struct conversation conversation;

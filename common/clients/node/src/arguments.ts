@@ -91,15 +91,25 @@ function withBareProgram(tool: Tool, given: Fields): Fields {
 /** A sentence on the arguments that the tool does not have, if there are any. */
 export function ignored(tool: Tool, given: Fields): string {
   const known = Object.keys(tool.input_schema.properties);
-  const unknown = Object.keys(given).filter((n) => !known.includes(n) && !isEmpty(n, given[n]));
+  const taken = [...known, ...Object.keys(tool.limits)];
+  const unknown = Object.keys(given).filter((n) => !taken.includes(n) && !isEmpty(n, given[n]));
   if (!unknown.length) return "";
   const shown = unknown.sort().slice(0, MOST_UNKNOWN);
   const names = shown.map((name) => name.slice(0, LONGEST_NAME)).join(", ");
   return `These arguments were ignored: ${names}. ${tool.name} takes: ${known.join(", ")}.`;
 }
 
+/** A model that must fill in every argument sends 0 or -1 for one that it does not want. */
+function askedLimits(tool: Tool, given: Fields): Fields {
+  const asked = Object.keys(tool.limits)
+    .filter((name) => !isEmpty(name, given[name]))
+    .map((name) => [name, typed(name, { type: "integer" }, given[name])] as const)
+    .filter(([, number]) => number !== 0 && number !== -1);
+  return asked.length ? { limits: Object.fromEntries(asked) } : {};
+}
+
 /**
- * Only what the tool's schema lists is passed on, so a model cannot choose a tenant or an id.
+ * Only what the tool lists is passed on, so a model cannot choose a tenant or an id.
  * Optional arguments that are empty are dropped too, because some models fill in every argument.
  */
 export function jobFields(tool: Tool, given: Fields): Fields {
@@ -111,5 +121,5 @@ export function jobFields(tool: Tool, given: Fields): Fields {
   const fields = Object.entries(tool.input_schema.properties)
     .filter(([name]) => required.includes(name) || !isEmpty(name, args[name]))
     .map(([name, schema]) => [tool.rename[name] ?? name, typed(name, schema, args[name])] as const);
-  return { ...Object.fromEntries(fields), ...tool.fixed };
+  return { ...Object.fromEntries(fields), ...askedLimits(tool, given), ...tool.fixed };
 }

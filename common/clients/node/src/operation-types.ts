@@ -28,10 +28,10 @@ export interface RunFields {
   /** The files or folders that the run must see if it cannot see them all. */
   inputs?: string[];
   /**
-   * Lower limits for this run: `timeout_ms` and `memory_mb`, each 1 or more. A value above the
-   * pool's is lowered, with a warning.
+   * Other limits for this run: `timeout_ms`, `memory_mb`, `output_chars` and `output_files`, each 1
+   * or more. A value above its ceiling, such as `limits.max_timeout_ms`, is lowered with a warning.
    */
-  limits?: { timeoutMs?: number; memoryMb?: number };
+  limits?: { timeoutMs?: number; memoryMb?: number; outputChars?: number; outputFiles?: number };
   /** The version of the workspace to run on. It needs `commit: false`. */
   revision?: number;
   /**
@@ -357,7 +357,10 @@ export interface Capabilities extends Result {
   ocr_languages: string[];
   /** The parts and languages that were left out of the image, such as `office`. */
   without: string[];
-  /** The settings whose names begin with `limits.`. */
+  /**
+   * The settings whose names begin with `limits.`, as they hold for the job's tenant.
+   * `tenant_running` is 0 if there is no cap.
+   */
   limits: Record<string, number>;
   /** Whether a workspace can hold more than a run sees. */
   hides_files: boolean;

@@ -19,6 +19,8 @@ export interface Tool {
   fixed: Fields;
   /** The job's field for each argument that has another name. */
   rename: Record<string, string>;
+  /** The arguments that go into the job's `limits`, each with its description. */
+  limits: Record<string, Template>;
 }
 
 export interface OpenAITool {
@@ -54,6 +56,11 @@ type TemplateRow = { tool: string; argument?: string } & (
 const TOOLS = page.tools as unknown as readonly Tool[];
 const TEMPLATES = page.templates as readonly TemplateRow[];
 
+function canBeRaised(limit: string, capabilities: object): boolean {
+  const most = Number(fact(capabilities, `limits.max_${limit}`));
+  return most > Number(fact(capabilities, `limits.${limit}`));
+}
+
 function definition(original: Tool, capabilities: object): Tool {
   const tool = structuredClone(original);
   for (const row of TEMPLATES.filter((each) => each.tool === tool.name)) {
@@ -64,6 +71,11 @@ function definition(original: Tool, capabilities: object): Tool {
       const choices = Object.keys(fact(capabilities, row.enum_from) ?? {});
       if (choices.length) target.enum = choices;
     }
+  }
+  for (const [name, template] of Object.entries(tool.limits)) {
+    if (!canBeRaised(name, capabilities)) continue;
+    const description = fill(template, capabilities);
+    tool.input_schema.properties[name] = { type: "integer", description };
   }
   return tool;
 }

@@ -101,15 +101,23 @@ def _with_bare_program(tool: Mapping[str, Any], given: Mapping[str, Any]) -> dic
 def ignored(tool: Mapping[str, Any], given: Mapping[str, Any]) -> str:
     """Return a sentence on the arguments that the tool does not have, if there are any."""
     known = tool["input_schema"]["properties"]
-    unknown = [str(key) for key in given if key not in known and not _is_empty(key, given[key])]
+    others = (key for key in given if key not in known and key not in tool["limits"])
+    unknown = [str(key) for key in others if not _is_empty(key, given[key])]
     if not unknown:
         return ""
     names = ", ".join(name[:_LONGEST_NAME] for name in sorted(unknown)[:_MOST_UNKNOWN])
     return f"These arguments were ignored: {names}. {tool['name']} takes: {', '.join(known)}."
 
 
+def _asked_limits(tool: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, object]:
+    """A model that must fill in every argument sends 0 or -1 for one that it does not want."""
+    names = (name for name in tool["limits"] if not _is_empty(name, given.get(name)))
+    asked = {name: _typed(name, {"type": "integer"}, given[name]) for name in names}
+    return {name: number for name, number in asked.items() if number not in (0, -1)}
+
+
 def job_fields(tool: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
-    """Only what the tool's schema lists is passed on, so a model cannot choose a tenant or an id.
+    """Only what the tool lists is passed on, so a model cannot choose a tenant or an id.
 
     Optional arguments that are empty are dropped too, because some models fill in every argument.
     """
@@ -125,4 +133,6 @@ def job_fields(tool: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, A
         for key, wanted in schema["properties"].items()
         if key in required or not _is_empty(key, given.get(key))
     }
+    if limits := _asked_limits(tool, given):
+        fields["limits"] = limits
     return fields | dict(tool["fixed"])

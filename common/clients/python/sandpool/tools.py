@@ -19,6 +19,11 @@ Capabilities = Mapping[str, Any]
 _FILE = resources.files(__package__).joinpath("tools.json").read_text(encoding="utf-8")
 
 
+def _can_be_raised(limit: str, facts: Capabilities) -> bool:
+    usual, most = fact(facts, f"limits.{limit}"), fact(facts, f"limits.max_{limit}")
+    return bool(usual and most and most > usual)
+
+
 def definitions(capabilities: Capabilities | None = None) -> list[dict[str, Any]]:
     """Return a copy of the tools in the shape that schemas/tools.json has."""
     page, facts = json.loads(_FILE), capabilities or {}
@@ -30,6 +35,12 @@ def definitions(capabilities: Capabilities | None = None) -> list[dict[str, Any]
             target["description"] = fill(row["description"], facts, page["most_characters"])
         elif choices := fact(facts, row["enum_from"]):
             target["enum"] = list(choices)
+    for tool in tools.values():
+        tool["input_schema"]["properties"] |= {
+            name: {"type": "integer", "description": fill(template, facts)}
+            for name, template in tool["limits"].items()
+            if _can_be_raised(name, facts)
+        }
     return list(tools.values())
 
 

@@ -72,11 +72,13 @@ function queue({ queued, uncounted, priorities, tenants }) {
   const priority = ["Priority", "tight", (row) => row.priority];
   const byTenant = table([["Tenant", "wide", (row) => row.tenant || "(none)"], priority, ...depth], tenants);
   const unlisted = queued - uncounted - sum(tenants.map((row) => row.queued));
+  const held = sum(priorities.map((row) => row.held));
   return [
     table([["Priority", "wide", (row) => row.priority], ...depth], priorities),
     tenants.length > 0 && html("div", "scroll", byTenant),
     !queued && empty("No tenant has a job waiting."),
     unlisted > 0 && empty(`Tenants that are not listed have ${plural(unlisted, "job")} waiting.`),
+    held > 0 && empty(`Held by limits.tenant_running: ${plural(held, "job")}.`),
     uncounted > 0 && empty(`Waiting, with tenant and priority not known yet: ${plural(uncounted, "job")}.`),
   ];
 }

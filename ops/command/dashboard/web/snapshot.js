@@ -2,7 +2,7 @@
 
 /**
  * @typedef {{level: "error" | "warning", text: string}} Problem
- * @typedef {{priority: string, queued: number, oldest_ms: number}} Backlog
+ * @typedef {{priority: string, queued: number, held: number, oldest_ms: number}} Backlog
  * @typedef {{id: string, conversation: string, tenant: string, op: string, explain: ?string}} Job
  * @typedef {Job & {worker: ?number, lane: string, attempt: number, running_ms: number}} RunningJob
  * @typedef {Job & {time_ms: number, status: string, code: string}} Failure
