@@ -6,7 +6,7 @@
 struct queued *queued_new(const char *entry, const struct job *job)
 {
     struct job copy = *job;
-    const char **strings[] = {&copy.id,       &copy.conversation, &copy.tenant,
+    const char **strings[] = {&copy.id,       &copy.conversation, &copy.tenant, &copy.user,
                               &copy.reply_to, &copy.explain,      &copy.trace};
     size_t size = 0;
     for (size_t i = 0; i < COUNT_OF(strings); i++)

@@ -26,6 +26,7 @@ struct value *client_new_job(const struct client *client, struct arena *arena, c
     value_set_str(job, "conversation", conversation);
     value_set_str(job, "op", op);
     value_set_str(job, "tenant", client->tenant);
+    value_set_str(job, "user", client->user);
     return job;
 }
 

@@ -14,7 +14,7 @@ enum { CLIENT_PATIENCE_S = 10 };
  */
 struct client {
     struct pool_streams streams;
-    const char *tenant; /* of new jobs; may be NULL */
+    const char *tenant, *user; /* of new jobs; each may be NULL */
     /* How long to bear with a lost Redis, an absent scheduler or node, or a full queue. */
     int64_t patience_ms;
     /* Told when such a wait begins, and why; may be NULL. */

@@ -11,6 +11,7 @@ struct value *event_new(struct arena *arena, const struct job *job, const char *
     value_set_str(event, "type", type);
     value_set_str(event, "id", job->id);
     value_set_str(event, "tenant", job->tenant);
+    value_set_str(event, "user", job->user);
     value_set_str(event, "explain", job->explain);
     value_set_str(event, "trace", job->trace);
     return event;

@@ -22,6 +22,7 @@ static const struct field envelope[] = {
     {"conversation", FIELD_NAME, .required = true},
     {"op", FIELD_WORD, .required = true},
     {"tenant", FIELD_NAME},
+    {"user", FIELD_NAME},
     {"priority", FIELD_WORD},
     {"explain", FIELD_TEXT},
     {"max_wait_ms", FIELD_COUNT},
@@ -236,6 +237,7 @@ static void read_address(struct job *job, struct arena *arena, const struct valu
     job->conversation = value_str(as_name(arena, value_get(map, "conversation")));
     job->reply_to = value_str(as_name(arena, value_get(map, "reply_to")));
     job->tenant = value_str(as_name(arena, value_get(map, "tenant")));
+    job->user = value_str(as_name(arena, value_get(map, "user")));
     job->explain = cut(arena, as_text(arena, value_get(map, "explain")), EXPLAIN_CHARS);
     job->trace = cut(arena, as_word(arena, value_get(map, "trace")), TRACE_CHARS);
     if (!job->reply_to)
@@ -363,5 +365,7 @@ void job_fingerprint(const struct job *job, char hex[DIGEST_SIZE])
     }
     buffer_add_text(&bytes, job->op->name);
     wire_encode(&bytes, fields);
+    if (job->user)
+        wire_write_str(&bytes, job->user);
     digest_bytes(bytes.data, bytes.size, hex);
 }

@@ -15,6 +15,7 @@ enum { JOB_VERSION = 1, JOB_NAME_SIZE = 129, JOB_NO_WAIT_LIMIT = -1 };
 struct job {
     /* Set whenever they can be read, also for a job that is refused. */
     const char *id, *conversation, *tenant, *explain, *trace;
+    const char *user;     /* the person within the tenant, or NULL */
     const char *reply_to; /* the name of the reply stream; by default the conversation */
     struct value *warnings;
 
@@ -45,5 +46,5 @@ bool job_is_answerable(const struct job *job);
 bool job_is_journalled(const struct job *job);
 /* Whether it waits for the earlier jobs of its conversation. */
 bool job_takes_turn(const struct job *job);
-/* Equal for two jobs exactly when they ask for the same thing. */
+/* Equal for two jobs exactly when they ask for the same thing, for the same user. */
 void job_fingerprint(const struct job *job, char hex[DIGEST_SIZE]);

@@ -5,7 +5,7 @@
 #include "worker/store/journal.h"
 
 /* These belong to one sending of a job, not to its outcome. */
-static const char *const envelope[] = {"v", "type", "id", "tenant", "explain", "trace"};
+static const char *const envelope[] = {"v", "type", "id", "tenant", "user", "explain", "trace"};
 
 static struct value *copy_of(struct arena *arena, const struct value *map)
 {
@@ -39,6 +39,12 @@ static void record_fields(const struct task *task, struct entry *entry)
     }
 }
 
+/* By its name, because a job that is cancelled is recorded without reaching its handler. */
+static bool is_private(const struct task *task)
+{
+    return task->is_private || (task->job.user && starts_with(task->job.op->name, "skill_"));
+}
+
 struct entry record_entry(const struct task *task)
 {
     char *fingerprint = arena_alloc(task->arena, DIGEST_SIZE);
@@ -50,6 +56,8 @@ struct entry record_entry(const struct task *task)
         .sending = task->assignment->entry,
         /* This entry outlasts the erasure that it orders. */
         .explain = task->erases_replies ? NULL : task->job.explain,
+        .user = task->erases_replies ? NULL : task->job.user,
+        .is_private = is_private(task),
         .replay = task->replay,
         .result = copy_of(task->arena, task->result),
     };
@@ -82,6 +90,11 @@ static int recall_ended(struct task *task)
     return 1;
 }
 
+bool record_is_users(const struct task *task, const struct entry *entry)
+{
+    return entry->user ? same(entry->user, task->job.user) : !task->job.user;
+}
+
 int record_recall(struct task *task)
 {
     struct entry entry;
@@ -90,6 +103,10 @@ int record_recall(struct task *task)
         return found < 0 ? -1 : recall_ended(task);
     char fingerprint[DIGEST_SIZE];
     job_fingerprint(&task->job, fingerprint);
+    if (!record_is_users(task, &entry))
+        return FAULT(&task->fault, "id_conflict",
+                     "the id \"%s\" was already used, and not for this user; use a new id",
+                     task->job.id);
     if (!same(entry.fingerprint, fingerprint))
         return FAULT(&task->fault, "id_conflict",
                      "the id \"%s\" was already used for a different %s job; use a new id",

@@ -1,6 +1,7 @@
 /* The operations on a workspace's past: `history`, `restore`, and `delete` with its purge. */
 #include "common/protocol/path.h"
 #include "common/protocol/wire.h"
+#include "worker/operations/record.h"
 #include "worker/operations/task/drafted_files.h"
 #include "worker/operations/task/handle.h"
 #include "worker/operations/task/mounted_skills.h"
@@ -14,6 +15,7 @@ static struct value *describe_entry(struct arena *arena, const struct entry *ent
     value_set_int(shown, "entry", entry->number);
     value_set_str(shown, "id", entry->id);
     value_set_str(shown, "op", entry->op);
+    value_set_str(shown, "user", entry->user);
     value_set_int(shown, "time", entry->time_ms);
     value_set_str(shown, "explain", entry->explain);
     value_set(shown, "job", entry->job);
@@ -23,6 +25,23 @@ static struct value *describe_entry(struct arena *arena, const struct entry *ent
     value_set_int(shown, "revision", entry->state.revision);
     value_set(shown, "status", value_get(entry->result, "status"));
     return shown;
+}
+
+/* Leaves of a run what it did to the workspace. Its code and output may quote the user's skills. */
+static void withhold(struct arena *arena, struct entry *entry)
+{
+    static const char *const shared[] = {"status", "error", "revision", "files"};
+    const struct value *job = entry->job, *result = entry->result;
+    entry->explain = NULL;
+    entry->replay = NULL;
+    entry->job = value_new(arena, VALUE_MAP);
+    entry->left_out = value_new(arena, VALUE_LIST);
+    for (size_t i = 0; i < value_count(job); i++)
+        value_push_str(entry->left_out, value_key_at(job, i));
+    entry->result = value_new(arena, VALUE_MAP);
+    for (size_t i = 0; i < COUNT_OF(shared); i++)
+        value_set(entry->result, shared[i], value_get(result, shared[i]));
+    value_set_new(entry->result, "warnings", VALUE_LIST);
 }
 
 int handle_history(struct task *task)
@@ -36,8 +55,12 @@ int handle_history(struct task *task)
         struct entry entry;
         if (conversation_read_entry(conversation, task->arena, ++number, &entry, &task->fault) < 0)
             return -1;
-        if (entry.id)
-            wire_encode(&encoded, value_push(history, describe_entry(task->arena, &entry)));
+        bool is_anothers = entry.is_private && !record_is_users(task, &entry);
+        if (!entry.id || (is_anothers && !same(entry.op, "run")))
+            continue;
+        if (is_anothers)
+            withhold(task->arena, &entry);
+        wire_encode(&encoded, value_push(history, describe_entry(task->arena, &entry)));
     }
     const struct conversation_state *state = &conversation->state;
     value_set_bool(task->result, "more", number < conversation->head);

@@ -7,13 +7,14 @@
 #include "common/protocol/path.h"
 #include "worker/operations/front_matter.h"
 #include "worker/operations/task/handle.h"
-#include "worker/store/skills.h"
+#include "worker/operations/task/mounted_skills.h"
 
 enum { DESCRIPTION_CHARS = 1024 };
 
 static struct skill *load(struct task *task, const char *name)
 {
-    return skills_load(task->arena, task->child->store, task->job.tenant, name, &task->fault);
+    const struct skill_scope scope = mounted_skills_scope(task);
+    return skills_load(task->arena, &scope, name, &task->fault);
 }
 
 static bool is_absent(const struct task *task)
@@ -24,13 +25,12 @@ static bool is_absent(const struct task *task)
 int handle_skill_list(struct task *task)
 {
     struct value *skills = value_set_new(task->result, "skills", VALUE_LIST);
-    const struct value *names =
-        skills_names(task->arena, task->child->store, task->job.tenant, &task->fault);
+    const struct skill_scope scope = mounted_skills_scope(task);
+    const struct value *names = skills_names(task->arena, &scope, &task->fault);
     for (size_t i = 0; i < value_count(names); i++) {
         AUTO_ARENA struct arena arena = {0};
         const char *name = value_str(value_at(names, i));
-        const struct skill *skill =
-            skills_load(&arena, task->child->store, task->job.tenant, name, &task->fault);
+        const struct skill *skill = skills_load(&arena, &scope, name, &task->fault);
         if (!skill && is_absent(task))
             continue;
         if (!skill)
@@ -38,17 +38,19 @@ int handle_skill_list(struct task *task)
         struct value *entry = value_push(skills, value_new(task->arena, VALUE_MAP));
         value_set_str(entry, "name", name);
         value_set_str(entry, "description", skill->description);
+        if (skill->user)
+            value_set_bool(entry, "private", true);
     }
     return names ? 0 : -1;
 }
 
-/* Drafts a new list of mounted skills that lacks `name`. */
-static struct value *unmount(struct task *task, const char *name)
+/* Drafts a new list of mounted skills that lacks `key`. */
+static struct value *unmount(struct task *task, const char *key)
 {
     const struct value *before = task->conversation.state.skills;
     struct value *after = task->draft.state.skills = value_new(task->arena, VALUE_LIST);
     for (size_t i = 0; i < value_count(before); i++)
-        if (!same(value_str(value_at(before, i)), name))
+        if (!same(value_str(value_at(before, i)), key))
             value_push(after, value_at(before, i));
     return after;
 }
@@ -61,7 +63,8 @@ int handle_skill_mount(struct task *task)
         return -1;
     if (skill->is_damaged)
         return FAULT(&task->fault, "storage", "the skill \"%s\" is damaged", name);
-    value_push_str(unmount(task, name), name);
+    const char *key = skills_key(task->arena, skill->user, name);
+    value_push_str(unmount(task, key), key);
     value_set(task->result, "text",
               value_new_strn(task->arena, skill->files[0].data, skill->files[0].size));
     return 0;
@@ -72,20 +75,48 @@ static int refuse_built_in(struct task *task, const char *name)
     return FAULT(&task->fault, "forbidden", "\"%s\" is the name of a built-in skill", name);
 }
 
-static int check_room(struct task *task, const char *name)
+/* The users' skills count too, so that new names for users bring no new room. */
+static int check_room(struct task *task, const struct value *stored)
 {
-    const struct value *names =
-        skills_names(task->arena, task->child->store, task->job.tenant, &task->fault);
-    int64_t others = 0;
-    for (size_t i = 0; i < value_count(names); i++) {
-        const char *other = value_str(value_at(names, i));
-        others += !same(other, name) && !skills_is_built_in(other);
-    }
-    if (others >= task->limits->skills)
+    int64_t count = 0;
+    for (size_t i = 0; i < stored->size; i++)
+        count += !skills_is_built_in(value_str(value_at(stored, i)));
+    if (count >= task->limits->skills)
         return FAULT(&task->fault, "quota_exceeded",
-                     "a tenant may have %" PRId64 " skills (limits.skills); delete one",
+                     "a tenant and its users may have %" PRId64
+                     " skills in all (limits.skills); delete one",
                      task->limits->skills);
-    return names ? 0 : -1;
+    return 0;
+}
+
+static bool holds(const struct value *keys, const char *key)
+{
+    for (size_t i = 0; i < keys->size; i++)
+        if (same(value_str(value_at(keys, i)), key))
+            return true;
+    return false;
+}
+
+/* Says what the new skill displaces. One that replaces another needs no room. */
+static int find_place(struct task *task, const char *name)
+{
+    const struct skill_scope scope = mounted_skills_scope(task);
+    const struct value *stored = skills_stored(task->arena, &scope, &task->fault);
+    if (!stored)
+        return -1;
+    bool replaces = holds(stored, skills_key(task->arena, scope.user, name));
+    if (!replaces && check_room(task, stored) < 0)
+        return -1;
+    value_set_bool(task->result, "replaced", replaces);
+    if (replaces)
+        task_warn(task, "\"%s\" replaces %s", name,
+                  scope.user ? "this user's earlier skill of that name"
+                             : "the shared skill of that name, for everyone who uses it");
+    else if (holds(stored, name))
+        task_warn(task,
+                  "for this user, \"%s\" hides the shared skill of that name, which others keep",
+                  name);
+    return 0;
 }
 
 static int choose_files(struct task *task, struct manifest *chosen)
@@ -141,13 +172,12 @@ int handle_skill_create(struct task *task)
                      "description must be one line of 1 to %d characters", DESCRIPTION_CHARS);
     if (skills_is_reserved(name))
         return refuse_built_in(task, name);
-    if (check_room(task, name) < 0)
-        return -1;
     AUTO_BUFFER struct buffer text = {0};
     front_matter_write(&text, name, description, value_get_str(fields, "text"));
     struct skill *skill = skills_new(task->arena, name, description);
+    skill->user = task->job.user;
     skills_add_file(skill, &(struct skill_file){SKILL_TEXT, text.data, text.size});
-    if (add_files(task, skill, text.size) < 0)
+    if (add_files(task, skill, text.size) < 0 || find_place(task, name) < 0)
         return -1;
     return skills_plan_save(&task->draft, skill, &task->fault);
 }
@@ -160,7 +190,12 @@ int handle_skill_delete(struct task *task)
         return -1;
     if (skill->is_built_in)
         return refuse_built_in(task, name);
-    unmount(task, name);
+    if (task->job.user && !skill->user)
+        return FAULT(
+            &task->fault, "forbidden",
+            "the skill \"%s\" is the whole tenant's; only a job that names no user can delete it",
+            name);
+    unmount(task, skills_key(task->arena, skill->user, name));
     skills_plan_delete(&task->draft, skill);
     return 0;
 }

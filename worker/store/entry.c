@@ -88,6 +88,7 @@ static void encode_skill(struct value *map, const struct skill_chore *skill)
 {
     value_set_str(map, "name", skill->name);
     value_set_str(map, "sha256", skill->sha256);
+    value_set_str(map, "user", skill->user);
     value_set_str(map, "staged", skill->staged);
 }
 
@@ -96,7 +97,7 @@ static const struct skill_chore *decode_skill(struct arena *arena, const struct 
 {
     struct skill_chore *skill = arena_alloc(arena, sizeof *skill);
     *skill = (struct skill_chore){value_get_str(map, "name"), value_get_str(map, "sha256"),
-                                  value_get_str(map, "staged")};
+                                  value_get_str(map, "user"), value_get_str(map, "staged")};
     return skill->name ? skill : NULL;
 }
 
@@ -135,6 +136,9 @@ struct value *entry_encode_job(struct arena *arena, const struct entry *entry)
     value_set_str(map, "fingerprint", entry->fingerprint);
     value_set_str(map, "sending", entry->sending);
     value_set_str(map, "explain", entry->explain);
+    value_set_str(map, "user", entry->user);
+    if (entry->is_private)
+        value_set_bool(map, "private", true);
     value_set(map, "job", entry->job);
     value_set(map, "left_out", entry->left_out);
     value_set(map, "replay", entry->replay);
@@ -167,6 +171,8 @@ int entry_decode(struct entry *entry, const struct value *map)
         .fingerprint = value_get_str(map, "fingerprint"),
         .sending = value_get_str(map, "sending"),
         .explain = value_get_str(map, "explain"),
+        .user = value_get_str(map, "user"),
+        .is_private = value_get_bool(map, "private", false),
         .job = value_get(map, "job"),
         .left_out = value_get(map, "left_out"),
         .replay = value_get(map, "replay"),

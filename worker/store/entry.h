@@ -15,7 +15,7 @@ struct conversation_state {
     int64_t history_bytes; /* what only earlier revisions need */
     int64_t journal_bytes;
     bool disabled;
-    struct value *skills; /* the names of those mounted */
+    struct value *skills; /* the keys of those mounted; see skills_key */
 };
 
 /* The revisions in which a purged file had an earlier name. */
@@ -37,6 +37,7 @@ struct purge_chore {
 
 struct skill_chore {
     const char *name, *sha256;
+    const char *user;   /* whose own it is, or NULL */
     const char *staged; /* the new skill's name in data/, or NULL to delete the skill */
 };
 
@@ -56,7 +57,8 @@ struct entry {
     /* These are NULL in an entry that no job made. The maps are as `history` shows them. */
     const char *id, *fingerprint;
     const char *sending; /* the job's id in the Redis stream */
-    const char *explain;
+    const char *explain, *user;
+    bool is_private; /* it may tell of the user's own skills */
     struct value *job, *left_out, *replay, *result;
 
     struct conversation_state state;

@@ -9,6 +9,7 @@
 
 #include "common/base/assets.h"
 #include "common/base/io.h"
+#include "common/base/table.h"
 #include "common/protocol/path.h"
 #include "common/protocol/wire.h"
 #include "worker/store/store.h"
@@ -33,23 +34,65 @@ bool skills_is_reserved(const char *name)
     return same(name, "docx") || same(name, "pptx") || same(name, "xlsx");
 }
 
-struct value *skills_names(struct arena *arena, int store, const char *tenant, struct fault *fault)
+/* Two whole names would be too long for a file's name. No name has a space. */
+const char *skills_key(struct arena *arena, const char *user, const char *name)
 {
+    if (!user)
+        return name;
+    char digest[DIGEST_SIZE];
+    digest_bytes(user, strlen(user), digest);
+    return arena_printf(arena, "%s %s", digest, name);
+}
+
+const char *skills_name_in(const char *key, const char *user)
+{
+    AUTO_ARENA struct arena arena = {0};
+    const char *space = strchr(key, ' ');
+    if (!space)
+        return key;
+    return same(key, skills_key(&arena, user, space + 1)) ? space + 1 : NULL;
+}
+
+/* The users' skills lie apart, where a version that knows no users does not look. */
+static const char *folder_name(struct arena *arena, const char *tenant, bool of_users)
+{
+    return of_users ? arena_printf(arena, "%s users", tenant) : tenant;
+}
+
+struct value *skills_stored(struct arena *arena, const struct skill_scope *scope,
+                            struct fault *fault)
+{
+    AUTO_CLOSE int all = io_open_dir(scope->store, "skills");
+    struct value *keys = all < 0 ? NULL : io_names(arena, all, scope->tenant);
+    const struct value *of_users =
+        keys ? io_names(arena, all, folder_name(arena, scope->tenant, true)) : NULL;
+    if (!of_users) {
+        fault_format_errno(fault, "storage", "cannot list the skills");
+        return NULL;
+    }
+    for (size_t i = 0; i < of_users->size; i++)
+        value_push(keys, value_at(of_users, i));
+    return keys;
+}
+
+struct value *skills_names(struct arena *arena, const struct skill_scope *scope,
+                           struct fault *fault)
+{
+    const struct value *keys = skills_stored(arena, scope, fault);
+    if (!keys)
+        return NULL;
     struct value *names = value_new(arena, VALUE_LIST);
     for (const struct asset *asset = skill_assets; asset->name; asset++) {
         size_t size = strcspn(asset->name, "/");
         if (same(asset->name + size, "/" SKILL_TEXT))
             value_push(names, value_new_strn(arena, asset->name, size));
     }
-    AUTO_CLOSE int all = io_open_dir(store, "skills");
-    const struct value *own = all < 0 ? NULL : io_names(arena, all, tenant);
-    if (!own) {
-        fault_format_errno(fault, "storage", "cannot list the skills");
-        return NULL;
+    AUTO_TABLE struct table seen = {0};
+    for (size_t i = 0; i < keys->size; i++) {
+        const char *name = skills_name_in(value_str(value_at(keys, i)), scope->user);
+        if (name && !skills_is_built_in(name) && table_add(&seen, name))
+            value_push_str(names, name);
     }
-    for (size_t i = 0; i < own->size; i++)
-        if (!skills_is_built_in(value_str(value_at(own, i))))
-            value_push(names, value_at(own, i));
     return names;
 }
 
@@ -72,6 +115,7 @@ static struct value *encode(struct skill *skill)
 {
     struct value *map = value_new(skill->arena, VALUE_MAP);
     value_set_str(map, "name", skill->name);
+    value_set_str(map, "user", skill->user);
     value_set_str(map, "description", skill->description);
     struct value *files = value_set_new(map, "files", VALUE_LIST);
     for (const struct skill_file *file = skill->files; file < skill->files + skill->count; file++) {
@@ -89,12 +133,14 @@ static struct value *encode(struct skill *skill)
 }
 
 /* Returns NULL and sets errno. */
-static struct skill *read_skill(struct arena *arena, int folder, const char *name)
+static struct skill *read_skill(struct arena *arena, int folder, const char *user, const char *name)
 {
-    const struct value *map = store_read(arena, folder, name), *files = value_get(map, "files");
+    const struct value *map = store_read(arena, folder, skills_key(arena, user, name));
+    const struct value *files = value_get(map, "files");
     if (!map)
         return NULL;
     struct skill *skill = skills_new(arena, name, value_get_str(map, "description"));
+    skill->user = user;
     skill->sha256 = value_get_str(map, "sha256");
     skill->is_damaged = value_count(files) == 0;
     for (size_t i = 0; !skill->is_damaged && i < value_count(files); i++) {
@@ -125,20 +171,29 @@ static struct skill *load_built_in(struct arena *arena, const char *name, const 
     return skill;
 }
 
-static int open_folder(int store, const char *tenant)
+static int open_folder(int store, const char *name)
 {
     AUTO_CLOSE int all = io_open_dir(store, "skills");
-    return all < 0 ? -1 : io_open_dir(all, tenant);
+    return all < 0 ? -1 : io_open_dir(all, name);
 }
 
-struct skill *skills_load(struct arena *arena, int store, const char *tenant, const char *name,
+/* Reads the user's skill, or with no `user` the tenant's. Returns NULL and sets errno. */
+static struct skill *read_stored(struct arena *arena, const struct skill_scope *scope,
+                                 const char *user, const char *name)
+{
+    AUTO_CLOSE int folder = open_folder(scope->store, folder_name(arena, scope->tenant, user));
+    return folder < 0 ? NULL : read_skill(arena, folder, user, name);
+}
+
+struct skill *skills_load(struct arena *arena, const struct skill_scope *scope, const char *name,
                           struct fault *fault)
 {
     const struct asset *text = built_in_text(name);
     if (text && skills_is_reserved(name))
         return load_built_in(arena, name, text);
-    AUTO_CLOSE int folder = open_folder(store, tenant);
-    struct skill *skill = folder < 0 ? NULL : read_skill(arena, folder, name);
+    struct skill *skill = read_stored(arena, scope, scope->user, name);
+    if (!skill && errno == ENOENT && scope->user)
+        skill = read_stored(arena, scope, NULL, name);
     if (!skill && errno == ENOENT && text)
         return load_built_in(arena, name, text);
     if (!skill && errno == ENOENT)
@@ -151,7 +206,7 @@ struct skill *skills_load(struct arena *arena, int store, const char *tenant, co
 static void add_chore(struct draft *draft, const struct skill *skill, const char *staged)
 {
     struct skill_chore *chore = arena_alloc(draft->conversation->arena, sizeof *chore);
-    *chore = (struct skill_chore){skill->name, skill->sha256, staged};
+    *chore = (struct skill_chore){skill->name, skill->sha256, skill->user, staged};
     draft->chores.skill = chore;
 }
 
@@ -174,23 +229,24 @@ void skills_plan_delete(struct draft *draft, const struct skill *skill)
 static int change_folder(const struct conversation *conversation, int folder,
                          const struct skill_chore *chore)
 {
+    const char *key = skills_key(conversation->arena, chore->user, chore->name);
     if (chore->staged)
-        return renameat(conversation->data, chore->staged, folder, chore->name);
+        return renameat(conversation->data, chore->staged, folder, key);
     /* When this is repeated, another conversation may have made a new skill of that name. */
-    const struct skill *there = read_skill(conversation->arena, folder, chore->name);
+    const struct skill *there = read_skill(conversation->arena, folder, chore->user, chore->name);
     if (!there)
         return -1;
-    return same(there->sha256, chore->sha256) ? unlinkat(folder, chore->name, 0) : 0;
+    return same(there->sha256, chore->sha256) ? unlinkat(folder, key, 0) : 0;
 }
 
 int skills_finish(const struct conversation *conversation, const struct skill_chore *chore,
                   struct fault *fault)
 {
     int store = conversation->store;
-    const char *tenant = conversation->state.tenant;
-    const char *path = arena_printf(conversation->arena, "skills/%s", tenant);
+    const char *name = folder_name(conversation->arena, conversation->state.tenant, chore->user);
+    const char *path = arena_printf(conversation->arena, "skills/%s", name);
     bool made = io_make_dir(store, path, 0700) == 0 && store_sync(store, "skills") == 0;
-    AUTO_CLOSE int folder = made ? open_folder(store, tenant) : -1;
+    AUTO_CLOSE int folder = made ? open_folder(store, name) : -1;
     if (folder < 0 || (change_folder(conversation, folder, chore) < 0 && errno != ENOENT) ||
         fsync(folder) < 0)
         return FAULT_ERRNO(fault, "storage", "cannot change the tenant's skills");

@@ -1,10 +1,25 @@
 /* Generated from schemas/operations/ by `make generate`. Do not edit. */
 /* The verb of each operation that has none written by hand. */
 /* clang-format off */
+#include "common/base/json.h"
 #include "ops/command/cli/show.h"
 #include "ops/command/cli/transfer.h"
 
 #define TAKES(...) ((const struct parameter[]){__VA_ARGS__, {0}})
+
+static void add_field(struct buffer *out, const struct value *result, const char *name)
+{
+    if (!value_get(result, name))
+        return;
+    buffer_printf(out, "%s: ", name);
+    json_encode(out, value_get(result, name));
+    buffer_add_text(out, "\n");
+}
+
+static void print_skill_create(struct buffer *out, const struct value *result)
+{
+    add_field(out, result, "replaced");
+}
 
 const struct request_verb request_verbs[] = {
     {"upload", "store local files, all of them or none", TAKES(
@@ -48,15 +63,15 @@ const struct request_verb request_verbs[] = {
         {"limit", "N", "by default all"}), .show = show_history, .cursor = "entry"},
     {"restore", "bring back the files of an earlier revision", TAKES(
         {"revision", "REVISION", NULL}), .show = show_changes},
-    {"skill_list", "list the built-in skills and the tenant's", NULL, .show = show_skills, .needs_no_conversation = true},
+    {"skill_list", "list the built-in skills, the tenant's and the user's", NULL, .show = show_skills, .needs_no_conversation = true},
     {"skill_mount", "show a skill to later runs and print its SKILL.md", TAKES(
         {"name", "NAME", NULL}), .show = show_text},
     {"skill_create", "make a skill from text and workspace files", TAKES(
         {"description", "TEXT", "one line on when to use it"},
         {"name", "NAME", NULL},
         {"paths", "PATH", NULL},
-        {"text", "TEXT", "by default from stdin", .or_stdin = true}), .needs_no_conversation = true},
-    {"skill_delete", "delete one of the tenant's skills", TAKES(
+        {"text", "TEXT", "by default from stdin", .or_stdin = true}), .show = print_skill_create, .needs_no_conversation = true},
+    {"skill_delete", "delete a skill of the tenant's or the user's", TAKES(
         {"name", "NAME", NULL}), .needs_no_conversation = true},
     {"configure", "allow or forbid runs in a conversation", TAKES(
         {"enabled", "true|false", "whether programs may run"})},

@@ -20,7 +20,7 @@ struct given {
 };
 
 struct words {
-    const char *conversation, *tenant, *wait_s;
+    const char *conversation, *tenant, *user, *wait_s;
     struct given given[MAX_OPTIONS];
 };
 
@@ -90,6 +90,7 @@ static void read_command_line(struct cli_request *request, struct words *words, 
     const struct option_spec shared[] = {
         {"conversation", "ID", "whose workspace", .text = &words->conversation},
         {"tenant", "ID", "who owns the conversation and the skills", .text = &words->tenant},
+        {"user", "ID", "the person who asks, and whose own skills count", .text = &words->user},
         {"wait", "SECONDS", "for an absent or full pool; by default 10", .text = &words->wait_s},
         {"json", NULL, "print the result as one line of JSON", .flag = &request->json},
     };
@@ -241,6 +242,7 @@ int request_main(const struct request_verb *verb, int argc, char **argv)
     read_command_line(&request, &words, argc, argv);
     connect_client(&client, &request.line, words.wait_s);
     client.tenant = words.tenant;
+    client.user = words.user;
     /* Skill changes are journalled, so a new name each time would litter the store. */
     if (!words.conversation)
         words.conversation =

@@ -21,7 +21,7 @@ struct run {
     struct client *client;
 
     struct value *attached, *inputs;
-    const char *code, *language, *conversation, *tenant, *input, *out;
+    const char *code, *language, *conversation, *tenant, *user, *input, *out;
     struct asked_limits limits;
     const char *wait_s, *revision;
     bool json, overwrite, no_save, no_commit;
@@ -232,6 +232,7 @@ static void read_command_line(struct run *run, int argc, char **argv)
         {"stdin", "FILE", "the program's input; - is this command's own", .text = &run->input},
         {"conversation", "ID", "whose workspace; by default a new one", .text = &run->conversation},
         {"tenant", "ID", "who owns the conversation", .text = &run->tenant},
+        {"user", "ID", "the person who asks, and whose own skills count", .text = &run->user},
         ASKED_LIMITS_OPTIONS(run->limits),
         {"out", "DIR", "where to save files; by default here", .text = &run->out},
         {"overwrite", NULL, "replace files that exist there", .flag = &run->overwrite},
@@ -280,6 +281,7 @@ int run_main(int argc, char **argv)
     read_command_line(&run, argc, argv);
     connect_client(&client, &run.line, run.wait_s);
     client.tenant = run.tenant;
+    client.user = run.user;
     struct fault fault;
     int code = execute(&run, &fault);
     if (code < 0)

@@ -7,6 +7,7 @@ static struct history_entry decode_entry(const struct value *map)
         .number = value_get_int(map, "entry", 0),
         .time_ms = value_get_int(map, "time", 0),
         .id = value_get_str(map, "id"),
+        .user = value_get_str(map, "user"),
         .is_run = same(value_get_str(map, "op"), "run"),
         .job = value_get(map, "job"),
         .result = value_get(map, "result"),

@@ -5,7 +5,7 @@
 
 struct history_entry {
     int64_t number, time_ms;
-    const char *id;
+    const char *id, *user; /* `user` may be NULL */
     bool is_run;
     const struct value *job, *result; /* as they were sent and answered */
     const char *left_out;             /* the first field that the journal lacks, or NULL */

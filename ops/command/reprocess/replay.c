@@ -78,6 +78,7 @@ static struct value *repetition(const struct visit *visit, struct arena *arena,
     struct value *job = visit_new_job(visit, arena, "run");
     for (size_t i = 0; i < COUNT_OF(as_sent); i++)
         value_set(job, as_sent[i], value_get(entry->job, as_sent[i]));
+    value_set_str(job, "user", entry->user);
     value_set(job, "language", entry->language);
     value_set(job, "limits", entry->limits);
     value_set(job, "revision", entry->revision);
@@ -127,6 +128,23 @@ static int replay_run(struct visit *visit, const struct history_page *page,
     return 0;
 }
 
+/* Only the user is shown the whole of the entry, and the skills that the run would have now. */
+static int replay_users_run(struct visit *visit, const struct history_entry *entry)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct value *job = visit_new_job(visit, &arena, "history");
+    value_set_str(job, "user", entry->user);
+    value_set_int(job, "after", entry->number - 1);
+    value_set_int(job, "limit", 1);
+    const struct value *result = visit_require(visit, &arena, job);
+    if (!result)
+        return -1;
+    const struct history_page page = history_decode(&arena, result);
+    if (!page.count || !same(page.entries[0].id, entry->id))
+        return skip(visit, entry, "its conversation has ended");
+    return replay_run(visit, &page, &page.entries[0]);
+}
+
 static int replay_conversation(struct visit *visit)
 {
     const struct bulk *bulk = visit->bulk;
@@ -142,8 +160,11 @@ static int replay_conversation(struct visit *visit)
         for (size_t i = 0; i < page.count; i++) {
             const struct history_entry *entry = &page.entries[i];
             after = max_of(after, entry->number);
-            if (entry->is_run && entry->time_ms >= bulk->since_ms &&
-                entry->time_ms < bulk->until_ms && replay_run(visit, &page, entry) < 0)
+            if (!entry->is_run || entry->time_ms < bulk->since_ms ||
+                entry->time_ms >= bulk->until_ms)
+                continue;
+            if ((entry->user ? replay_users_run(visit, entry) : replay_run(visit, &page, entry)) <
+                0)
                 return -1;
         }
         more = page.more && page.count;

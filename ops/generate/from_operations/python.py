@@ -8,7 +8,7 @@ from .text import WIDTH, joined, one_line, plain, wrap
 PACKAGE = "common/clients/python/sandpool"
 EMPTY = {"str": '""', "int": "0", "bool": "False", "bytes": 'b""', "list": "[]", "dict": "{}"}
 # What conversation.py has besides the operations.
-TAKEN = ("call", "start", "job", "download_to", "dispatch", "id", "tenant")
+TAKEN = ("call", "start", "job", "download_to", "dispatch", "id", "tenant", "user")
 
 ASYNC_HEAD = '''\
 """The methods that only send their fields. conversation.py has those that do more."""

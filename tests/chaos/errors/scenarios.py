@@ -62,6 +62,10 @@ NEIGHBOURS = (
 SKILL = job("skill_create", name="brand", description="Ours", text="Old\n", paths=["docs/a"])
 SKILLED = (*PLAIN, SKILL, job("skill_mount", name="brand"))
 NEW_SKILL = SKILL | {"description": "New", "text": "New\n", "paths": ["docs/b"]}
+ANN = {"user": "ann"}
+# The tenant's skill of the same name is what a failed look-up of the user's would fall back to.
+OWN_SKILL = NEW_SKILL | ANN
+OWN_SKILLED = (*PLAIN, SKILL, OWN_SKILL)
 UPLOADED = (write("log", "one\n"), upload({"private": SECRET}))
 
 EDIT = job("edit", path="log", old="one\n", new="one\ntwo\n")
@@ -116,6 +120,9 @@ SCENARIOS = {
     "skill_delete": Scenario((*PLAIN, SKILL), job("skill_delete", name="brand")),
     "skill_mount": Scenario((*PLAIN, SKILL), job("skill_mount", name="brand")),
     "skill_list": Scenario((*PLAIN, SKILL), job("skill_list")),
+    "own_skill_create": Scenario(OWN_SKILLED[:-1], OWN_SKILL),
+    "own_skill_delete": Scenario(OWN_SKILLED, job("skill_delete", name="brand") | ANN),
+    "own_skill_mount": Scenario(OWN_SKILLED, job("skill_mount", name="brand") | ANN),
     "leftovers_and_a_job": Scenario(PLAIN, write("new/c", "c\n"), mishap=EDIT),
     "leftovers_and_a_sweep": Scenario(PLAIN, None, mishap=EDIT, ages=(("tmp", 25),)),
     "retention": Scenario(
@@ -138,5 +145,6 @@ CRASHES = {
     "crash_before_erasing": ("end", "1 fsync */journal"),
     "crash_in_end": ("end", "1 unlinkat */data/*"),
     "crash_in_skill_create": ("skill_create", "1 fsync */journal"),
+    "crash_in_own_skill_create": ("own_skill_create", "1 fsync */journal"),
 }
 SCENARIOS |= {name: replace(SCENARIOS[base], crash=at) for name, (base, at) in CRASHES.items()}

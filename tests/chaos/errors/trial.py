@@ -111,6 +111,8 @@ class Stage:
             name: job(name) for name in ("list", "history", "skill_list", "conversations")
         }
         self._looks["everyone"] = job("conversations", all_tenants=True)
+        if user := (self._job or {}).get("user"):
+            self._looks["own skills"] = job("skill_list", user=user)
         if self._scenario.looks_inside:
             self._looks["inside"] = shell(INSIDE, commit=False)
         # Revision numbers go on for the job and the one after it.

@@ -1,7 +1,10 @@
-/* The skills that a conversation has mounted, as they are now. */
+/* The skills that a conversation has mounted, as they are now and as the job's user sees them. */
 #pragma once
 
 #include "worker/operations/task/task.h"
+#include "worker/store/skills.h"
+
+struct skill_scope mounted_skills_scope(const struct task *task);
 
 /* `path` begins with the skill's name. Returns -1 and sets errno. */
 typedef int skill_file_writer(void *context, const char *path, const void *data, size_t size,

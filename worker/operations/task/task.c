@@ -46,6 +46,7 @@ void task_cancel(struct task *task)
         if (value_get(task->result, void_fields[i]))
             value_set_new(task->result, void_fields[i], VALUE_LIST);
     value_remove(task->result, "diff");
+    value_remove(task->result, "replaced");
     event_set_error(task->result, "cancelled", "the job was cancelled; nothing changed");
 }
 

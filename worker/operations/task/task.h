@@ -28,6 +28,7 @@ struct task {
     struct draft draft;
     struct value *result;
     struct value *replay; /* what running it again would need, or NULL */
+    bool is_private;      /* it was given one of the user's own skills */
     struct fault fault;
 
     /* These are the attempt's own. */

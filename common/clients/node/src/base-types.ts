@@ -6,6 +6,8 @@ export type Fields = Record<string, unknown>;
 export interface CallOptions {
   /** Unique within the conversation; random by default. Repeating a change under its id is safe. */
   id?: string;
+  /** The person who asks, and whose own skills count; by default the conversation's. */
+  user?: string;
   /** What to tell the user meanwhile. */
   explain?: string;
   trace?: string;
@@ -30,6 +32,7 @@ export interface Result {
   id: string;
   /** An older pool leaves it out. */
   tenant?: string;
+  user?: string;
   status:
     "ok" | "error" | "timeout" | "out_of_memory" | "cancelled" | "rejected" | "internal_error";
   error: { code: string; message: string } | null;
@@ -49,6 +52,7 @@ export interface HistoryEntry {
   entry: number;
   id: string;
   op: string;
+  user?: string;
   explain?: string;
   time: number;
   status: Result["status"];

@@ -65,10 +65,10 @@ export class Client {
     this.#tenant = tenant;
   }
 
-  /** A conversation needs no creating, and this sends nothing. */
-  conversation(id: string, options: { tenant?: string } = {}): Conversation {
+  /** A conversation needs no creating, and this sends nothing. Each of its jobs names `user`. */
+  conversation(id: string, options: { tenant?: string; user?: string } = {}): Conversation {
     const pool = this.#pools[poolIndex(id, this.#pools.length)] as Pool;
-    return new Conversation(pool, id, options.tenant ?? this.#tenant);
+    return new Conversation(pool, id, options.tenant ?? this.#tenant, options.user);
   }
 
   /** The languages, libraries and limits of the first pool. */

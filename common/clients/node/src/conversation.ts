@@ -23,6 +23,7 @@ export class Conversation extends Operations {
     pool: Pool,
     readonly id: string,
     readonly tenant?: string,
+    readonly user?: string,
   ) {
     super();
     checkName("conversation", id);
@@ -49,10 +50,10 @@ export class Conversation extends Operations {
     return this.#start({ ...options, code, language, stream: options.stream ?? true });
   }
 
-  /** Picks up a job that another process of this tenant sent, while Redis keeps its events. */
+  /** Picks up a job that was sent for this tenant and user, while Redis keeps its events. */
   job(id: string): Job {
     const following = new Following(
-      this.#origin(this.tenant),
+      this.#origin(this.tenant, this.user),
       this.#pool.replyStream(this.id),
       checkName("id", id),
     );
@@ -151,17 +152,18 @@ export class Conversation extends Operations {
     const fields = wireNames(options);
     const id = checkName("id", fields.id ?? randomUUID());
     const stream = this.#pool.replyStream(checkName("reply_to", fields.reply_to ?? this.id));
-    const job = encodeJob({ tenant: this.tenant, ...fields, v: 1, id, conversation: this.id, op });
-    const origin = this.#origin(fields.tenant ?? this.tenant);
+    const owner = { tenant: this.tenant, user: this.user };
+    const job = encodeJob({ ...owner, ...fields, v: 1, id, conversation: this.id, op });
+    const origin = this.#origin(fields.tenant ?? this.tenant, fields.user ?? this.user);
     const sending = new Sending(origin, stream, id, job, fields.id === undefined);
     await sending.send();
     return sending;
   }
 
   /** The events of a malformed tenant's job would not be recognised, so that is refused here. */
-  #origin(given: unknown): Origin {
+  #origin(given: unknown, user: unknown): Origin {
     const tenant = checkName("tenant", given ?? "default");
-    const call: Origin["call"] = (op, fields) => this.call(op, { ...fields, tenant });
-    return { pool: this.#pool, conversation: this.id, tenant, call };
+    const call: Origin["call"] = (op, fields) => this.call(op, { ...fields, tenant, user });
+    return { pool: this.#pool, conversation: this.id, tenant, user, call };
   }
 }

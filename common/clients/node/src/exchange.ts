@@ -26,7 +26,7 @@ abstract class Exchange implements Watch {
   protected readonly pool: Pool;
   protected onEvent: (event: Event) => void = () => undefined;
   protected result?: Result;
-  protected sawOtherTenant = false;
+  protected sawOtherOwner = false;
   /** Whether events that name no tenant, as an older pool's, are known to be this tenant's. */
   protected isOwner = false;
   /** Events that wait for that to be known. */
@@ -52,8 +52,9 @@ abstract class Exchange implements Watch {
       this.#failure = new SandpoolError("bad_event", message);
       return this.#wake?.();
     }
-    if ((event.tenant ?? this.origin.tenant) === this.origin.tenant) this.take(event, entry);
-    else this.sawOtherTenant = true;
+    const { tenant, user } = this.origin;
+    if ((event.tenant ?? tenant) === tenant && (event.user ?? user) === user) this.take(event, entry);
+    else this.sawOtherOwner = true;
   }
 
   /** True if the job will change nothing. */
@@ -309,8 +310,8 @@ export class Following extends Exchange {
       return true;
     }
     this.#anchor = undefined;
-    if (this.sawOtherTenant && !this.#wasSeen) {
-      throw new Rejected("forbidden", `job ${this.id} belongs to another tenant`);
+    if (this.sawOtherOwner && !this.#wasSeen) {
+      throw new Rejected("forbidden", `job ${this.id} belongs to another tenant or user`);
     }
     if (this.isPatient()) return true;
     const detail =

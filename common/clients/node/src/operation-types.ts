@@ -264,7 +264,7 @@ export interface HistoryResult extends Result {
   more: boolean;
   /** The earliest revision that has not been pruned. */
   oldest_revision: number;
-  /** The skills that are mounted. */
+  /** The mounted skills that a run of this job's `user` would have. */
   skills: Record<string, string>;
   /** Whether runs are allowed, which `configure` decides. */
   enabled: boolean;
@@ -281,10 +281,11 @@ export interface RestoreFields {
 export interface Skill {
   name: string;
   description: string;
+  private?: boolean;
 }
 
 export interface SkillListResult extends Result {
-  /** The `name` and `description` of each skill. */
+  /** The `name` and `description` of each skill. The user's own also have `private: true`. */
   skills: Skill[];
 }
 
@@ -315,8 +316,16 @@ export interface SkillCreateFields {
   paths?: string[];
 }
 
+export interface SkillCreateResult extends Result {
+  /** Whether it replaced a skill of the same owner. An older pool leaves it out. */
+  replaced?: boolean;
+}
+
 export interface SkillDeleteFields {
-  /** The skill to delete. A built-in skill is rejected as `forbidden`. */
+  /**
+   * The skill to delete. A built-in skill is rejected as `forbidden`, and so is the tenant's if the
+   * job names a `user`.
+   */
   name: string;
 }
 

@@ -80,11 +80,11 @@ export abstract class Operations {
     description: string,
     text: string,
     options?: t.CallOptions & Omit<t.SkillCreateFields, "name" | "description" | "text">,
-  ): Promise<t.Result> {
+  ): Promise<t.SkillCreateResult> {
     return this.call("skill_create", { ...options, name, description, text });
   }
 
-  /** Deletes one of the tenant's skills. */
+  /** Deletes one of the tenant's skills, or one of the user's own. */
   skillDelete(
     name: string,
     options?: t.CallOptions,
@@ -117,5 +117,5 @@ export const OTHER_FIELDS: Record<string, string[]> = {
   view: ["data", "mime", "width", "height", "pages"],
   skill_list: ["skills"],
   skill_mount: ["text"],
-  skill_create: [],
+  skill_create: ["replaced"],
 };

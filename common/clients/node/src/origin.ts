@@ -7,6 +7,8 @@ export interface Origin {
   pool: Pool;
   conversation: string;
   tenant: string;
+  /** As the job gives it. The pool checks it. */
+  user: unknown;
   /** Sends another job of that tenant to that conversation. */
   call<R extends Result>(op: string, fields: object): Promise<R>;
 }

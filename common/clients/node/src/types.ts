@@ -17,7 +17,7 @@ export interface DownloadOptions extends CallOptions, Omit<DownloadFields, "path
   pieceBytes?: number;
 }
 
-export type Event = { id: string; tenant?: string } & (
+export type Event = { id: string; tenant?: string; user?: string } & (
   | { type: "accepted" }
   | { type: "started"; worker: string; attempt: number }
   | { type: "output"; channel: "stdout" | "stderr"; text: string; attempt: number }

@@ -42,6 +42,7 @@ class Conversation(Operations):
     def __init__(self, inner: AsyncConversation) -> None:
         self.id = inner.id
         self.tenant = inner.tenant
+        self.user = inner.user
         self._inner = inner
 
     def start(
@@ -51,7 +52,7 @@ class Conversation(Operations):
         return Job(background.wait(self._inner.start(code, language, **options)))
 
     def job(self, id: str) -> Job:
-        """Pick up a job, running or recently finished, that any client of this tenant sent."""
+        """Pick up a job, running or recently finished, that was sent for this tenant and user."""
 
         async def pick_up() -> AsyncJob:
             return self._inner.job(id)
@@ -107,8 +108,10 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def conversation(self, id: str, *, tenant: str | None = None) -> Conversation:
-        return Conversation(self._inner.conversation(id, tenant=tenant))
+    def conversation(
+        self, id: str, *, tenant: str | None = None, user: str | None = None
+    ) -> Conversation:
+        return Conversation(self._inner.conversation(id, tenant=tenant, user=user))
 
     capabilities = blocking(AsyncClient.capabilities)
     conversations = blocking(AsyncClient.conversations)

@@ -53,9 +53,12 @@ class AsyncClient:
     async def __aexit__(self, *_: object) -> None:
         await self.close()
 
-    def conversation(self, id: str, *, tenant: str | None = None) -> AsyncConversation:
+    def conversation(
+        self, id: str, *, tenant: str | None = None, user: str | None = None
+    ) -> AsyncConversation:
+        """Each job and tool call names `user`, and so has that user's own skills."""
         pool = self._pools[pool_index(id, len(self._pools))]
-        return AsyncConversation(pool, id, tenant or self.tenant)
+        return AsyncConversation(pool, id, tenant or self.tenant, user)
 
     async def capabilities(self, **envelope: Unpack[Envelope]) -> Result:
         """Describe the first pool: its languages, libraries and limits."""

@@ -75,10 +75,11 @@ def _completed(result: Result) -> Result:
 class AsyncConversation(AsyncOperations):
     """A workspace and its queue of jobs. Making one costs nothing and sends nothing."""
 
-    def __init__(self, pool: Pool, id: str, tenant: str | None) -> None:
+    def __init__(self, pool: Pool, id: str, tenant: str | None, user: str | None = None) -> None:
         check_name("conversation", id)
         self.id = id
         self.tenant = tenant
+        self.user = user
         self._pool = pool
 
     async def call(self, /, op: str, **fields: Any) -> Result:
@@ -104,9 +105,9 @@ class AsyncConversation(AsyncOperations):
         return job
 
     def job(self, id: str) -> AsyncJob:
-        """Pick up a job, running or recently finished, that any client of this tenant sent."""
+        """Pick up a job, running or recently finished, that was sent for this tenant and user."""
         check_name("id", id)
-        return AsyncJob(Pickup(self._origin(self.tenant), self.id, id))
+        return AsyncJob(Pickup(self._origin(self.tenant, self.user), self.id, id))
 
     async def upload(self, files: Files, **envelope: Unpack[Envelope]) -> Result:
         """Store local files under their base names, or a map of name to bytes, text or Path."""
@@ -176,13 +177,14 @@ class AsyncConversation(AsyncOperations):
         fresh = fields.get("id") is None
         job_id = uuid.uuid4().hex if fresh else fields["id"]
         job = {"v": 1, "tenant": self.tenant, **fields, "conversation": self.id, "op": op}
-        payload = encode_job(job | {"id": job_id})
+        user = self.user if fields.get("user") is None else fields["user"]
+        payload = encode_job(job | {"id": job_id, "user": user})
         stream = fields.get("reply_to") or self.id
-        return AsyncJob(Sending(self._origin(job["tenant"]), stream, job_id, payload, fresh))
+        return AsyncJob(Sending(self._origin(job["tenant"], user), stream, job_id, payload, fresh))
 
-    def _origin(self, tenant: str | None) -> Origin:
-        call = AsyncConversation(self._pool, self.id, tenant).call
-        return Origin(self._pool, self.id, tenant_name(tenant), call)
+    def _origin(self, tenant: str | None, user: str | None) -> Origin:
+        call = AsyncConversation(self._pool, self.id, tenant, user).call
+        return Origin(self._pool, self.id, tenant_name(tenant), user, call)
 
     async def _pieces(
         self, path: str, revision: int | None, offset: int, length: int | None, envelope: Envelope

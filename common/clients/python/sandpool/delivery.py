@@ -36,6 +36,7 @@ class Origin:
     pool: Pool
     conversation: str
     tenant: str
+    user: str | None
     call: Callable[..., Awaitable[Result]]
 
 
@@ -47,7 +48,7 @@ class Delivery:
         self.id = job_id
         self.placed = asyncio.Event()
         self._origin = origin
-        self._inbox = Inbox(self.pool.key(f"reply:{stream}"), job_id, origin.tenant)
+        self._inbox = Inbox(self.pool.key(f"reply:{stream}"), job_id, origin.tenant, origin.user)
         self._trouble_since: float | None = None
         self._quiet_s = _FIRST_CHECK_S
         self._is_owner = False
@@ -309,8 +310,8 @@ class Pickup(Delivery):
             return
         if self._evidence and await self._holds(inbox.key, self._evidence):
             await self._check_service()
-        elif inbox.saw_other_tenant and not self._was_seen:
-            raise Rejected("forbidden", f"job {self.id} belongs to another tenant")
+        elif inbox.saw_other_owner and not self._was_seen:
+            raise Rejected("forbidden", f"job {self.id} belongs to another tenant or user")
         else:
             self._endure("unknown_job", f"{inbox.key} shows no job {self.id} in progress")
 

@@ -7,6 +7,7 @@ class Envelope(TypedDict, total=False):
     """What every call takes. Giving the `id` of an earlier call repeats that call safely."""
 
     id: str | None
+    user: str | None
     explain: str | None
     trace: str | None
     priority: Literal["interactive", "batch"] | None

@@ -36,6 +36,7 @@ class OperationFields(dict[str, Any]):
     oldest_revision = Attribute[int](0)
     skills = Attribute[dict[str, str]]({})
     enabled = Attribute[bool](False)
+    replaced = Attribute[bool](False)
     cancelled = Attribute[bool](False)
     version = Attribute[str]("")
     image = Attribute[str]("")
@@ -88,5 +89,8 @@ OTHER_FIELDS: dict[str, list[str]] = {
     ],
     "skill_mount": [
         "text",
+    ],
+    "skill_create": [
+        "replaced",
     ],
 }

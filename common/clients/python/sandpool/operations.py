@@ -170,7 +170,7 @@ class AsyncOperations(ABC):
         The result's `more`: Whether more entries follow. To get them, ask again with the last
         `entry` as `after`.
         The result's `oldest_revision`: The earliest revision that has not been pruned.
-        The result's `skills`: The skills that are mounted.
+        The result's `skills`: The mounted skills that a run of this job's `user` would have.
         The result's `enabled`: Whether runs are allowed, which `configure` decides.
         """
         return await self.call(
@@ -231,6 +231,8 @@ class AsyncOperations(ABC):
         `description`, and keeps any other keys.
         `paths`: Files or folders of the workspace to copy into the skill, at the same relative
         paths.
+        The result's `replaced`: Whether it replaced a skill of the same owner. An older pool leaves
+        it out.
         """
         return await self.call(
             "skill_create",
@@ -246,9 +248,10 @@ class AsyncOperations(ABC):
         name: str,
         **envelope: Unpack[Envelope],
     ) -> Result:
-        """Deletes one of the tenant's skills.
+        """Deletes one of the tenant's skills, or one of the user's own.
 
-        `name`: The skill to delete. A built-in skill is rejected as `forbidden`.
+        `name`: The skill to delete. A built-in skill is rejected as `forbidden`, and so is the
+        tenant's if the job names a `user`.
         """
         return await self.call(
             "skill_delete",

@@ -55,10 +55,11 @@ async def stop(tasks: Iterable[asyncio.Task[Any]]) -> None:
 class Inbox:
     """One job's events after `cursor`, each once. `stirred` is also set when Redis was lost."""
 
-    def __init__(self, key: str, job_id: str, tenant: str) -> None:
+    def __init__(self, key: str, job_id: str, tenant: str, user: str | None) -> None:
         self.key = key
         self.tenant = tenant
-        self.saw_other_tenant = False
+        self.user = user
+        self.saw_other_owner = False
         self.job_id = job_id.encode()
         self.cursor = START
         self.events: list[tuple[Position, dict[str, Any]]] = []
@@ -74,11 +75,12 @@ class Inbox:
                 self._take(decode_event(fields[b"event"]))
 
     def _take(self, event: dict[str, Any]) -> None:
-        if event.get("tenant", self.tenant) == self.tenant:
+        owner = event.get("tenant", self.tenant), event.get("user", self.user)
+        if owner == (self.tenant, self.user):
             self.events.append((self.cursor, event))
             self.stirred.set()
         else:
-            self.saw_other_tenant = True
+            self.saw_other_owner = True
 
 
 @dataclass

@@ -30,6 +30,7 @@ class Result(OperationFields):
 
     id = Attribute("")
     tenant = Attribute("")
+    user = Attribute[str | None](None)
     status = Attribute("")
     error = Attribute[Problem | None](None)
     revision = Attribute[int | None](None)

@@ -25,6 +25,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--prefix", default="sandpool", help="the pool's key prefix")
     add("--conversation", metavar="NAME", help="required for stdio; or SANDPOOL_CONVERSATION")
     add("--tenant", metavar="NAME", help="or SANDPOOL_TENANT")
+    add("--user", metavar="NAME", help="whose own skills to use and make; or SANDPOOL_USER")
     add("--http", action="store_true", help="serve streamable HTTP rather than stdio")
     add(
         "--max-message-mb",
@@ -75,7 +76,11 @@ async def _serve(options: argparse.Namespace) -> None:
     urls = options.redis or [os.environ.get("SANDPOOL_REDIS", "")]
     if not all(urls):
         raise ValueError("no pool is named: give --redis or set SANDPOOL_REDIS")
-    scope = Scope(_name(options.conversation, "conversation"), _name(options.tenant, "tenant"))
+    scope = Scope(
+        _name(options.conversation, "conversation"),
+        _name(options.tenant, "tenant"),
+        _name(options.user, "user"),
+    )
     if not options.http and scope.conversation is None:
         raise ValueError("stdio needs --conversation or SANDPOOL_CONVERSATION")
 

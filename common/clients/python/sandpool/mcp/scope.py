@@ -9,7 +9,7 @@ _NAME = re.compile(r"(?!\.)[A-Za-z0-9_.:-]{1,128}")
 
 
 def check_name(name: str, source: str) -> str:
-    """Return a valid conversation or tenant name, or raise a ValueError that names its source."""
+    """Return a name if it is valid, or raise a ValueError that names its source."""
     if not _NAME.fullmatch(name):
         raise ValueError(
             f"{source} must be 1 to 128 characters from A-Z a-z 0-9 _ . : -, the first not a dot"
@@ -23,13 +23,15 @@ class Scope:
 
     conversation: str | None
     tenant: str | None
+    user: str | None = None
 
-    def resolve(self, headers: Headers) -> tuple[str, str]:
-        """Return a request's conversation and tenant, or raise ValueError."""
+    def resolve(self, headers: Headers) -> tuple[str, str, str | None]:
+        """Return a request's conversation, tenant and user, or raise ValueError."""
         conversation = _choose(self.conversation, headers, "Sandpool-Conversation")
         if conversation is None:
             raise ValueError("The header Sandpool-Conversation is required")
-        return conversation, _choose(self.tenant, headers, "Sandpool-Tenant") or "default"
+        tenant = _choose(self.tenant, headers, "Sandpool-Tenant") or "default"
+        return conversation, tenant, _choose(self.user, headers, "Sandpool-User")
 
 
 def _choose(fixed: str | None, headers: Headers, header: str) -> str | None:

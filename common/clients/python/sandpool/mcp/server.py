@@ -107,5 +107,5 @@ class _Handlers:
 
     def _conversation(self, context: Context) -> AsyncConversation:
         headers = Headers() if context.request is None else context.request.headers
-        conversation, tenant = self._scope.resolve(headers)
-        return self._client.conversation(conversation, tenant=tenant)
+        conversation, tenant, user = self._scope.resolve(headers)
+        return self._client.conversation(conversation, tenant=tenant, user=user)
