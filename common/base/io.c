@@ -11,6 +11,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+/* Each level of a tree that is being removed holds a descriptor and a buffer. */
+enum { MOST_DEPTH = 900 };
+
 int io_write_all(int fd, const void *data, size_t size)
 {
     for (size_t done = 0; done < size;) {
@@ -126,21 +129,30 @@ int io_make_parents(int dir, const char *path, mode_t mode)
     return 0;
 }
 
-int io_remove_tree(int dir, const char *path)
+static int remove_tree(int dir, const char *path, int depth)
 {
     if (unlinkat(dir, path, 0) == 0 || errno == ENOENT)
         return 0;
     if (errno != EISDIR)
         return -1;
+    if (depth > MOST_DEPTH) {
+        errno = ELOOP;
+        return -1;
+    }
     AUTO_DIR DIR *listing = io_open_listing(dir, path);
     if (!listing)
         return errno == ENOENT ? 0 : -1;
     for (struct dirent *item; (item = io_next(listing));)
-        if (io_remove_tree(dirfd(listing), item->d_name) < 0)
+        if (remove_tree(dirfd(listing), item->d_name, depth + 1) < 0)
             return -1;
     if (errno)
         return -1;
     return unlinkat(dir, path, AT_REMOVEDIR) == 0 || errno == ENOENT ? 0 : -1;
+}
+
+int io_remove_tree(int dir, const char *path)
+{
+    return remove_tree(dir, path, 0);
 }
 
 DIR *io_open_listing(int dir, const char *path)

@@ -30,7 +30,7 @@ int io_open_beneath(int dir, const char *path, int flags);
 int io_make_dir(int dir, const char *path, mode_t mode);
 /* Makes the folders that lead to `path`, but not `path` itself. */
 int io_make_parents(int dir, const char *path, mode_t mode);
-/* Follows no link. A path that is already gone is no error. */
+/* Follows no link. A path that is already gone is no error. ELOOP if it is absurdly deep. */
 int io_remove_tree(int dir, const char *path);
 
 /* Lists without "." and "..". Links are not followed. */

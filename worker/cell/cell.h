@@ -2,7 +2,7 @@
  * A cell is a sandbox that serves one run. This is all that an operation knows of it:
  *
  *     cell_take, cell_give_files, cell_write_*, cell_run, cell_report_* and cell_open_*,
- *     cell_let_go, cell_drop
+ *     cell_check_writes, cell_let_go, cell_drop
  *
  * in that order. namespaces/ implements it. Paths are clean and relative (see path.h), except that
  * those which a program made need not be UTF-8. All that comes out of a cell is the word of a
@@ -99,6 +99,12 @@ int cell_report_strays(struct cell *cell, cell_stray_visitor *visit, void *conte
 int cell_open_file(const struct cell *cell, const char *path);
 /* Opens a file that the program made in CELL_JOB_FOLDER. Returns -1 unless it is a regular one. */
 int cell_open_job_file(const struct cell *cell, const char *name);
+
+/*
+ * Fails if the host has lost anything that the program wrote. Until this has succeeded, after the
+ * last read, neither the program's output nor its files can be relied on.
+ */
+int cell_check_writes(const struct cell *cell, struct fault *fault);
 
 /*
  * Call this after the last read, and before removing anything from `source_dir`. It does only as

@@ -7,6 +7,11 @@ void execution_add_word(struct execution *execution, const char *word)
     buffer_add(&execution->words, word, strlen(word) + 1);
 }
 
+bool execution_filled_disk(const struct execution *execution)
+{
+    return execution->disk.ran_out_of_bytes || execution->disk.ran_out_of_files;
+}
+
 void execution_free(struct execution *execution)
 {
     buffer_free(&execution->words);

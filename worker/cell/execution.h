@@ -12,6 +12,13 @@ enum ending {
     ENDING_INTERRUPTED,
 };
 
+/* How a run fared with the room for its workspace and /tmp. */
+struct disk_use {
+    bool is_on_disk; /* if not, what it wrote counted as memory, and the rest is unset */
+    bool ran_out_of_bytes, ran_out_of_files;
+    int64_t bytes, files; /* that it left */
+};
+
 struct execution {
     /*
      * Each ends in NUL. For a plain cell they are a command line; a template's interpreter reads a
@@ -30,9 +37,11 @@ struct execution {
     int number; /* the exit code or the signal */
     struct capture output[2];
     int64_t run_us, cpu_us, peak_bytes;
+    struct disk_use disk;
 };
 
 #define AUTO_EXECUTION __attribute__((cleanup(execution_free)))
 
 void execution_add_word(struct execution *execution, const char *word);
+bool execution_filled_disk(const struct execution *execution);
 void execution_free(struct execution *execution);

@@ -9,8 +9,10 @@
 #include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/syscall.h>
 #include <sys/sysinfo.h>
 #include <sys/utsname.h>
@@ -18,11 +20,15 @@
 #include <unistd.h>
 
 #include "common/base/io.h"
+#include "common/base/loop_disk.h"
 #include "ops/command/local/host.h"
 
 enum { OLDEST_MAJOR = 5, OLDEST_MINOR = 15 };
 
 static const char *const controllers[] = {"memory", "pids", "cpuset", "cpu"};
+
+static const struct finding unchecked = {VERDICT_WARNING, "not checked without root",
+                                         "run this with sudo"};
 
 static struct finding passed(const char *detail)
 {
@@ -70,7 +76,7 @@ static struct finding probe(const struct examination *examination, int (*attempt
                             const char *what, const char *remedy)
 {
     if (geteuid() != 0)
-        return (struct finding){VERDICT_WARNING, "not checked without root", "run this with sudo"};
+        return unchecked;
     int error = try_in_child(attempt);
     if (!error)
         return passed(arena_printf(examination->arena, "can %s", what));
@@ -91,11 +97,16 @@ static struct finding check_namespaces(const struct examination *examination)
                  "use a kernel with all namespaces, and raise sysctl user.max_*_namespaces");
 }
 
+static int enter_own_mounts(void)
+{
+    return unshare(CLONE_NEWNS) < 0 ? -1 : mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL);
+}
+
 static int mount_overlay(void)
 {
-    if (unshare(CLONE_NEWNS) < 0 || mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0 ||
-        mount("tmpfs", "/tmp", "tmpfs", 0, "size=1m") < 0 || chdir("/tmp") < 0 ||
-        mkdir("lower", 0700) < 0 || mkdir("upper", 0700) < 0 || mkdir("work", 0700) < 0)
+    if (enter_own_mounts() < 0 || mount("tmpfs", "/tmp", "tmpfs", 0, "size=1m") < 0 ||
+        chdir("/tmp") < 0 || mkdir("lower", 0700) < 0 || mkdir("upper", 0700) < 0 ||
+        mkdir("work", 0700) < 0)
         return -1;
     return mount(
         "overlay", "lower", "overlay", 0,
@@ -106,6 +117,54 @@ static struct finding check_overlayfs(const struct examination *examination)
 {
     return probe(examination, mount_overlay, "mount an overlay on tmpfs",
                  "run `modprobe overlay`, and start outside any user namespace");
+}
+
+/* Makes a disk as a worker would, in a child with which it ends. */
+static int try_disk(const struct settings *settings, struct fault *fault)
+{
+    struct fault *shared =
+        mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (shared == MAP_FAILED)
+        return FAULT_ERRNO(fault, NULL, "cannot map memory");
+    fault_format(shared, NULL, "cannot make a mount namespace");
+    pid_t pid = fork();
+    if (pid == 0)
+        _exit(enter_own_mounts() < 0 ||
+              loop_disk_mount("/tmp", settings->disk_dir, settings->limits.disk_mb * MB,
+                              settings->limits.workspace_files, shared) < 0);
+    int status = 1;
+    if (pid > 0)
+        waitpid(pid, &status, 0);
+    *fault = *shared;
+    munmap(shared, sizeof *shared);
+    return status ? -1 : 0;
+}
+
+static struct finding check_disk(const struct examination *examination)
+{
+    struct arena *arena = examination->arena;
+    const struct settings *settings = examination->settings;
+    if (!settings->disk_enabled)
+        return passed("disk.enabled is off, so what runs write counts as their memory");
+    if (geteuid() != 0)
+        return unchecked;
+    struct fault fault;
+    if (try_disk(settings, &fault) < 0)
+        return (struct finding){
+            VERDICT_WARNING,
+            arena_printf(arena, "%s; what runs write will count as their memory", fault.message),
+            "run `modprobe loop`, install e2fsprogs, and set disk.dir to a folder on a local disk; "
+            "or set disk.enabled=false"};
+    struct statvfs room = {0};
+    statvfs(settings->disk_dir, &room);
+    int64_t free_mb = (int64_t)(room.f_bavail * room.f_frsize) / MB;
+    const char *detail = arena_printf(
+        arena, "each run can write %" PRId64 " MB to %s, which has %" PRId64 " MB free",
+        settings->limits.disk_mb, settings->disk_dir, free_mb);
+    if (free_mb >= settings->limits.disk_mb)
+        return passed(detail);
+    return (struct finding){VERDICT_WARNING, detail,
+                            "make room there, name another disk.dir, or lower limits.disk_mb"};
 }
 
 static struct finding check_seccomp(const struct examination *examination)
@@ -246,6 +305,7 @@ const struct check host_checks[] = {
     {"namespaces", check_namespaces},
     {"cgroups", check_cgroups},
     {"overlayfs", check_overlayfs},
+    {"disk", check_disk},
     {"seccomp", check_seccomp},
     {"memory", check_memory},
     {"image", check_image},

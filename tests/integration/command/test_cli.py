@@ -175,7 +175,8 @@ def test_doctor_finds_what_a_machine_lacks(folder, public_copy):
     assert faults(env={"PATH": str(folder)}) == (1, {"redis-server": "failed"})
     assert faults(program=public_copy, before=AS_NOBODY)[1]["root"] == "failed"
     powerless = ["setpriv", "--bounding-set=-sys_admin", "--inh-caps=-sys_admin"]
-    assert faults(before=powerless) == (1, {"namespaces": "failed", "overlayfs": "failed"})
+    lacking = {"namespaces": "failed", "overlayfs": "failed", "disk": "warning"}
+    assert faults(before=powerless) == (1, lacking)
     hide = 'umount --recursive /sys/fs/cgroup && exec "$@"'
     without_cgroups = ["unshare", "--mount", "--propagation=private", "sh", "-c", hide, "-"]
     assert faults(before=without_cgroups) == (1, {"cgroups": "failed"})

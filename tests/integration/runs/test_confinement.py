@@ -120,7 +120,7 @@ def test_the_image_is_read_only(probe):
     assert probe("report(attempt(open, '/usr/lib/new', 'w'))") == "EROFS"
 
 
-def test_what_a_program_can_write_is_in_memory_and_grants_nothing(probe):
+def test_what_a_program_can_write_is_its_own_and_grants_nothing(probe):
     code = """
         mounts = {row[1]: row[2] for row in map(str.split, open("/proc/self/mounts"))}
         writable = [path for path in mounts if os.path.isdir(path) and os.access(path, os.W_OK)]
@@ -129,14 +129,23 @@ def test_what_a_program_can_write_is_in_memory_and_grants_nothing(probe):
     writable = probe(code)
     assert {"/sandbox", "/tmp", "/dev/shm"} <= set(writable)
     for kind, flags in writable.values():
-        assert kind in ("tmpfs", "overlay")
+        assert kind in ("tmpfs", "ext4", "overlay")
         assert flags & os.ST_NOSUID
         assert flags & os.ST_NODEV
 
 
 def test_temporary_folders_are_capped(probe):
-    code = "report([s.f_blocks * s.f_frsize for s in map(os.statvfs, ['/tmp', '/dev/shm'])])"
-    assert all(0 < size <= 512 << 20 for size in probe(code))
+    code = "report([s.f_bavail * s.f_frsize >> 20 for s in map(os.statvfs, ['/tmp', '/dev/shm'])])"
+    assert probe(code) == pytest.approx([4096, 512], abs=1)
+
+
+def test_the_disks_own_ioctls_are_refused(probe):
+    code = """
+        import fcntl
+        FS_IOC_GETFLAGS = 0x80086601
+        report(attempt(fcntl.ioctl, open("/tmp/.own", "w"), FS_IOC_GETFLAGS, bytes(8)))
+    """
+    assert probe(code) == "ENOSYS"
 
 
 def test_dev_proc_and_sys_are_minimal(probe):

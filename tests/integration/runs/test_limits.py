@@ -1,4 +1,4 @@
-"""The default limits on one run: time, memory, processes and disk."""
+"""The default limits on one run: time, memory, and processes. test_disk.py has the disk."""
 
 import pytest
 
@@ -119,18 +119,9 @@ def test_a_storm_of_spinning_processes_is_stopped(chat):
     assert result["usage"]["run_ms"] < GRACE_MS
 
 
-@pytest.mark.parametrize("path", ["/sandbox/flood", "/tmp/flood", "/dev/shm/flood", "~/flood"])
-def test_filling_a_disk_fails_and_stores_nothing(chat, path):
+@pytest.mark.parametrize("path", ["/dev/shm/flood", "~/flood"])
+def test_filling_a_folder_in_memory_fails_and_stores_nothing(chat, path):
     result = chat.shell(f"head -c {2048 * MB} /dev/zero >{path}", limits={"memory_mb": 128})
     assert result["status"] in ("error", "out_of_memory")
     assert result["status"] == "out_of_memory" or "No space left" in result["stderr"]
     assert set(chat.list()) == {"precious.txt"}
-
-
-def test_files_a_run_writes_count_as_its_memory(chat):
-    code = """
-        for name in "abc":
-            open(f"/tmp/{name}", "wb").write(bytes(20 << 20))
-        print(len(b"x" * (60 << 20)))
-    """
-    assert chat.run(code, limits={"memory_mb": 100})["status"] == "out_of_memory"

@@ -47,7 +47,7 @@ static int mount_proc(struct confinement *cell)
     return 0;
 }
 
-static int64_t scratch_inodes(const struct limits *limits)
+int64_t confine_inodes(const struct limits *limits)
 {
     return limits->workspace_files * 2 + SPARE_INODES;
 }
@@ -56,7 +56,7 @@ int confine_mount_scratch(const char *path, mode_t mode, const struct limits *li
 {
     char options[128];
     snprintf(options, sizeof options, "mode=%o,size=%" PRId64 "m,nr_inodes=%" PRId64, mode,
-             limits->memory_mb, scratch_inodes(limits));
+             limits->memory_mb, confine_inodes(limits));
     return mount("scratch", path, "tmpfs", MS_NOSUID | MS_NODEV, options);
 }
 
@@ -65,7 +65,7 @@ int confine_resize_scratch(int root, const struct limits *limits)
     /* From linux/mount.h, which clashes with sys/mount.h in some versions of libc. */
     enum { PICK_CLOEXEC = 1, PICK_EMPTY_PATH = 8, SET_STRING = 1, RECONFIGURE = 7 };
     AUTO_FREE char *size = must_format("%" PRId64 "m", limits->memory_mb);
-    AUTO_FREE char *inodes = must_format("%" PRId64, scratch_inodes(limits));
+    AUTO_FREE char *inodes = must_format("%" PRId64, confine_inodes(limits));
     AUTO_CLOSE int options = (int)syscall(SYS_fspick, root, "", PICK_CLOEXEC | PICK_EMPTY_PATH);
     if (options < 0 || syscall(SYS_fsconfig, options, SET_STRING, "size", size, 0) < 0 ||
         syscall(SYS_fsconfig, options, SET_STRING, "nr_inodes", inodes, 0) < 0)
@@ -73,32 +73,42 @@ int confine_resize_scratch(int root, const struct limits *limits)
     return (int)syscall(SYS_fsconfig, options, RECONFIGURE, NULL, NULL, 0);
 }
 
-/* One tmpfs holds every writable folder, so one size caps them all. */
+struct writable_folder {
+    const char *path, *shown_at;
+    mode_t mode;
+    bool owned;
+    int on_disk; /* a mount to show instead, or -1 */
+};
+
+static int make_writable(const struct writable_folder *folder, uid_t uid)
+{
+    if (folder->on_disk >= 0)
+        return (int)syscall(SYS_move_mount, folder->on_disk, "", AT_FDCWD, folder->shown_at,
+                            CONFINE_MOVE_FROM_FD);
+    if (mkdir(folder->path, folder->mode) < 0 ||
+        (folder->owned && chown(folder->path, uid, uid) < 0))
+        return -1;
+    return folder->shown_at ? mount(folder->path, folder->shown_at, NULL, MS_BIND, NULL) : 0;
+}
+
+/* One tmpfs holds every writable folder that is not on the disk, so one size caps them all. */
 static int mount_scratch(struct confinement *cell)
 {
-    static const struct {
-        const char *path, *shown_at;
-        mode_t mode;
-        bool owned;
-    } folders[] = {
-        {CELL_JOB_FOLDER, NULL, 0755, true},
-        {CELL_HOME, NULL, 0755, true},
-        {HIDDEN, NULL, 0700, false},
-        {HIDDEN "/sandbox", "/sandbox", 0755, true},
-        {HIDDEN "/tmp", "/tmp", 01777, false},
-        {HIDDEN "/shm", "/dev/shm", 01777, false},
-        {HIDDEN "/skills", "/skills", 0755, false},
+    const struct writable_folder folders[] = {
+        {CELL_JOB_FOLDER, NULL, 0755, true, -1},
+        {CELL_HOME, NULL, 0755, true, -1},
+        {HIDDEN, NULL, 0700, false, -1},
+        {HIDDEN "/sandbox", "/sandbox", 0755, true, cell->disk.workspace},
+        {HIDDEN "/tmp", "/tmp", 01777, false, cell->disk.tmp},
+        {HIDDEN "/shm", "/dev/shm", 01777, false, -1},
+        {HIDDEN "/skills", "/skills", 0755, false, -1},
     };
-    uid_t uid = cell->policy->uid;
     if (confine_mount_scratch("/run", 0755, cell->policy->limits) < 0)
         return -1;
     umask(0);
-    for (size_t i = 0; i < COUNT_OF(folders); i++) {
-        const char *path = folders[i].path, *shown_at = folders[i].shown_at;
-        if (mkdir(path, folders[i].mode) < 0 || (folders[i].owned && chown(path, uid, uid) < 0) ||
-            (shown_at && mount(path, shown_at, NULL, MS_BIND, NULL) < 0))
+    for (size_t i = 0; i < COUNT_OF(folders); i++)
+        if (make_writable(&folders[i], cell->policy->uid) < 0)
             return -1;
-    }
     return mount(NULL, "/skills", NULL, MS_REMOUNT | MS_BIND | MS_RDONLY | MS_NOSUID | MS_NODEV,
                  NULL);
 }

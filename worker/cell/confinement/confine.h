@@ -11,10 +11,12 @@
 #include "common/config/settings.h"
 #include "worker/cell/confinement/protocol.h"
 
-/* In the cell's /run, which holds all that it can write. Only root can enter this folder. */
+/* In the cell's /run, a tmpfs. Only root can enter this folder. */
 #define CONFINE_HIDDEN ".cell"
 
 enum { CONFINE_MAX_ENTRANCES = 8 };
+/* From linux/mount.h, which clashes with sys/mount.h in some versions of libc. */
+enum { CONFINE_TREE_CLONE = 1, CONFINE_MOVE_FROM_FD = 4 };
 
 /* A cgroup, as the open files to which a process writes "0" to join it: one for each hierarchy. */
 struct cgroup_entrances {
@@ -33,6 +35,11 @@ struct confine_policy {
     bool init_joins_slot;         /* before it joins the cell's own cgroup */
 };
 
+/* Detached mounts of a cell's folders on a disk. With -1, the folder is in its tmpfs instead. */
+struct confine_disk {
+    int workspace, tmp;
+};
+
 /* One cell. The caller closes the descriptors once the init and any runner have been started. */
 struct confinement {
     const struct confine_policy *policy;
@@ -40,6 +47,7 @@ struct confinement {
     int fds[CELL_STATUS_FD + 1]; /* the cell's ends, by the number that each is to have */
     bool spawns;                 /* the init starts the program, and no runner will come */
     int init;                    /* the init's pidfd; only a runner has it */
+    struct confine_disk disk;    /* only an init has it */
 };
 
 /* Who takes a step. A runner inherits the three stages that come before its own. */
@@ -66,6 +74,8 @@ int confine_report_failure(int control, const char *purpose, const char *cause);
  */
 pid_t confine_start(const struct confinement *confinement, int *pidfd);
 
+/* How many files and folders a run may make. */
+int64_t confine_inodes(const struct limits *limits);
 /* Mounts a tmpfs with the size and the number of inodes that a run may use. Sets errno. */
 int confine_mount_scratch(const char *path, mode_t mode, const struct limits *limits);
 /* Gives such a mount, open as `root` from any namespace, the size for other limits. Sets errno. */

@@ -6,6 +6,7 @@
 #include <sched.h>
 #include <seccomp.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -21,12 +22,12 @@
 static const char *const allowed[] = {
     /* Files, which the mount namespace and the uid confine */
     "read write readv writev pread64 pwrite64 preadv pwritev preadv2 pwritev2 lseek close "
-    "close_range open openat openat2 creat dup dup2 dup3 fcntl flock ioctl pipe pipe2 stat lstat "
+    "close_range open openat openat2 creat dup dup2 dup3 fcntl flock pipe pipe2 stat lstat "
     "fstat newfstatat statx statfs fstatfs access faccessat faccessat2 getdents getdents64 getcwd "
     "chdir fchdir mkdir mkdirat rmdir rename renameat renameat2 link linkat symlink symlinkat "
     "unlink unlinkat readlink readlinkat mknod mknodat chmod fchmod fchmodat fchmodat2 chown "
     "fchown lchown fchownat umask utime utimes utimensat futimesat truncate ftruncate fallocate "
-    "fadvise64 readahead fsync fdatasync sendfile copy_file_range splice memfd_create",
+    "fadvise64 readahead sendfile copy_file_range splice memfd_create",
     /* shutil.copy2 and cp -a copy extended attributes */
     "getxattr lgetxattr fgetxattr setxattr lsetxattr fsetxattr listxattr llistxattr flistxattr "
     "removexattr lremovexattr fremovexattr",
@@ -57,20 +58,39 @@ static const char *const allowed[] = {
     "uname sysinfo getrandom",
 };
 
+/* These succeed at once: what a run writes is made durable only when it is stored. */
+static const char needless[] = "fsync fdatasync";
+
 #define INT_IS(position, number) SCMP_CMP(position, SCMP_CMP_MASKED_EQ, UINT32_MAX, number)
 
-static int allow_all(scmp_filter_ctx filter, const char *names)
+static int add_all(scmp_filter_ctx filter, uint32_t action, const char *names)
 {
     AUTO_FREE char *copy = must_copy(names);
     char *rest = copy;
     for (const char *name; (name = strsep(&rest, " "));) {
         int call = seccomp_syscall_resolve_name(name);
         /* Negative for a call that this architecture or this libseccomp lacks. */
-        int verdict = call < 0 ? 0 : seccomp_rule_add(filter, SCMP_ACT_ALLOW, call, 0);
+        int verdict = call < 0 ? 0 : seccomp_rule_add(filter, action, call, 0);
         if (verdict < 0)
             return verdict;
     }
     return 0;
+}
+
+/*
+ * All but those of type 'f', with which ext4 lets a file's owner move and convert its blocks. A
+ * rule cannot say "not", so there is one for each bit in which the type can differ.
+ */
+static int allow_ioctls(scmp_filter_ctx filter)
+{
+    const scmp_datum_t refused = _IO('f', 0);
+    int verdict = 0;
+    for (int i = 0; verdict == 0 && i < _IOC_TYPEBITS; i++) {
+        scmp_datum_t bit = 1U << (_IOC_TYPESHIFT + i);
+        verdict = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(ioctl), 1,
+                                   SCMP_A1(SCMP_CMP_MASKED_EQ, bit, ~refused & bit));
+    }
+    return verdict;
 }
 
 /* Other families and protocols would load kernel modules, or reach past the namespace. */
@@ -108,7 +128,11 @@ static int add_rules(scmp_filter_ctx filter)
     /* A binary tree, which also makes loading the filter quicker. */
     seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, 2);
     for (size_t i = 0; verdict == 0 && i < COUNT_OF(allowed); i++)
-        verdict = allow_all(filter, allowed[i]);
+        verdict = add_all(filter, SCMP_ACT_ALLOW, allowed[i]);
+    if (verdict == 0)
+        verdict = add_all(filter, SCMP_ACT_ERRNO(0), needless);
+    if (verdict == 0)
+        verdict = allow_ioctls(filter);
     if (verdict == 0)
         verdict = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(clone), 1,
                                    SCMP_A0(SCMP_CMP_MASKED_EQ, namespaces, 0));

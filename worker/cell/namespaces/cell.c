@@ -6,6 +6,8 @@
  *   cell_factory.c  what a worker builds all of them from
  *   sandbox.c       the processes and pipes of one, from birth to death
  *   cgroup.c        its limits and accounts
+ *   disk.c          the worker's disk, which takes what runs write
+ *   disk_share.c    a cell's part of it
  *   workspace.c     putting files in
  *   lower_layer.c   the stored files, as the lower layer of an overlay
  *   watch.c         running the program
@@ -30,7 +32,7 @@ struct cell {
 struct cell *cell_take(struct cell_pool *pool, struct arena *arena, int template_index,
                        const struct limits *limits, struct fault *fault)
 {
-    struct sandbox *sandbox = pool_take(pool, template_index, limits->memory_mb, fault);
+    struct sandbox *sandbox = pool_take(pool, template_index, limits, fault);
     if (!sandbox || sandbox_set_limits(sandbox, limits, fault) < 0)
         return NULL;
     struct cell *cell = arena_alloc(arena, sizeof *cell);
@@ -74,6 +76,11 @@ int cell_report_changes(struct cell *cell, const char *sought, cell_change_visit
 int cell_report_strays(struct cell *cell, cell_stray_visitor *visit, void *context)
 {
     return strays_find(cell->sandbox, cell->workspace.arena, visit, context);
+}
+
+int cell_check_writes(const struct cell *cell, struct fault *fault)
+{
+    return disk_share_check(&cell->sandbox->share, fault);
 }
 
 int cell_open_file(const struct cell *cell, const char *path)

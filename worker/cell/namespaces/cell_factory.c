@@ -47,10 +47,29 @@ static int take_slot(struct cell_factory *factory, struct fault *fault)
     return cgroup_create(&factory->slot, &config->host->cgroups, name, config->cpu, NULL, fault);
 }
 
+void cell_factory_make_disk(struct cell_factory *factory, const struct limits *limits)
+{
+    const struct cell_config *config = factory->config;
+    int64_t megabytes = max_of(factory->disk.megabytes, limits->disk_mb);
+    int64_t inodes = max_of(factory->disk.inodes, confine_inodes(limits));
+    struct fault fault;
+    disk_close(&factory->disk);
+    if (disk_open(&factory->disk, config->settings->disk_dir, megabytes, inodes, &fault) == 0) {
+        if (factory->disk_failed_ms)
+            LOG_INFO("worker.has_disk", "worker", config->worker);
+        factory->disk_failed_ms = 0;
+        return;
+    }
+    fault_append(&fault, "; what runs write counts as their memory");
+    if (!factory->disk_failed_ms)
+        LOG_WARNING("worker.no_disk", "worker", config->worker, "message", fault.message);
+    factory->disk_failed_ms = monotonic_ms();
+}
+
 int cell_factory_open(struct cell_factory *factory, const struct cell_config *config,
                       struct fault *fault)
 {
-    *factory = (struct cell_factory){.config = config, .home = -1};
+    *factory = (struct cell_factory){.config = config, .home = -1, .disk = DISK_NONE};
     factory->policy = (struct confine_policy){
         .uid = config->uid,
         .limits = &config->settings->limits,
@@ -60,6 +79,8 @@ int cell_factory_open(struct cell_factory *factory, const struct cell_config *co
     };
     if (make_namespaces(factory, fault) < 0 || take_slot(factory, fault) < 0)
         return -1;
+    if (config->settings->disk_enabled)
+        cell_factory_make_disk(factory, &config->settings->limits);
     if (cgroup_open_entrances(&factory->slot, &factory->policy.slot) < 0)
         return FAULT_ERRNO(fault, "sandbox", "cannot open the worker's cgroup");
     return filter_compile(&factory->policy.filter, fault);
@@ -69,6 +90,7 @@ void cell_factory_close(struct cell_factory *factory)
 {
     cgroup_close_entrances(&factory->policy.slot);
     cgroup_remove(&factory->slot);
+    disk_close(&factory->disk);
     close_fd(&factory->home);
     close_fd(&factory->policy.base);
     buffer_free(&factory->policy.filter);

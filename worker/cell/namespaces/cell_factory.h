@@ -4,6 +4,7 @@
 #include "worker/cell/cell_host.h"
 #include "worker/cell/cell_pool.h"
 #include "worker/cell/namespaces/cgroup.h"
+#include "worker/cell/namespaces/disk.h"
 
 struct cell_factory {
     const struct cell_config *config;
@@ -11,6 +12,8 @@ struct cell_factory {
     int home; /* the worker's own mount namespace, which has the store */
     struct confine_policy policy;
     struct cgroup slot;
+    struct disk disk;
+    int64_t disk_failed_ms; /* when the host last failed to provide one, or 0 */
     int64_t cells_made;
 };
 
@@ -18,3 +21,9 @@ struct cell_factory {
 int cell_factory_open(struct cell_factory *factory, const struct cell_config *config,
                       struct fault *fault);
 void cell_factory_close(struct cell_factory *factory);
+
+/*
+ * Makes a disk for runs with these limits in place of the present one, on which no cell may be
+ * left. If the host cannot provide one, that is logged, and new cells write to memory.
+ */
+void cell_factory_make_disk(struct cell_factory *factory, const struct limits *limits);

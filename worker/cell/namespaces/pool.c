@@ -16,6 +16,10 @@ enum {
     /* A job may start while used cells still hold this much memory. */
     DYING_MB = 128,
     MOST_DYING = 4,
+    /* And while each holds this much of the disk. */
+    DYING_DISK_BYTES = MB,
+    DYING_INODES = 200,
+    DISK_RETRY_MS = 10000,
     PATIENCE_MS = 1000,
 };
 
@@ -49,6 +53,11 @@ static void retire(struct cell_pool *pool, struct sandbox *sandbox)
 {
     if (!sandbox)
         return;
+    struct disk_room used = disk_share_used(&sandbox->share);
+    if (used.bytes > DYING_DISK_BYTES || used.inodes > DYING_INODES) {
+        sandbox_destroy(sandbox);
+        return;
+    }
     sandbox_condemn(sandbox);
     if (pool->dying[MOST_DYING - 1])
         sandbox_destroy(shift(pool->dying, MOST_DYING));
@@ -56,6 +65,33 @@ static void retire(struct cell_pool *pool, struct sandbox *sandbox)
     while (*place)
         place++;
     *place = sandbox;
+}
+
+static void retire_used(struct cell_pool *pool)
+{
+    retire(pool, pool->used);
+    pool->used = NULL;
+}
+
+static void destroy_all(struct cell_pool *pool)
+{
+    retire_used(pool);
+    for (struct shelf *shelf = pool->shelves; shelf <= pool->plain; shelf++)
+        while (shelf->spare[0])
+            retire(pool, shift(shelf->spare, CELL_POOL_MOST_SPARE));
+    while (pool->dying[0])
+        sandbox_destroy(shift(pool->dying, MOST_DYING));
+}
+
+/* Replaces a disk that is faulty, or too small for these limits, and so all cells too. */
+static void mend_disk(struct cell_pool *pool, const struct limits *limits)
+{
+    const struct disk *disk = &pool->factory.disk;
+    if (disk->dir < 0 || (!disk->is_faulty && disk->megabytes >= limits->disk_mb &&
+                          disk->inodes >= confine_inodes(limits)))
+        return;
+    destroy_all(pool);
+    cell_factory_make_disk(&pool->factory, limits);
 }
 
 static int connect_fork(struct cell_pool *pool, struct shelf *shelf, struct fault *fault)
@@ -95,12 +131,7 @@ struct cell_pool *cell_pool_open(const struct cell_config *config, struct fault 
 
 void cell_pool_close(struct cell_pool *pool)
 {
-    retire(pool, pool->used);
-    for (struct shelf *shelf = pool->shelves; shelf <= pool->plain; shelf++)
-        while (shelf->spare[0])
-            retire(pool, shift(shelf->spare, CELL_POOL_MOST_SPARE));
-    while (pool->dying[0])
-        sandbox_destroy(shift(pool->dying, MOST_DYING));
+    destroy_all(pool);
     for (struct shelf *shelf = pool->shelves; shelf < pool->plain; shelf++)
         close_fd(&shelf->fork);
     cell_factory_close(&pool->factory);
@@ -144,18 +175,20 @@ static int64_t dying_bytes(const struct cell_pool *pool)
     return bytes;
 }
 
-struct sandbox *pool_take(struct cell_pool *pool, int template_index, int64_t memory_mb,
+struct sandbox *pool_take(struct cell_pool *pool, int template_index, const struct limits *limits,
                           struct fault *fault)
 {
     struct shelf *shelf =
         template_index == CELL_PLAIN ? pool->plain : &pool->shelves[template_index];
-    struct sandbox *sandbox = pool->used;
+    struct sandbox *sandbox = NULL;
+    retire_used(pool);
+    mend_disk(pool, limits);
     /* Something may have killed a cell while it waited; that is not the job's concern. */
     do {
         retire(pool, sandbox);
         sandbox = shift(shelf->spare, CELL_POOL_MOST_SPARE);
-    } while (sandbox &&
-             (!sandbox_is_alive(sandbox) || (sandbox->warming_begun && memory_mb < WARM_LEAST_MB)));
+    } while (sandbox && (!sandbox_is_alive(sandbox) ||
+                         (sandbox->warming_begun && limits->memory_mb < WARM_LEAST_MB)));
     while (dying_bytes(pool) > DYING_MB * MB)
         sandbox_destroy(shift(pool->dying, MOST_DYING));
     /* Without a parked cell there is no hurry left to save, so the dying go on as they can. */
@@ -165,10 +198,24 @@ struct sandbox *pool_take(struct cell_pool *pool, int template_index, int64_t me
         sandbox = make_sandbox(pool, shelf, fault);
     pool->is_behind = !shelf->spare[0];
     pool->used = sandbox;
-    return !sandbox || sandbox_await(sandbox, fault) < 0 ? NULL : sandbox;
+    bool is_ready = sandbox && sandbox_await(sandbox, fault) == 0 &&
+                    disk_share_begin(&sandbox->share, limits->disk_mb, fault) == 0;
+    return is_ready ? sandbox : NULL;
 }
 
 /* Each chore returns 1 if it did a step, 0 if it has nothing to do, or -1 with a fault. */
+
+/* The cause of having no disk may have passed: the host's own may have been full, say. */
+static int regain_disk(struct cell_pool *pool, int interrupt, struct fault *fault)
+{
+    struct cell_factory *factory = &pool->factory;
+    if (!factory->disk_failed_ms || monotonic_ms() - factory->disk_failed_ms < DISK_RETRY_MS)
+        return 0;
+    cell_factory_make_disk(factory, &factory->config->settings->limits);
+    if (factory->disk.dir >= 0)
+        destroy_all(pool);
+    return 1;
+}
 
 static int bury(struct cell_pool *pool, int interrupt, struct fault *fault)
 {
@@ -221,13 +268,14 @@ static int warm(struct cell_pool *pool, int interrupt, struct fault *fault)
 int cell_pool_tend(struct cell_pool *pool, int interrupt, struct fault *fault)
 {
     /* Dying waits on the kernel as well as the CPU, so it overlaps with refilling. */
-    static int (*const chores[])(struct cell_pool *, int, struct fault *) = {refill, bury, warm};
+    static int (*const chores[])(struct cell_pool *, int, struct fault *) = {refill, bury,
+                                                                             regain_disk, warm};
     pool->idle_since_us = monotonic_us();
     if (pool->used && !pool->is_behind)
         is_readable(interrupt, SETTLE_MS);
-    retire(pool, pool->used);
-    pool->used = NULL;
+    retire_used(pool);
     for (size_t i = 0; i < COUNT_OF(chores) && !is_readable(interrupt, 0);) {
+        mend_disk(pool, &pool->factory.config->settings->limits);
         int done = chores[i](pool, interrupt, fault);
         if (done < 0)
             return -1;

@@ -5,8 +5,8 @@
 #include "worker/cell/namespaces/sandbox.h"
 
 /*
- * A parked sandbox of a template, or for CELL_PLAIN of none, for a run with that memory limit. The
+ * A parked sandbox of a template, or for CELL_PLAIN of none, for a run with those limits. The
  * pool destroys it when it is next tended.
  */
-struct sandbox *pool_take(struct cell_pool *pool, int template_index, int64_t memory_mb,
+struct sandbox *pool_take(struct cell_pool *pool, int template_index, const struct limits *limits,
                           struct fault *fault);

@@ -82,13 +82,16 @@ static pid_t expect(struct sandbox *sandbox, char word, struct fault *fault)
     return credentials.pid;
 }
 
-static int build(struct sandbox *sandbox, struct confinement *confinement, int fork,
-                 struct fault *fault)
+static int build(struct sandbox *sandbox, struct confinement *confinement, struct disk *disk,
+                 int fork, struct fault *fault)
 {
     if (make_channels(sandbox, confinement->fds) < 0)
         return FAULT_ERRNO(fault, "sandbox", "cannot make the pipes of a cell");
     if (cgroup_open_entrances(&sandbox->cgroup, &confinement->cgroup) < 0)
         return FAULT_ERRNO(fault, "sandbox", "cannot open the cgroup of a cell");
+    if (disk->dir >= 0 &&
+        disk_share_create(&sandbox->share, disk, confinement->policy->uid, &confinement->disk) < 0)
+        return FAULT_ERRNO(fault, "sandbox", "cannot make a cell's folders on the worker's disk");
     if ((sandbox->init_pid = confine_start(confinement, &sandbox->init)) < 0)
         return FAULT_ERRNO(fault, "sandbox", "cannot make the namespaces of a cell");
     if (expect(sandbox, CELL_INIT_READY, fault) < 0)
@@ -108,13 +111,16 @@ struct sandbox *sandbox_create(struct cell_factory *factory, int fork, struct fa
     sandbox->limits = config->settings->limits;
     sandbox->init = sandbox->program = sandbox->input = sandbox->control = sandbox->status =
         sandbox->scratch = -1;
-    struct confinement confinement = {&factory->policy, {0}, {-1, -1, -1, -1, -1}, !sandbox->warm};
+    struct confinement confinement = {
+        &factory->policy, {0}, {-1, -1, -1, -1, -1}, !sandbox->warm, .disk = {-1, -1}};
     AUTO_FREE char *name = must_format("%s-%" PRId64, factory->slot.name, ++factory->cells_made);
     bool built = cgroup_create(&sandbox->cgroup, &config->host->cgroups, name, config->cpu,
                                &sandbox->limits, fault) == 0 &&
-                 build(sandbox, &confinement, fork, fault) == 0;
+                 build(sandbox, &confinement, &factory->disk, fork, fault) == 0;
     for (size_t i = 0; i < COUNT_OF(confinement.fds); i++)
         close_fd(&confinement.fds[i]);
+    close_fd(&confinement.disk.workspace);
+    close_fd(&confinement.disk.tmp);
     cgroup_close_entrances(&confinement.cgroup);
     if (built)
         return sandbox;
@@ -273,8 +279,16 @@ void sandbox_destroy(struct sandbox *sandbox)
                   &sandbox->output[1], &sandbox->control, &sandbox->status, &sandbox->scratch};
     for (size_t i = 0; i < COUNT_OF(fds); i++)
         close_fd(fds[i]);
+    disk_share_remove(&sandbox->share);
     cgroup_remove(&sandbox->cgroup);
     free(sandbox);
+}
+
+int sandbox_open_folder(const struct sandbox *sandbox, const char *name)
+{
+    AUTO_FREE char *path = sandbox->share.disk ? disk_share_path(&sandbox->share, name)
+                                               : must_format(CONFINE_HIDDEN "/%s", name);
+    return io_open_dir(sandbox->scratch, path);
 }
 
 int sandbox_write_job_file(const struct sandbox *sandbox, const char *name, const void *data,

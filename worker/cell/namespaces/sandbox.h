@@ -2,6 +2,7 @@
 #pragma once
 
 #include "worker/cell/namespaces/cell_factory.h"
+#include "worker/cell/namespaces/disk_share.h"
 
 enum { SANDBOX_NO_FORK = -1 };
 
@@ -10,6 +11,7 @@ struct sandbox {
     const struct cell_factory *factory;
     struct limits limits; /* the pool's while it is parked, and then those of its run */
     struct cgroup cgroup;
+    struct disk_share share;
     pid_t init_pid, program_pid;
     int init, program; /* pidfds; `program` is -1 until it has parked */
     int input, output[2], control, status;
@@ -53,6 +55,9 @@ bool sandbox_collect(struct sandbox *sandbox);
 void sandbox_kill(struct sandbox *sandbox);
 /* Accepts NULL. */
 void sandbox_destroy(struct sandbox *sandbox);
+
+/* Opens the cell's own "sandbox" or "tmp", on the disk or in memory. Sets errno. */
+int sandbox_open_folder(const struct sandbox *sandbox, const char *name);
 
 /* These are as in cell.h. */
 int sandbox_write_job_file(const struct sandbox *sandbox, const char *name, const void *data,

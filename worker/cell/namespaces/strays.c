@@ -6,7 +6,6 @@
 
 #include "common/base/io.h"
 #include "common/protocol/path.h"
-#include "worker/cell/confinement/confine.h"
 
 enum { MOST_NAMES = 1000, MOST_DEPTH = 8 };
 
@@ -51,8 +50,9 @@ int strays_find(const struct sandbox *sandbox, struct arena *arena, cell_stray_v
                 void *context)
 {
     struct stray_search search = {arena, visit, context, MOST_NAMES};
-    if (walk(&search, sandbox->scratch, path_name(CELL_HOME), CELL_HOME, 1) < 0 ||
-        walk(&search, sandbox->scratch, CONFINE_HIDDEN "/tmp", "/tmp", 1) < 0)
+    AUTO_CLOSE int tmp = sandbox_open_folder(sandbox, "tmp");
+    if (tmp < 0 || walk(&search, sandbox->scratch, path_name(CELL_HOME), CELL_HOME, 1) < 0 ||
+        walk(&search, tmp, ".", "/tmp", 1) < 0)
         return -1;
     return search.cut_short;
 }

@@ -27,7 +27,7 @@ struct watch {
     struct execution *execution;
     struct sandbox *sandbox;
     int fds[WATCHED_COUNT]; /* -1 once there is no more to come */
-    int64_t deadline_us, gather_until_us, next_live_us;
+    int64_t deadline_us, gather_until_us, next_live_us, next_look_us;
     size_t published[2];
     bool lost;      /* the program's parent went without reporting */
     bool lingering; /* the program has reported its exit and waits to be killed */
@@ -92,7 +92,7 @@ static void read_status(struct watch *watch)
 
 static void wait_for_news(struct watch *watch, struct pollfd *waits)
 {
-    int64_t now_us = monotonic_us(), until_us = watch->deadline_us;
+    int64_t now_us = monotonic_us(), until_us = min_of(watch->deadline_us, watch->next_look_us);
     bool gathering = now_us < watch->gather_until_us;
     if (gathering)
         until_us = min_of(until_us, watch->gather_until_us);
@@ -101,6 +101,12 @@ static void wait_for_news(struct watch *watch, struct pollfd *waits)
     for (int i = 0; i < WATCHED_COUNT; i++)
         waits[i] = (struct pollfd){gathering && i <= STDERR ? -1 : watch->fds[i], POLLIN};
     poll(waits, WATCHED_COUNT, (int)min_of(max_of(until_us - now_us + 999, 0) / 1000, INT32_MAX));
+}
+
+static void look_at_disk(struct watch *watch)
+{
+    struct disk_share *share = &watch->sandbox->share;
+    watch->next_look_us = share->disk ? monotonic_us() + disk_share_look(share) : INT64_MAX;
 }
 
 static void step(struct watch *watch)
@@ -114,6 +120,8 @@ static void step(struct watch *watch)
         hurry = read_output(watch, STDERR, 1) || hurry;
         watch->gather_until_us = hurry ? 0 : now_us + GATHER_US;
     }
+    if (now_us >= watch->next_look_us)
+        look_at_disk(watch);
     if (waits[MEMORY].revents)
         execution->ending = ENDING_OUT_OF_MEMORY;
     else if (waits[CONTROL].revents)
@@ -174,6 +182,13 @@ static int start(struct execution *execution, const struct sandbox *sandbox, str
     return 0;
 }
 
+static struct disk_use measure_disk(const struct disk_share *share)
+{
+    struct disk_room used = disk_share_used(share);
+    return (struct disk_use){share->disk != NULL, share->ran_out_of_bytes, share->ran_out_of_inodes,
+                             max_of(used.bytes, 0), max_of(used.inodes, 0)};
+}
+
 int watch_program(struct sandbox *sandbox, struct execution *execution, struct fault *fault)
 {
     int64_t started_us = monotonic_us();
@@ -187,11 +202,14 @@ int watch_program(struct sandbox *sandbox, struct execution *execution, struct f
     };
     for (int channel = 0; channel < 2; channel++)
         execution->output[channel].limit = (size_t)sandbox->limits.output_chars;
+    look_at_disk(&watch);
     if (start(execution, sandbox, fault) < 0)
         return -1;
     while (execution->ending == ENDING_NONE)
         step(&watch);
     execution->run_us = monotonic_us() - started_us;
+    /* Before files that the program has deleted are closed. */
+    look_at_disk(&watch);
     quieten(&watch);
     for (int channel = 0; channel < 2; channel++) {
         read_output(&watch, channel, MAX_READS);
@@ -199,6 +217,7 @@ int watch_program(struct sandbox *sandbox, struct execution *execution, struct f
     }
     publish(&watch);
 
+    execution->disk = measure_disk(&sandbox->share);
     struct cgroup_usage usage;
     cgroup_measure(&sandbox->cgroup, &usage);
     execution->cpu_us = max_of(usage.cpu_us - sandbox->parked_cpu_us, 0);

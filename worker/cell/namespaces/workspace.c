@@ -14,9 +14,6 @@
 #include "common/protocol/path.h"
 #include "worker/cell/confinement/confine.h"
 
-/* From linux/mount.h, which clashes with sys/mount.h in some versions of libc. */
-enum { TREE_CLONE = 1, MOVE_FROM_FD = 4 };
-
 /* Below this, copying is quicker than mounting. */
 enum { COPY_BYTES = 512 * 1024, NANOSECONDS = 1000000000 };
 
@@ -55,7 +52,7 @@ static int read_source(struct workspace *workspace, int source_dir, struct given
 
 static int copy_in(struct workspace *workspace, int source_dir, struct fault *fault)
 {
-    workspace->dir = io_open_dir(workspace->sandbox->scratch, CONFINE_HIDDEN PATH_WORKSPACE);
+    workspace->dir = sandbox_open_folder(workspace->sandbox, "sandbox");
     if (workspace->dir < 0)
         return FAULT_ERRNO(fault, "sandbox", "cannot open the cell's workspace");
     for (size_t i = 0; i < workspace->count; i++) {
@@ -72,34 +69,61 @@ static int copy_in(struct workspace *workspace, int source_dir, struct fault *fa
     return 0;
 }
 
-/* Returns a detached mount. The layers are mounted in the worker's own namespace. */
-static int mount_overlay(struct workspace *workspace, int lower)
+/* Folders in the worker's own mount namespace. Unmounting WORKSPACE_STAGE lets go of them all. */
+struct overlay_places {
+    const char *upper, *work, *merged;
+};
+
+static int place_in_memory(struct workspace *workspace, struct overlay_places *places)
 {
     const struct limits *limits = &workspace->sandbox->limits;
     uid_t uid = uid_of(workspace);
+    *places = (struct overlay_places){WORKSPACE_STAGE "/upper", WORKSPACE_STAGE "/work",
+                                      WORKSPACE_STAGE "/merged"};
     if (confine_mount_scratch(WORKSPACE_STAGE, 0700, limits) < 0)
         return -1;
-    if (mkdir(WORKSPACE_STAGE "/upper", 0755) < 0 || mkdir(WORKSPACE_STAGE "/work", 0700) < 0 ||
-        mkdir(WORKSPACE_STAGE "/merged", 0700) < 0 ||
-        chown(WORKSPACE_STAGE "/upper", uid, uid) < 0 ||
-        (workspace->upper = io_open_dir(AT_FDCWD, WORKSPACE_STAGE "/upper")) < 0) {
-        umount2(WORKSPACE_STAGE, MNT_DETACH);
+    if (mkdir(places->upper, 0755) == 0 && chown(places->upper, uid, uid) == 0 &&
+        mkdir(places->merged, 0700) == 0 &&
+        (workspace->upper = io_open_dir(AT_FDCWD, places->upper)) >= 0)
+        return 0;
+    umount2(WORKSPACE_STAGE, MNT_DETACH);
+    return -1;
+}
+
+/* The upper layer is the folder that the overlay is going to cover. */
+static int place_on_disk(struct workspace *workspace, struct overlay_places *places)
+{
+    AUTO_FREE char *upper = disk_share_path(&workspace->sandbox->share, "sandbox");
+    AUTO_FREE char *work = disk_share_path(&workspace->sandbox->share, "work");
+    *places = (struct overlay_places){arena_text(workspace->arena, upper),
+                                      arena_text(workspace->arena, work), WORKSPACE_STAGE};
+    return workspace->upper = io_open_dir(AT_FDCWD, upper);
+}
+
+/* Returns a detached mount. A volatile overlay never waits for the disk. */
+static int mount_overlay(struct workspace *workspace, int lower)
+{
+    struct overlay_places places;
+    int placed = workspace->sandbox->share.disk ? place_on_disk(workspace, &places)
+                                                : place_in_memory(workspace, &places);
+    if (placed < 0 || mkdir(places.work, 0700) < 0)
         return -1;
-    }
     /* By descriptor: a ":" in a name would break the option, and the cell can read it. */
-    AUTO_FREE char *layers = must_format("lowerdir=/proc/self/fd/%d,upperdir=%s,workdir=%s,"
-                                         "metacopy=on,index=off,redirect_dir=on,xino=auto",
-                                         lower, WORKSPACE_STAGE "/upper", WORKSPACE_STAGE "/work");
-    if (mount("workspace", WORKSPACE_STAGE "/merged", "overlay", MS_NOSUID | MS_NODEV, layers) < 0)
+    AUTO_FREE char *layers =
+        must_format("lowerdir=/proc/self/fd/%d,upperdir=%s,workdir=%s,volatile,"
+                    "metacopy=on,index=off,redirect_dir=on,xino=auto",
+                    lower, places.upper, places.work);
+    if (mount("workspace", places.merged, "overlay", MS_NOSUID | MS_NODEV, layers) < 0)
         return -1;
-    return (int)syscall(SYS_open_tree, AT_FDCWD, WORKSPACE_STAGE "/merged", TREE_CLONE | O_CLOEXEC);
+    return (int)syscall(SYS_open_tree, AT_FDCWD, places.merged, CONFINE_TREE_CLONE | O_CLOEXEC);
 }
 
 static int attach(const struct sandbox *sandbox, int tree)
 {
     if (setns(sandbox->init, CLONE_NEWNS) < 0)
         return -1;
-    int verdict = (int)syscall(SYS_move_mount, tree, "", AT_FDCWD, PATH_WORKSPACE, MOVE_FROM_FD);
+    int verdict =
+        (int)syscall(SYS_move_mount, tree, "", AT_FDCWD, PATH_WORKSPACE, CONFINE_MOVE_FROM_FD);
     if (verdict == 0)
         verdict = confine_mount_aliases();
     int error = errno;

@@ -1,6 +1,6 @@
 /*
  * A cell's /sandbox. Small sets of files are copied in. Larger ones are linked into the caller's
- * scratch folder, to be the lower layer of an overlay. Either way a run writes only to memory.
+ * scratch folder, to be the lower layer of an overlay. A run never writes to the store.
  */
 #pragma once
 

@@ -26,6 +26,7 @@ struct harvest {
     struct draft *draft;
     const struct cell *cell;
     const char *program;
+    bool is_disk_full;
     struct value *omitted;
     struct written_file *written;
     size_t count, room;
@@ -53,6 +54,10 @@ static enum rank rank_of(const struct harvest *harvest, const struct cell_file *
 
 static void add_written(struct harvest *harvest, const struct cell_file *found)
 {
+    if (harvest->is_disk_full && rank_of(harvest, found) == RANK_STORED) {
+        omit(harvest, found->path, "disk_full");
+        return;
+    }
     struct file file = {
         .path = found->path,
         .folder = found->folder,
@@ -87,7 +92,7 @@ static void on_change(void *context, enum cell_change change, const struct cell_
         break;
     case CELL_GONE:
         /* A folder stays while it holds files that were hidden from the run. */
-        if (!manifest_has_children(manifest, found->path))
+        if (!harvest->is_disk_full && !manifest_has_children(manifest, found->path))
             manifest_remove(manifest, found->path);
         break;
     case CELL_NOT_REGULAR:
@@ -178,7 +183,7 @@ static void allow_for_storing(const struct harvest *harvest)
     task_allow_for(harvest->task, bytes, (int64_t)harvest->count);
 }
 
-int harvest_changes(struct task *task, struct cell *cell, const char *program,
+int harvest_changes(struct task *task, struct cell *cell, const char *program, bool is_disk_full,
                     struct value *omitted, struct table *renamed)
 {
     struct harvest harvest = {
@@ -187,6 +192,7 @@ int harvest_changes(struct task *task, struct cell *cell, const char *program,
         .draft = &task->draft,
         .cell = cell,
         .program = program,
+        .is_disk_full = is_disk_full,
         .omitted = omitted,
     };
     if (cell_report_changes(cell, program, on_change, &harvest, &task->fault) < 0)

@@ -6,10 +6,17 @@
 
 enum { MOST_REMEDIES = 3, MOST_MENTIONS = 5, SOURCE_BYTES = 256 * 1024 };
 
+/* Some advice holds only if what a run writes is on a disk, or only if it is not. */
+enum remedy_scope { ALWAYS, WITH_DISK, WITHOUT_DISK };
+
 /* Those that are the likeliest cause when they appear come first. */
 static const struct {
     const char *mentions[MOST_MENTIONS], *advice;
+    enum remedy_scope scope;
 } remedies[] = {
+    {{"/dev/shm", "~/", "$HOME", "expanduser", "Path.home"},
+     "files in /dev/shm and the home folder count as memory, so write large ones to /tmp",
+     WITH_DISK},
     {{"convert_from_path", "convert_from_bytes"},
      "pdf2image holds every page at once, so convert one at a time with first_page=n, last_page=n, "
      "or pass output_folder=\"/tmp\", fmt=\"jpeg\", paths_only=True"},
@@ -20,7 +27,8 @@ static const struct {
      "take a PDF one page at a time, keep no page's picture in a list, and with pdfplumber call "
      "page.close() after each"},
     {{"pdftoppm"},
-     "have pdftoppm write smaller files, with -jpeg -r 100, or fewer, with -f and -l"},
+     "have pdftoppm write smaller files, with -jpeg -r 100, or fewer, with -f and -l",
+     WITHOUT_DISK},
     {{"load_workbook", "read_excel"},
      "read a large workbook row by row, with openpyxl.load_workbook(path, read_only=True) and "
      "iter_rows(values_only=True)"},
@@ -44,7 +52,8 @@ static const struct {
     {{"AudioSegment"},
      "pydub holds a whole recording uncompressed, so cut or convert it with ffmpeg"},
     {{"extractall", "unzip ", "tar x", "tar -x"},
-     "unpack only the members that you need, or read them as streams with zipfile.ZipFile.open"},
+     "unpack only the members that you need, or read them as streams with zipfile.ZipFile.open",
+     WITHOUT_DISK},
     {{".read()", ".readlines()", "read_text(", "readFileSync"},
      "read a large file line by line instead of whole"},
     {{"numpy"}, "work on slices of a large array, and use dtype=\"float32\""},
@@ -88,12 +97,13 @@ static bool mentions_any(const struct buffer *source, const char *const *words)
     return false;
 }
 
-const char *memory_advice_for(struct task *task, const struct launch *launch)
+const char *memory_advice_for(struct task *task, const struct launch *launch, bool has_disk)
 {
+    enum remedy_scope excluded = has_disk ? WITHOUT_DISK : WITH_DISK;
     AUTO_BUFFER struct buffer source = {0}, advice = {0};
     gather_source(&source, task, launch);
     for (size_t i = 0, given = 0; i < COUNT_OF(remedies) && given < MOST_REMEDIES; i++)
-        if (mentions_any(&source, remedies[i].mentions))
+        if (remedies[i].scope != excluded && mentions_any(&source, remedies[i].mentions))
             buffer_printf(&advice, "%s%s", given++ ? "; " : "", remedies[i].advice);
     return advice.size ? arena_text(task->arena, advice.data)
                        : "work in smaller parts, one file, page or batch of rows at a time";

@@ -4,4 +4,4 @@
 #include "worker/operations/run/launch.h"
 
 /* One or more clauses, chosen by the calls that the program's source mentions. */
-const char *memory_advice_for(struct task *task, const struct launch *launch);
+const char *memory_advice_for(struct task *task, const struct launch *launch, bool has_disk);

@@ -157,7 +157,8 @@ static int collect(struct task *task, const struct run_plan *plan, struct cell *
 {
     struct value *omitted = value_get(task->result, "omitted");
     AUTO_TABLE struct table renamed = {0};
-    if (harvest_changes(task, cell, plan->path, omitted, &renamed) < 0 ||
+    if (harvest_changes(task, cell, plan->path, execution_filled_disk(execution), omitted,
+                        &renamed) < 0 ||
         purge_uploads(task, plan) < 0)
         return -1;
     /* One that was killed had no chance to clear up. */
@@ -189,6 +190,7 @@ int handle_run(struct task *task)
     if (cell_run(cell, &execution, &task->fault) < 0)
         return -1;
 
+    task_allow_for(task, execution.disk.bytes, execution.disk.files);
     task_pass_cancellations(task);
     launch_translate(&launch, &execution);
     run_result_report(task, &launch, &execution, cell);
@@ -199,5 +201,7 @@ int handle_run(struct task *task)
         task_cancel(task);
         return 0;
     }
-    return collect(task, &plan, cell, &execution);
+    int verdict = collect(task, &plan, cell, &execution);
+    /* A lost write is also the true cause of a file that could not be read. */
+    return cell_check_writes(cell, &task->fault) < 0 ? -1 : verdict;
 }

@@ -13,6 +13,21 @@ static bool is_interpreted(const struct launch *launch)
     return launch->template_id != TEMPLATE_NONE;
 }
 
+/* The program may have taken the error for something else, or swallowed it. */
+static void warn_of_full_disk(struct task *task, const struct execution *execution)
+{
+    const char *limit = execution->disk.ran_out_of_bytes
+                            ? arena_printf(task->arena, "the %" PRId64 " MB (limits.disk_mb)",
+                                           task->limits->disk_mb)
+                            : "the number of files (twice limits.workspace_files, and 100000 more)";
+    task_warn(task,
+              "the run reached %s that it may write to the workspace and /tmp together, and writes "
+              "beyond that fail with \"No space left on device\"; its new files may be cut short, "
+              "and no stored file was replaced or deleted; write less, or delete temporary files "
+              "sooner",
+              limit);
+}
+
 static void report_exit(struct task *task, const struct launch *launch,
                         const struct execution *execution, const struct cell *cell)
 {
@@ -27,8 +42,11 @@ static void report_exit(struct task *task, const struct launch *launch,
         event_set_error(task->result, "compile_error", "the program did not compile; see stderr");
     else
         event_set_error(task->result, "nonzero_exit",
-                        arena_printf(task->arena, "the program exited with code %d; see stderr",
-                                     execution->number));
+                        arena_printf(task->arena, "the program exited with code %d%s; see stderr",
+                                     execution->number,
+                                     execution->disk.ran_out_of_bytes
+                                         ? " after it filled its disk (limits.disk_mb)"
+                                         : ""));
 }
 
 static void report_ending(struct task *task, const struct launch *launch,
@@ -53,14 +71,16 @@ static void report_ending(struct task *task, const struct launch *launch,
                                      " ms; do less in one run, and keep progress in files%s",
                                      execution->timeout_ms, offer));
     } else if (execution->ending == ENDING_OUT_OF_MEMORY) {
+        bool has_disk = execution->disk.is_on_disk;
         const char *offer =
             run_limits_offer(arena, "memory_mb", execution->memory_mb, task->limits->max_memory_mb);
-        event_set_error(
-            task->result, "out_of_memory",
-            arena_printf(arena,
-                         "the program was stopped at the memory limit of %" PRId64
-                         " MB (limits.memory_mb), which counts the files it writes; %s%s",
-                         execution->memory_mb, memory_advice_for(task, launch), offer));
+        event_set_error(task->result, "out_of_memory",
+                        arena_printf(arena,
+                                     "the program was stopped at the memory limit of %" PRId64
+                                     " MB (limits.memory_mb)%s; %s%s",
+                                     execution->memory_mb,
+                                     has_disk ? "" : ", which counts the files it writes",
+                                     memory_advice_for(task, launch, has_disk), offer));
     }
 }
 
@@ -81,6 +101,8 @@ void run_result_report(struct task *task, const struct launch *launch,
 {
     struct value *result = task->result;
     report_ending(task, launch, execution, cell);
+    if (execution_filled_disk(execution))
+        warn_of_full_disk(task, execution);
     value_set(result, "stdout", capture_text(task->arena, &execution->output[0]));
     value_set(result, "stderr", capture_text(task->arena, &execution->output[1]));
     value_set_bool(result, "stdout_truncated", capture_is_cut(&execution->output[0]));

@@ -132,6 +132,8 @@ int handle_view(struct task *task)
         task_cancel(task);
         return 0;
     }
+    if (cell_check_writes(cell, &task->fault) < 0)
+        return -1;
     const char *cause = find_cause(task, &execution, cell);
     if (cause)
         return refuse(task, file, cause);

@@ -12,6 +12,7 @@ const OMISSIONS: Record<string, string> = {
   quota_exceeded: "not stored: the workspace is full",
   not_a_regular_file: "not stored: not a regular file",
   bad_name: "not stored: not a valid path",
+  disk_full: "not stored: the run filled its disk",
 };
 
 function section(title: string, lines: string[] = []): string {
