@@ -84,7 +84,7 @@ JOBS = {
     ),
     "docxtpl docx2txt mammoth markitdown msoffcrypto-tool": (
         """
-        import docx, docx2txt, docxtpl, io, mammoth, markitdown, msoffcrypto
+        import docx, docx2txt, docxtpl, io, mammoth, markitdown, msoffcrypto, os
         from msoffcrypto.format.ooxml import OOXMLFile
         letter = docx.Document()
         letter.add_heading("Dear {{ name }}")
@@ -92,7 +92,9 @@ JOBS = {
         form = docxtpl.DocxTemplate("form.docx")
         form.render({"name": "Zoë"})
         form.save("a.docx")
-        print(docx2txt.process("a.docx"), markitdown.MarkItDown().convert("a.docx").text_content)
+        threads, reader = os.listdir("/proc/self/task"), markitdown.MarkItDown()
+        print(docx2txt.process("a.docx"), reader.convert("a.docx").text_content)
+        assert os.listdir("/proc/self/task") == threads
         locked, opened = io.BytesIO(), io.BytesIO()
         OOXMLFile(open("a.docx", "rb")).encrypt("secret", locked)
         file = msoffcrypto.OfficeFile(locked)

@@ -61,8 +61,8 @@ def test_soffice_converts_however_it_is_started_and_leaves_only_its_output(chat)
         soffice --headless --convert-to pdf "my letter.docx" &
         libreoffice --convert-to csv --outdir out book.xlsx
         wait
-        python -c 'import subprocess, sys; subprocess.run(sys.argv[1:], check=True)' /usr/bin/soffice \\
-            -env:UserInstallation=file:///tmp/.own --headless --convert-to pdf deck.pptx
+        python -c 'import subprocess, sys; subprocess.run(sys.argv[1:], check=True)' \\
+            /usr/bin/soffice -env:UserInstallation=file:///tmp/.own --convert-to pdf deck.pptx
     """
     result = chat.shell(script)
     assert (result["stderr"], result["status"], result["warnings"]) == ("", "ok", [])
