@@ -20,5 +20,6 @@ int main(int argc, char **argv)
         options_fail(&line, "%s", fault.message);
     log_init("scheduler", LOG_LEVEL_INFO);
     signal(SIGPIPE, SIG_IGN);
+    keep_freed_memory();
     return scheduler_serve(&line.settings, &url);
 }

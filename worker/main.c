@@ -76,6 +76,7 @@ int main(int argc, char **argv)
         options_fail(&line, "--name must be " JOB_NAME_RULE);
     log_init("node", LOG_LEVEL_INFO);
     signal(SIGPIPE, SIG_IGN);
+    keep_freed_memory();
     AUTO_BUFFER struct buffer numbers = {0};
     read_cpus(&line, cpus, &numbers);
     return node_run(&(struct node_plan){&line.settings, &address, store, name,

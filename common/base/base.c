@@ -1,6 +1,7 @@
 #include "common/base/base.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -40,6 +41,12 @@ char *must_format(const char *format, ...)
     int length = vasprintf(&text, format, args);
     va_end(args);
     return checked(length < 0 ? NULL : text);
+}
+
+void keep_freed_memory(void)
+{
+    mallopt(M_MMAP_THRESHOLD, 16 * MB);
+    mallopt(M_TRIM_THRESHOLD, 48 * MB);
 }
 
 void close_fd(int *fd)

@@ -24,6 +24,12 @@ void *must_resize(void *memory, size_t size);
 char *must_copy(const char *text);
 char *must_format(const char *format, ...) PRINTF_LIKE(1);
 
+/*
+ * For a process through which parts of large files pass. It then reuses a few tens of MB, where the
+ * C library would have the kernel map and clear fresh pages for every copy of every part.
+ */
+void keep_freed_memory(void);
+
 /* Closes *fd if it is open and sets it to -1. errno is kept. */
 void close_fd(int *fd);
 /* Takes the address of a pointer. */

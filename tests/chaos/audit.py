@@ -11,6 +11,7 @@ import msgpack
 
 from chaos.erasures import NOT_ERASED
 from chaos.load import LAST_LINE, LOG, SILENCE_S, is_unserved
+from chaos.transfers import BAD_TRANSFER
 from support import outcome
 
 LOST = "lost"
@@ -18,7 +19,7 @@ TWICE = "applied twice"
 DISORDER = "out of order"
 DISAGREES = "disagrees with the store"
 STRAY = "stray event"
-KINDS = (LOST, TWICE, DISORDER, DISAGREES, STRAY, NOT_ERASED)
+KINDS = (LOST, TWICE, DISORDER, DISAGREES, STRAY, NOT_ERASED, BAD_TRANSFER)
 OF_ONE_SENDING = {"v", "type", "id", "tenant", "trace", "duplicate", "published_ms"}
 
 

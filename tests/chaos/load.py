@@ -16,7 +16,7 @@ from pathlib import Path
 import msgpack
 import redis
 
-from chaos import erasures
+from chaos import erasures, transfers
 from support import outcome
 
 LOG = "log.txt"
@@ -43,6 +43,8 @@ class Habits:
     late_resends: float = 0
     # Conversations at a time that store a secret, and purge it or end.
     erasures: int = 0
+    # Large uploads for each appending job, beyond one of each way. They go one at a time.
+    transfers: float = 0
 
 
 @dataclass
@@ -87,10 +89,13 @@ class Load:
         self.jobs = {}
         self.appends = 0
         self.answered = 0
-        # Of the erasures: what went wrong, how many there were, and those under way.
+        # Of the erasures and transfers: what went wrong, how many there were, and those under way.
         self.findings = []
         self.erased = collections.Counter()
+        self.transferred = collections.Counter()
         self.stories = {}
+        self._transfer = None
+        self._job_numbers = itertools.count()
         self._done = []
         self._fleet = fleet
         self._redis = fleet.redis.connect()
@@ -128,8 +133,8 @@ class Load:
     def _run(self):
         self._progress = time.monotonic()
         while (self._pending or not self._closing.is_set()) and self._has_hope():
-            if not self._closing.is_set() and len(self.stories) < self.habits.erasures:
-                self._begin_story()
+            if not self._closing.is_set():
+                self._begin_stories()
             if not self._closing.is_set() and len(self._pending) < self.habits.in_flight:
                 self._send_burst()
                 continue
@@ -166,7 +171,26 @@ class Load:
         if not max_wait_ms:
             self._cancel(job)
 
-    def _begin_story(self):
+    def _begin_stories(self):
+        if len(self.stories.keys() - {self._transfer}) < self.habits.erasures:
+            self._begin_erasure()
+        due = len(transfers.WAYS) + self.appends * self.habits.transfers
+        if self.habits.transfers and not self._transfer and self.transferred.total() < due:
+            self._begin_transfer()
+
+    def _begin_transfer(self):
+        name = self._transfer = f"transfer{self.transferred.total()}"
+        way = list(transfers.WAYS)[self.transferred.total() % len(transfers.WAYS)]
+        self.transferred[way] += 1
+        self.stories[name] = transfers.Story(self._fleet.store, name, self.findings).tell(way)
+        self._continue_story(name, None)
+
+    def _forget_transfer(self):
+        """Its story has audited it, and its jobs hold megabytes."""
+        self.jobs = {job.id: job for job in self.jobs.values() if job.conversation != self._transfer}
+        self._transfer = None
+
+    def _begin_erasure(self):
         name = f"erased{self.erased.total()}"
         way = list(erasures.WAYS)[self.erased.total() % len(erasures.WAYS)]
         self.erased[way] += 1
@@ -178,6 +202,8 @@ class Load:
             step = self.stories[name].send(answered)
         except StopIteration:
             del self.stories[name]
+            if name == self._transfer:
+                self._forget_transfer()
             return
         if isinstance(step, Job):
             self._pending[step.id] = step
@@ -194,7 +220,7 @@ class Load:
         return run | {"args": [job_id, pause]}
 
     def _submit(self, conversation, describe, max_wait_ms=None):
-        job_id = f"job{len(self.jobs)}"
+        job_id = f"job{next(self._job_numbers)}"
         job = Job({"v": 1, "id": job_id, "conversation": conversation} | describe(job_id))
         self.jobs[job_id] = self._pending[job_id] = job
         self._send(job, max_wait_ms)

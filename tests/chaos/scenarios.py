@@ -29,8 +29,9 @@ class Report:
 def examine(fleet, load, figures):
     evidence = audit.gather(fleet, load)
     figures = audit.tally(evidence) | {"attempts lost": len(fleet.revocations())} | figures
-    report = Report(evidence, audit.audit(evidence) + load.findings, figures | load.erased)
-    report.require(not load.stories, f"jobs of {len(load.stories)} erasures were never answered")
+    figures |= load.erased | load.transferred
+    report = Report(evidence, audit.audit(evidence) + load.findings, figures)
+    report.require(not load.stories, f"jobs of {len(load.stories)} stories were never answered")
     report.require(not fleet.crashes(), f"a child crashed: {fleet.crashes()}")
     open_attempts = fleet.redis.client().redis.hlen("sandpool:attempts")
     report.require(not open_attempts, f"{open_attempts} attempts are still on record")
@@ -42,7 +43,7 @@ def storm(folder, seed, jobs=5000, conversations=100, fault_count=150, mean_gap_
     settings = {"lease_ms": int(faults.Storm.LEASE_S * 1000), "max_attempts": 2}
     # The audit reads every event at the end.
     settings |= {"limits.replies_mb": 4096, "reply_ttl_s": 10**6}
-    habits = Habits(conversations, hurried=0.03, late_resends=0.05, erasures=2)
+    habits = Habits(conversations, hurried=0.03, late_resends=0.05, erasures=2, transfers=0.004)
     with contextlib.ExitStack() as stack:
         fleet = Fleet(stack, folder, settings=settings)
         weather = faults.Storm(fleet, seed, mean_gap_s)

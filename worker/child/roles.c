@@ -18,6 +18,7 @@
 
 static int play_clerk(const struct child_config *config, struct fault *fault)
 {
+    keep_freed_memory();
     return serve_jobs(config, NULL, fault);
 }
 

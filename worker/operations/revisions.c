@@ -113,7 +113,7 @@ static bool is_within(const struct file *file, void *folder)
 static int refuse_purge(struct task *task, const char *path)
 {
     struct staging staging = task_staging(task);
-    int dropped = staging_drop_all(&staging, &task->fault);
+    int dropped = staging_erase(&staging, false, &task->fault);
     if (dropped < 0)
         return -1;
     manifest_refuse_absent(&task->draft.manifest, path, &task->fault);

@@ -216,5 +216,5 @@ int handle_upload_drop(struct task *task)
 {
     struct staging staging = task_staging(task);
     const char *upload = value_get_str(task->job.fields, "upload");
-    return staging_drop(&staging, upload, &task->fault) < 0 ? -1 : 0;
+    return staging_drop(&staging, upload, &task->fault);
 }

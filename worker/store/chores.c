@@ -15,8 +15,7 @@ static int erase_staged(const struct conversation *conversation, struct fault *f
                               conversation->name};
     if (!staging.tenant || (!chores->end && !chores->purge))
         return 0;
-    return !chores->end && chores->purge->uploads_only ? staging_drop_sealed(&staging, fault)
-                                                       : staging_drop_all(&staging, fault);
+    return staging_erase(&staging, !chores->end && chores->purge->uploads_only, fault);
 }
 
 int chores_follow(struct conversation *conversation, struct fault *fault)

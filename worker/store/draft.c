@@ -27,8 +27,19 @@ void draft_start(struct draft *draft, struct conversation *conversation,
         .limits = limits,
         .state = conversation->state,
         .written = value_new(conversation->arena, VALUE_LIST),
+        .linked = value_new(conversation->arena, VALUE_LIST),
     };
     manifest_copy(&draft->manifest, &conversation->manifest);
+}
+
+/* Returns whether all of them have gone. */
+static bool remove_names(const struct conversation *conversation, const struct value *names)
+{
+    struct fault fault;
+    bool clean = true;
+    for (size_t i = 0; i < value_count(names); i++)
+        clean &= !conversation_remove_data(conversation, value_str(value_at(names, i)), &fault);
+    return clean;
 }
 
 void draft_discard(struct draft *draft)
@@ -36,11 +47,8 @@ void draft_discard(struct draft *draft)
     struct conversation *conversation = draft->conversation;
     if (!conversation)
         return;
-    struct fault fault;
-    bool clean = true;
-    for (size_t i = 0; i < value_count(draft->written); i++)
-        clean &=
-            !conversation_remove_data(conversation, value_str(value_at(draft->written, i)), &fault);
+    bool clean = remove_names(conversation, draft->written);
+    clean &= remove_names(conversation, draft->linked);
     if (draft->flag && clean)
         unlinkat(conversation->dir, draft->flag, 0);
     if (draft->staged)
@@ -106,7 +114,8 @@ int draft_check_journal(const struct draft *draft, struct fault *fault)
     return 0;
 }
 
-const char *draft_new_name(struct draft *draft, const char *suffix, struct fault *fault)
+static const char *add_name(struct draft *draft, struct value *names, const char *suffix,
+                            struct fault *fault)
 {
     if (!draft->flag && (conversation_begin(draft->conversation, fault) < 0 ||
                          !(draft->flag = garbage_flag(draft->conversation, fault))))
@@ -116,8 +125,13 @@ const char *draft_new_name(struct draft *draft, const char *suffix, struct fault
     struct arena *arena = draft->conversation->arena;
     const char *name =
         arena_printf(arena, "%" PRId64 ".%s%s", draft->conversation->head + 1, token, suffix);
-    value_push_str(draft->written, name);
+    value_push_str(names, name);
     return name;
+}
+
+const char *draft_new_name(struct draft *draft, const char *suffix, struct fault *fault)
+{
+    return add_name(draft, draft->written, suffix, fault);
 }
 
 /* Sets the file's size, hash and type from the bytes, and copies them to `out` unless it is -1. */
@@ -244,7 +258,7 @@ int draft_link(struct draft *draft, const struct file *file, const struct linked
     added.size = source->size;
     added.sha256 = source->sha256;
     added.mime = mime_guess(file->path, leading, (size_t)leading_size);
-    if (!(added.blob = twin ? twin->blob : draft_new_name(draft, "", fault)))
+    if (!(added.blob = twin ? twin->blob : add_name(draft, draft->linked, "", fault)))
         return -1;
     if (!twin && linkat(source->dir, source->name, conversation->data, added.blob, 0) < 0)
         return FAULT_ERRNO(fault, "storage", "cannot store \"%s\"", file->path);
@@ -328,7 +342,7 @@ int draft_sync(const struct draft *draft, struct fault *fault)
     for (size_t i = 0; i < value_count(draft->written); i++)
         if (store_sync(data, value_str(value_at(draft->written, i))) < 0)
             return FAULT_ERRNO(fault, "storage", "cannot make the stored files durable");
-    if (value_count(draft->written) && fsync(data) < 0)
+    if (draft->flag && fsync(data) < 0)
         return FAULT_ERRNO(fault, "storage", "cannot make the stored files durable");
     return journal_sync(draft->conversation, draft->staged, fault);
 }

@@ -15,6 +15,7 @@ struct draft {
     struct manifest manifest;
     struct chores chores;           /* for the entry; see chores.h */
     struct value *written;          /* names in data/ */
+    struct value *linked;           /* more of them, whose bytes are durable already */
     const char *flag;               /* raised while there are any; see garbage.h */
     const struct file **by_content; /* the conversation's files, sorted when first needed */
     struct entry entry;
@@ -28,7 +29,8 @@ struct source {
     int64_t size;
 };
 
-/* A file elsewhere in the store whose bytes never change, and whose hash is known. */
+/* A file elsewhere in the store whose bytes are durable and never change, and whose hash is known.
+ */
 struct linked_source {
     int dir;
     const char *name, *sha256;

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, replace
 
+from support.uploads import Upload
+
 CHAT = "chat"
 # Text that a scenario must erase from the disk, if it is `erasing`.
 SECRET = "top-secret"
@@ -45,6 +47,8 @@ class Scenario:
     looks_inside: bool = False
     # (part of a path, hours): what to backdate
     ages: tuple = ()
+    # The job that comes next, if what this one did shows only then.
+    sequel: dict | None = None
 
 
 FIRST = write("private", f"{SECRET} 1\n", id="first")
@@ -75,12 +79,24 @@ CHANGES = shell(
 COUNT = shell("wc -c <private >>log")
 SLEEP = shell("echo two >>log; exec sleep 600")
 PURGE = job("delete", path="private", purge=True)
+# Each of the two parts ends one file and begins the next.
+IN_PARTS = Upload({"private": SECRET.encode(), "new/c": b"c" * 12, "log": b"two\n"}, 16, "parts")
+PART, LAST_PART = (job("upload_part", **part) for part in IN_PARTS.parts)
+COMMIT = job("upload", **IN_PARTS.commit)
+STAGED = (write("log", "one\n"), PART, LAST_PART)
 CANCELLED = ("cancelled", "cancelled")
 
 SCENARIOS = {
     "first_write": Scenario((), write("log", "one\n")),
     "write": Scenario(PLAIN, write("new/c", "c\n")),
     "upload": Scenario(PLAIN, upload({"log": "two\n", "new/c": "c\n", "docs/a": "b\n"})),
+    "first_part": Scenario(STAGED[:1], PART, sequel=LAST_PART),
+    "last_part": Scenario(STAGED[:2], LAST_PART, sequel=COMMIT),
+    "upload_in_parts": Scenario(STAGED, COMMIT),
+    "upload_drop": Scenario(STAGED, job("upload_drop", upload="parts"), erasing=True),
+    "purge_with_parts": Scenario(STAGED, PURGE | {"path": "log"}, erasing=True),
+    "end_with_parts": Scenario(STAGED, job("end"), erasing=True),
+    "abandoned_parts": Scenario(STAGED, None, erasing=True, ages=(("staging", 2),)),
     "edit": Scenario(PLAIN, EDIT),
     "delete": Scenario(PLAIN, job("delete", path="docs")),
     "restore": Scenario(PLAIN, job("restore", revision=1)),
@@ -140,6 +156,8 @@ CRASHES = {
     "crash_before_commit": ("edit", "1 linkat */journal/*"),
     "crash_after_commit": ("edit", "1 fsync */journal"),
     "crash_in_first_write": ("first_write", "1 linkat */journal/*"),
+    "crash_in_part": ("last_part", "1 fdatasync */staging/*"),
+    "crash_in_upload_in_parts": ("upload_in_parts", "1 linkat */journal/*"),
     "crash_in_prune": ("prune", "2 unlinkat */data/*"),
     "crash_in_purge": ("purge", "2 renameat *"),
     "crash_before_erasing": ("end", "1 fsync */journal"),

@@ -117,7 +117,7 @@ class Stage:
             self._looks["inside"] = shell(INSIDE, commit=False)
         # Revision numbers go on for the job and the one after it.
         revisions = range(1, rig.ask(job("list", priority="batch"))[0]["revision"] + 3)
-        told = repr((history, self._job))
+        told = repr((history, self._job, self._scenario.sequel))
         self._looks |= {
             f"{path} in revision {revision}": job("download", path=path, revision=revision)
             for revision in revisions
@@ -166,7 +166,8 @@ class Stage:
         return result
 
     def _go_on(self):
-        return self._rig.ask(write("log", "the next job\n", id="next"))[0]
+        sequel = self._scenario.sequel or write("log", "the next job\n")
+        return self._rig.ask(sequel | {"id": "next"})[0]
 
     def _sweep_scratch(self):
         self._rig.wait_until_idle()

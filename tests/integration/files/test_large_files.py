@@ -12,7 +12,7 @@ from support.uploads import Upload, staged_folders
 
 OK = ("ok", None)
 INCOMPLETE, MISMATCH = ("rejected", "upload_incomplete"), ("rejected", "upload_mismatch")
-LIMITS = {"file_mb": 2, "workspace_mb": 3, "workspace_files": 5, "staged_mb": 4}
+LIMITS = {"file_mb": 2, "workspace_mb": 3, "workspace_files": 5, "staged_mb": 4, "replies_mb": 5}
 
 
 def noise(size, seed=0):
@@ -187,6 +187,17 @@ def test_tiny_uploads_count_for_the_blocks_that_they_take(small):
     part(small, 0, bytes(2 * MB - 100_000), upload="b")
     codes = [outcome(part(small, 0, b"x", upload=f"tiny{i}"))[1] for i in range(5)]
     assert codes == [None] * 4 + ["quota_exceeded"]
+
+
+def test_pieces_that_were_read_and_removed_push_out_no_other_event(small_pool, small):
+    client = small_pool.client
+    small.upload({"a": bytes(MB)})
+    small.download("a")
+    before = client.redis.xlen(client.reply_key(small.name))
+    for _ in range(LIMITS["replies_mb"] + 2):
+        small.download("a", reply_to=(stream := unique("piece")))
+        client.redis.xtrim(client.reply_key(stream), 0, approximate=False)
+    assert client.redis.xlen(client.reply_key(small.name)) == before
 
 
 def test_each_piece_of_a_download_names_the_whole(chat):

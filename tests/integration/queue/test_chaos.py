@@ -23,7 +23,8 @@ def test_one_of_every_fault_loses_doubles_and_reorders_nothing(report):
     assert report.findings == []
     assert report.figures.keys() >= faults.FAULTS.keys()
     assert report.figures["attempts lost"] > 0
-    assert min(report.figures[name] for name in ("failed storage calls", "purges", "ends")) > 0
+    counts = ("failed storage calls", "purges", "ends", "large transfers")
+    assert min(report.figures[name] for name in counts) > 0
 
 
 def first_result(evidence):

@@ -91,42 +91,41 @@ static int is_sealed(int dir, const char *name)
     return checkpoint_is_claimed(dir, name, checkpoint.size, STAGED_SEAL);
 }
 
-static int drop_matching(const struct staging *staging, const char *prefix, bool only_sealed,
-                         struct fault *fault)
+/* Returns how many went. */
+static int remove_matching(struct arena *arena, int dir, const struct value *names,
+                           const char *prefix, bool only_sealed)
 {
-    AUTO_CLOSE int dir = -1;
-    const struct value *names = list_uploads(staging->arena, staging->store, staging->tenant, &dir);
-    int count = names ? 0 : -1;
-    for (size_t i = 0; count >= 0 && i < names->size; i++) {
+    int count = 0;
+    for (size_t i = 0; i < names->size; i++) {
         const char *name = value_str(value_at(names, i));
         int goes = !starts_with(name, prefix) ? 0 : only_sealed ? is_sealed(dir, name) : 1;
-        count =
-            goes < 0 || (goes && remove_upload(staging->arena, dir, name) < 0) ? -1 : count + goes;
+        if (goes < 0 || (goes && remove_upload(arena, dir, name) < 0))
+            return -1;
+        count += goes;
     }
-    /* Also when nothing was found, since an earlier attempt may have got just this far. */
-    if (count < 0 || (dir >= 0 && fsync(dir) < 0))
-        return FAULT_ERRNO(fault, "storage", "cannot remove what is staged");
     return count;
-}
-
-static const char *conversation_prefix(const struct staging *staging)
-{
-    return arena_printf(staging->arena, "%s ", staging->conversation);
 }
 
 int staging_drop(const struct staging *staging, const char *upload, struct fault *fault)
 {
-    return drop_matching(staging, folder_name(staging, upload), false, fault);
+    AUTO_CLOSE int dir = -1;
+    const struct value *names = list_uploads(staging->arena, staging->store, staging->tenant, &dir);
+    if (!names ||
+        remove_matching(staging->arena, dir, names, folder_name(staging, upload), false) < 0)
+        return FAULT_ERRNO(fault, "storage", "cannot remove the staged upload");
+    return 0;
 }
 
-int staging_drop_all(const struct staging *staging, struct fault *fault)
+int staging_erase(const struct staging *staging, bool only_sealed, struct fault *fault)
 {
-    return drop_matching(staging, conversation_prefix(staging), false, fault);
-}
-
-int staging_drop_sealed(const struct staging *staging, struct fault *fault)
-{
-    return drop_matching(staging, conversation_prefix(staging), true, fault);
+    AUTO_CLOSE int dir = -1;
+    const struct value *names = list_uploads(staging->arena, staging->store, staging->tenant, &dir);
+    const char *prefix = arena_printf(staging->arena, "%s ", staging->conversation);
+    int count = names ? remove_matching(staging->arena, dir, names, prefix, only_sealed) : -1;
+    /* Also when nothing was found, since an earlier attempt may have got just this far. */
+    if (count < 0 || (dir >= 0 && fsync(dir) < 0))
+        return FAULT_ERRNO(fault, "storage", "cannot erase the staged uploads");
+    return count;
 }
 
 int staging_collect(int store, const char *tenant, int64_t age_s, struct fault *fault)

@@ -25,11 +25,13 @@ const char *staging_path(const struct staging *staging, const char *upload);
 int staging_measure(const struct staging *staging, struct staging_usage *usage,
                     struct fault *fault);
 
-/* These remove uploads of the conversation for good. They return how many there were, or -1. */
+/* One that does not exist is no error. */
 int staging_drop(const struct staging *staging, const char *upload, struct fault *fault);
-int staging_drop_all(const struct staging *staging, struct fault *fault);
-/* Only those that a job has tried to commit, which may share their bytes with its files. */
-int staging_drop_sealed(const struct staging *staging, struct fault *fault);
+/*
+ * Durably removes the conversation's uploads, or only those that a job has tried to commit, which
+ * may share their bytes with its files. Returns how many there were, or -1.
+ */
+int staging_erase(const struct staging *staging, bool only_sealed, struct fault *fault);
 
 /* Removes one of a tenant's uploads that has had no part for `age_s`. Returns 1, 0 or -1. */
 int staging_collect(int store, const char *tenant, int64_t age_s, struct fault *fault);

@@ -11,6 +11,8 @@ local LEDGER = prefix .. 'ledger:'
 -- A tenant gives up its entries in this order.
 local KINDS = { 'output', 'large', 'small' }
 local LARGE_BYTES, SPARED_MS = 65536, 5000
+-- How many of a tenant's newest large entries are looked at, to see whether they have been removed.
+local REFUNDED_LINES = 32
 -- What Redis itself spends on an entry with its ledger line, and on a stream.
 local ENTRY_OVERHEAD, STREAM_OVERHEAD = 200, 4800
 
@@ -146,6 +148,20 @@ local function charge(tenant, kind, bytes, ...)
   end
 end
 
+-- A client empties the stream of each piece of a download once it has read it. Its tenant would
+-- otherwise go on paying for those pieces, with events that are still there.
+local function refund_emptied(tenant)
+  local ledger = LEDGER .. 'large:' .. tenant
+  for _, line in ipairs(call('LRANGE', ledger, -REFUNDED_LINES, -1)) do
+    local name, size = line:match('^(%S+) %S+ (%d+)$')
+    if redis.pcall('XLEN', prefix .. 'reply:' .. name) == 0 then
+      call('LREM', ledger, -1, line)
+      call('DECRBY', LEDGER .. 'bytes', size)
+      discharge(tenant, tonumber(size))
+    end
+  end
+end
+
 local function publish(tenant, name, id, event, is_output)
   local ttl, budget = reply_limits()
   local line, size = append(name, id, event, ttl)
@@ -153,6 +169,9 @@ local function publish(tenant, name, id, event, is_output)
     return
   end
   local kind = is_output and 'output' or #event > LARGE_BYTES and 'large' or 'small'
+  if kind == 'large' and tenant then
+    refund_emptied(tenant)
+  end
   local total = call('INCRBY', LEDGER .. 'bytes', decimal(size))
   if total > budget and size > budget * 0.75 then
     -- Room for this one would cost nearly all the others, even those of its own tenant.

@@ -9,7 +9,7 @@ local wanted = ARGV[2]
 local BOTH_DAEMONS = {
   'jobs XRANGE XDEL', 'signals XADD', 'node:* XDEL DEL', 'reply:* XADD XDEL PEXPIRE', 'dead XADD',
   'config HGET HMGET', 'leases ZREM', 'nodes HGET HGETALL HDEL', 'attempts HGET HGETALL HSET HDEL',
-  'ledger:* LINDEX LPOP RPUSH', 'ledger:bytes INCRBY DECRBY', 'stats HINCRBY',
+  'ledger:* LINDEX LPOP RPUSH LRANGE LREM', 'ledger:bytes INCRBY DECRBY', 'stats HINCRBY',
   'stats:minute:* HINCRBY PEXPIRE', 'stats:failures LPUSH LTRIM PEXPIRE', 'stats:lost HDEL',
   'stats:failures:* LPUSH LTRIM SET PEXPIRE', 'stats:failures:lists HGETALL HSET HDEL',
 }
