@@ -12,15 +12,17 @@ REST_S = 0.05
 ACTIVITY = ("State", "voluntary_ctxt_switches", "nonvoluntary_ctxt_switches")
 
 
-def wait_until_idle(daemon):
+def wait_until_idle(daemon, sweeping=False):
     """Wait until every process of a node, or of a pool's node, is asleep and stays so.
 
-    A process that is merely kept waiting by a busy machine is not asleep.
+    A process that is merely kept waiting by a busy machine is not asleep. On such a machine, a
+    node that is `sweeping` every second may never rest, so it and its clerks are passed over.
     """
     node = host.parent(host.with_role(daemon.pid, "worker")[0])
+    restless = {node, *host.with_role(daemon.pid, "clerk")} if sweeping else set()
 
     def activity():
-        statuses = {pid: host.status(pid) for pid in host.descendants(node)}
+        statuses = {pid: host.status(pid) for pid in set(host.descendants(node)) - restless}
         return {pid: [status.get(key, "") for key in ACTIVITY] for pid, status in statuses.items()}
 
     def is_idle():

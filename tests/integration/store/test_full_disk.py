@@ -47,7 +47,7 @@ def pool(request):
 @contextlib.contextmanager
 def full(pool, spare=0):
     """Take all of the store's room but `spare` bytes."""
-    wait_until_idle(pool)
+    wait_until_idle(pool, sweeping=True)
     ballast = pool.store / unique("ballast")
     try:
         with ballast.open("wb", buffering=0) as file:
@@ -102,7 +102,7 @@ def test_a_new_conversation_starts_once_there_is_room(pool, chat):
 
 @contextlib.contextmanager
 def without_inodes(pool):
-    wait_until_idle(pool)
+    wait_until_idle(pool, sweeping=True)
     ballast = pool.store / unique("ballast")
     try:
         with pytest.raises(OSError, check=lambda error: error.errno == errno.ENOSPC):
@@ -129,7 +129,7 @@ def by_sweep(pool, chat):
     wait_until(
         lambda: not (pool.store / "conversations" / chat.name).exists(), "the sweep", PATIENCE_S
     )
-    wait_until_idle(pool)
+    wait_until_idle(pool, sweeping=True)
 
 
 @pytest.mark.parametrize("exhaust", [full, without_inodes])
