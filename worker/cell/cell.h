@@ -34,10 +34,10 @@ struct cell_file {
 struct cell_files {
     const struct cell_file *list; /* sorted by path, with every folder that leads to a file */
     size_t count;
-    int source_dir; /* borrowed; the cell may link the files there, and never changes their bytes */
-    /* A folder on the same file system, where the cell may keep things until it is dropped. */
-    int scratch_dir; /* borrowed */
-    const char *scratch_path;
+    /* Names lists that tend to differ little from run to run. It only makes giving them quicker. */
+    const char *series;
+    int source_dir; /* borrowed; the cell changes nothing there */
+    int spare_dir;  /* borrowed, or -1; where to look for a source that has left `source_dir` */
 };
 
 enum cell_change {
@@ -65,6 +65,8 @@ typedef bool cell_stray_visitor(void *context, const struct cell_file *file);
 struct cell *cell_take(struct cell_pool *pool, struct arena *arena, int template_index,
                        const struct limits *limits, struct fault *fault);
 
+/* Whether these would be copied at once. If not, each source is read when the program uses it. */
+bool cell_would_copy(const struct cell_files *files);
 /* Call it once. A failure in the caller's folders is a `storage` fault; any other is `sandbox`. */
 int cell_give_files(struct cell *cell, const struct cell_files *files, struct fault *fault);
 
@@ -111,5 +113,5 @@ int cell_check_writes(const struct cell *cell, struct fault *fault);
  * much as that needs, so that the rest of the work can follow the job's result.
  */
 void cell_let_go(struct cell *cell);
-/* Clears the scratch folder, and returns the cell to its pool to be destroyed. */
+/* Lets go of the sources, and returns the cell to its pool to be destroyed. */
 void cell_drop(struct cell *cell);

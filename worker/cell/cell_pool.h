@@ -42,8 +42,9 @@ struct cell_pool *cell_pool_open(const struct cell_config *config, struct fault 
 void cell_pool_close(struct cell_pool *pool);
 
 /*
- * Destroys the used cell, replaces it and warms the cells that are next, but returns as soon as
- * `interrupt` is readable. A failure means that this worker cannot go on.
+ * Destroys the used cell, replaces it and warms the cells that are next. It then waits to discard
+ * what it keeps of earlier runs, but returns as soon as `interrupt` is readable. A failure means
+ * that this worker cannot go on.
  */
 int cell_pool_tend(struct cell_pool *pool, int interrupt, struct fault *fault);
 

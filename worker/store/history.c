@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "worker/store/hold.h"
 #include "worker/store/journal.h"
 
 static int read_revision(const struct conversation *conversation, int64_t revision,
@@ -72,6 +73,8 @@ static int prune_one(const struct conversation *conversation, int64_t revision, 
     manifest_init(&following, &arena);
     if (read_revision(conversation, revision + 1, &following, fault) < 0)
         return fault->error == ENOENT ? 0 : -1;
+    if (hold_rescue(conversation, &following, fault) < 0)
+        return -1;
     for (size_t i = 0; i < following.released_count; i++)
         if (conversation_remove_data(conversation, following.released[i].blob, fault) < 0)
             return -1;

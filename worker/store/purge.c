@@ -84,7 +84,7 @@ static int redact_journal(const struct purge *purge, struct fault *fault)
 }
 
 /*
- * A lost run's overlay still has links to the blobs in tmp/. If another attempt has completed the
+ * A run's hold may have links to the blobs in tmp/. If another attempt has completed the
  * purge, though, what is there belongs to later jobs.
  */
 static int clear_scratch(const struct conversation *conversation, struct fault *fault)

@@ -99,7 +99,7 @@ static int visit_living(struct sweep *sweep, const char *name, struct fault *fau
     int flagged = garbage_is_flagged(&conversation, NULL, HOUR_S, fault);
     if (flagged < 0 || (flagged && with_reserve(sweep, &conversation, collect, fault) < 0))
         return -1;
-    /* A killed worker leaves its overlay's links, which keep pruned blobs on the disk. */
+    /* A killed worker leaves its hold, which keeps pruned blobs on the disk. */
     if (*conversation.life && store_clear_scratch(conversation.dir) < 0)
         return FAULT_ERRNO(fault, "storage", "cannot clear the conversation's temporary files");
     return 0;

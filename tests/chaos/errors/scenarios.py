@@ -115,6 +115,12 @@ SCENARIOS = {
     "run_uncommitted": Scenario(
         PLAIN, shell("cat private >log", commit=False, revision=2, return_files=True)
     ),
+    "run_overlaid_uncommitted": Scenario(
+        LARGE, shell("cat private >log; rm -r docs", commit=False, return_files=True)
+    ),
+    "run_overlaid_moves": Scenario(
+        LARGE, shell("mv docs new; mv new/a new/c; mkdir docs; mv log docs/b"), looks_inside=True
+    ),
     "run_with_skill": Scenario(SKILLED, shell("cat /skills/brand/docs/a >>log")),
     "purge": Scenario(PLAIN, PURGE, erasing=True),
     "purge_renamed": Scenario(

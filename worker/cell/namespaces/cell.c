@@ -9,7 +9,10 @@
  *   disk.c          the worker's disk, which takes what runs write
  *   disk_share.c    a cell's part of it
  *   workspace.c     putting files in
- *   lower_layer.c   the stored files, as the lower layer of an overlay
+ *   hand_over.c     making them the program's own
+ *   lower_layer.c   the given files, as the lower layer of an overlay
+ *   kept_layers.c   such layers, kept from run to run
+ *   upper_layer.c   what an overlay knows of a run's changes
  *   watch.c         running the program
  *   scan.c          finding what it changed
  *   strays.c        finding what it left outside the workspace
@@ -39,6 +42,11 @@ struct cell *cell_take(struct cell_pool *pool, struct arena *arena, int template
     cell->sandbox = sandbox;
     workspace_init(&cell->workspace, sandbox, arena);
     return cell;
+}
+
+bool cell_would_copy(const struct cell_files *files)
+{
+    return workspace_would_copy(files);
 }
 
 int cell_give_files(struct cell *cell, const struct cell_files *files, struct fault *fault)

@@ -69,7 +69,8 @@ void cell_factory_make_disk(struct cell_factory *factory, const struct limits *l
 int cell_factory_open(struct cell_factory *factory, const struct cell_config *config,
                       struct fault *fault)
 {
-    *factory = (struct cell_factory){.config = config, .home = -1, .disk = DISK_NONE};
+    *factory =
+        (struct cell_factory){.config = config, .home = -1, .disk = DISK_NONE, .layers.dir = -1};
     factory->policy = (struct confine_policy){
         .uid = config->uid,
         .limits = &config->settings->limits,
@@ -77,7 +78,8 @@ int cell_factory_open(struct cell_factory *factory, const struct cell_config *co
         .environment = root_environment(&factory->arena, config->settings),
         .init_joins_slot = !config->host->cgroups.unified,
     };
-    if (make_namespaces(factory, fault) < 0 || take_slot(factory, fault) < 0)
+    if (make_namespaces(factory, fault) < 0 || take_slot(factory, fault) < 0 ||
+        kept_layers_open(&factory->layers, config->uid, fault) < 0)
         return -1;
     if (config->settings->disk_enabled)
         cell_factory_make_disk(factory, &config->settings->limits);
@@ -91,6 +93,7 @@ void cell_factory_close(struct cell_factory *factory)
     cgroup_close_entrances(&factory->policy.slot);
     cgroup_remove(&factory->slot);
     disk_close(&factory->disk);
+    kept_layers_close(&factory->layers);
     close_fd(&factory->home);
     close_fd(&factory->policy.base);
     buffer_free(&factory->policy.filter);

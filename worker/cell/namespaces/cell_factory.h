@@ -5,6 +5,7 @@
 #include "worker/cell/cell_pool.h"
 #include "worker/cell/namespaces/cgroup.h"
 #include "worker/cell/namespaces/disk.h"
+#include "worker/cell/namespaces/kept_layers.h"
 
 struct cell_factory {
     const struct cell_config *config;
@@ -14,6 +15,7 @@ struct cell_factory {
     struct cgroup slot;
     struct disk disk;
     int64_t disk_failed_ms; /* when the host last failed to provide one, or 0 */
+    struct kept_layers layers;
     int64_t cells_made;
 };
 

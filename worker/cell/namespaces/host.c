@@ -9,7 +9,8 @@
 int cell_host_open(struct cell_host *host, const char *node, struct fault *fault)
 {
     if (io_make_parents(AT_FDCWD, WORKSPACE_STAGE "/", 0700) < 0 ||
-        io_make_dir(AT_FDCWD, DISK_PLACE, 0700) < 0)
+        io_make_dir(AT_FDCWD, DISK_PLACE, 0700) < 0 ||
+        io_make_dir(AT_FDCWD, KEPT_LAYERS_PLACE, 0700) < 0)
         return FAULT_ERRNO(fault, "sandbox", "cannot make the folders in %s", CELL_HOST_FOLDER);
     return cgroup_tree_create(&host->cgroups, node, fault);
 }

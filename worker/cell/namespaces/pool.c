@@ -265,11 +265,20 @@ static int warm(struct cell_pool *pool, int interrupt, struct fault *fault)
     return 0;
 }
 
+static int forget_layers(struct cell_pool *pool, int interrupt, struct fault *fault)
+{
+    int64_t wait_ms = kept_layers_trim(&pool->factory.layers);
+    if (wait_ms < 0)
+        return 0;
+    is_readable(interrupt, (int)wait_ms);
+    return 1;
+}
+
 int cell_pool_tend(struct cell_pool *pool, int interrupt, struct fault *fault)
 {
     /* Dying waits on the kernel as well as the CPU, so it overlaps with refilling. */
-    static int (*const chores[])(struct cell_pool *, int, struct fault *) = {refill, bury,
-                                                                             regain_disk, warm};
+    static int (*const chores[])(struct cell_pool *, int,
+                                 struct fault *) = {refill, bury, regain_disk, warm, forget_layers};
     pool->idle_since_us = monotonic_us();
     if (pool->used && !pool->is_behind)
         is_readable(interrupt, SETTLE_MS);

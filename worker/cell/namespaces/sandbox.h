@@ -8,7 +8,7 @@ enum { SANDBOX_NO_FORK = -1 };
 
 /* The descriptors are the worker's ends. */
 struct sandbox {
-    const struct cell_factory *factory;
+    struct cell_factory *factory;
     struct limits limits; /* the pool's while it is parked, and then those of its run */
     struct cgroup cgroup;
     struct disk_share share;

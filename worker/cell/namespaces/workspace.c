@@ -2,42 +2,28 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mount.h>
+#include <sys/statfs.h>
 #include <sys/syscall.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "common/base/io.h"
 #include "common/protocol/path.h"
 #include "worker/cell/confinement/confine.h"
+#include "worker/cell/namespaces/hand_over.h"
+#include "worker/cell/namespaces/lower_layer.h"
+#include "worker/cell/namespaces/upper_layer.h"
 
-/* Below this, copying is quicker than mounting. */
-enum { COPY_BYTES = 512 * 1024, NANOSECONDS = 1000000000 };
+/* Up to these, copying is quicker than mounting. */
+enum { COPY_BYTES = 512 * 1024, COPY_FILES = 40 };
 
 static uid_t uid_of(const struct workspace *workspace)
 {
     return workspace->sandbox->factory->config->uid;
-}
-
-static mode_t mode_of(const struct cell_file *file)
-{
-    return file->folder || file->executable ? 0755 : 0644;
-}
-
-/* Through an overlay, this copies up the file's metadata but not its bytes. */
-static int hand_over(const struct workspace *workspace, const struct cell_file *file)
-{
-    uid_t uid = uid_of(workspace);
-    int64_t time_ns = max_of(file->modified_ns, 0);
-    struct timespec time = {time_ns / NANOSECONDS, time_ns % NANOSECONDS};
-    if (fchownat(workspace->dir, file->path, uid, uid, 0) < 0 ||
-        fchmodat(workspace->dir, file->path, mode_of(file), 0) < 0)
-        return -1;
-    return file->folder ? 0
-                        : utimensat(workspace->dir, file->path, (struct timespec[]){time, time}, 0);
 }
 
 static int read_source(struct workspace *workspace, int source_dir, struct given_file *given,
@@ -50,6 +36,18 @@ static int read_source(struct workspace *workspace, int source_dir, struct given
     return 0;
 }
 
+static int make_copy(const struct workspace *workspace, const struct given_file *given)
+{
+    const struct cell_file *file = given->file;
+    if (file->folder && mkdirat(workspace->dir, file->path, 0700) < 0)
+        return -1;
+    int flags = file->folder ? O_RDONLY | O_DIRECTORY : O_WRONLY | O_CREAT | O_EXCL;
+    AUTO_CLOSE int fd = openat(workspace->dir, file->path, flags | O_CLOEXEC, 0600);
+    if (fd < 0 || io_write_all(fd, given->bytes, (size_t)file->size) < 0)
+        return -1;
+    return hand_over(fd, file, uid_of(workspace));
+}
+
 static int copy_in(struct workspace *workspace, int source_dir, struct fault *fault)
 {
     workspace->dir = sandbox_open_folder(workspace->sandbox, "sandbox");
@@ -60,10 +58,7 @@ static int copy_in(struct workspace *workspace, int source_dir, struct fault *fa
         const struct cell_file *file = given->file;
         if (!file->folder && read_source(workspace, source_dir, given, fault) < 0)
             return -1;
-        int made = file->folder ? mkdirat(workspace->dir, file->path, 0755)
-                                : io_write_file(workspace->dir, file->path, given->bytes,
-                                                (size_t)file->size, 0644);
-        if (made < 0 || hand_over(workspace, file) < 0)
+        if (make_copy(workspace, given) < 0)
             return FAULT_ERRNO(fault, "sandbox", "cannot copy \"%s\" into the cell", file->path);
     }
     return 0;
@@ -100,22 +95,21 @@ static int place_on_disk(struct workspace *workspace, struct overlay_places *pla
     return workspace->upper = io_open_dir(AT_FDCWD, upper);
 }
 
-/* Returns a detached mount. A volatile overlay never waits for the disk. */
-static int mount_overlay(struct workspace *workspace, int lower)
+/* Returns a detached mount of the workspace. A volatile overlay never waits for the disk. */
+static int mount_overlay(struct workspace *workspace, const char *lower)
 {
     struct overlay_places places;
     int placed = workspace->sandbox->share.disk ? place_on_disk(workspace, &places)
                                                 : place_in_memory(workspace, &places);
     if (placed < 0 || mkdir(places.work, 0700) < 0)
         return -1;
-    /* By descriptor: a ":" in a name would break the option, and the cell can read it. */
-    AUTO_FREE char *layers =
-        must_format("lowerdir=/proc/self/fd/%d,upperdir=%s,workdir=%s,volatile,"
-                    "metacopy=on,index=off,redirect_dir=on,xino=auto",
-                    lower, places.upper, places.work);
+    AUTO_FREE char *layers = must_format("lowerdir=%s,upperdir=%s,workdir=%s,volatile,"
+                                         "metacopy=on,index=off,redirect_dir=on,xino=auto",
+                                         lower, places.upper, places.work);
     if (mount("workspace", places.merged, "overlay", MS_NOSUID | MS_NODEV, layers) < 0)
         return -1;
-    return (int)syscall(SYS_open_tree, AT_FDCWD, places.merged, CONFINE_TREE_CLONE | O_CLOEXEC);
+    AUTO_FREE char *folder = must_format("%s/" LOWER_LAYER_FOLDER, places.merged);
+    return (int)syscall(SYS_open_tree, AT_FDCWD, folder, CONFINE_TREE_CLONE | O_CLOEXEC);
 }
 
 static int attach(const struct sandbox *sandbox, int tree)
@@ -133,60 +127,74 @@ static int attach(const struct sandbox *sandbox, int tree)
     return verdict;
 }
 
+/* By descriptor: a ":" in a name would break the option, and the cell can read it. */
+static void add_layer(struct buffer *layers, int dir)
+{
+    if (dir >= 0)
+        buffer_printf(layers, "%s/proc/self/fd/%d", layers->size ? ":" : "", dir);
+}
+
 static int overlay_in(struct workspace *workspace, const struct cell_files *files,
                       struct fault *fault)
 {
-    if (lower_layer_open(&workspace->lower, files, workspace->arena, fault) < 0)
+    struct statfs system;
+    if (fstatfs(files->source_dir, &system) < 0)
+        return FAULT_ERRNO(fault, "storage", "cannot examine the stored files");
+    workspace->is_on_nfs = system.f_type == NFS_SUPER_MAGIC;
+    int stubs = kept_layers_provide(&workspace->sandbox->factory->layers, files, fault);
+    if (stubs < 0)
         return -1;
-    AUTO_CLOSE int tree = mount_overlay(workspace, workspace->lower.dir);
+    AUTO_BUFFER struct buffer lower = {0};
+    add_layer(&lower, stubs);
+    add_layer(&lower, files->source_dir);
+    add_layer(&lower, files->spare_dir);
+    AUTO_CLOSE int tree = mount_overlay(workspace, lower.data);
     if (tree < 0 || (workspace->dir = io_open_dir(tree, ".")) < 0 ||
         attach(workspace->sandbox, tree) < 0)
         return FAULT_ERRNO(fault, "sandbox", "cannot mount the workspace as an overlay");
-    for (size_t i = 0; i < workspace->count; i++) {
-        struct given_file *given = &workspace->given[i];
-        struct stat upper;
-        if (hand_over(workspace, given->file) < 0 ||
-            fstatat(workspace->upper, given->file->path, &upper, 0) < 0)
-            return FAULT_ERRNO(fault, "sandbox", "cannot hand over \"%s\"", given->file->path);
-        given->upper_inode = upper.st_ino;
-    }
     return 0;
 }
 
 void workspace_init(struct workspace *workspace, struct sandbox *sandbox, struct arena *arena)
 {
     *workspace = (struct workspace){sandbox, arena, .dir = -1, .upper = -1};
-    lower_layer_init(&workspace->lower);
+}
+
+bool workspace_would_copy(const struct cell_files *files)
+{
+    if (files->count > COPY_FILES)
+        return false;
+    int64_t bytes = 0;
+    for (size_t i = 0; i < files->count; i++)
+        bytes += files->list[i].size;
+    return bytes <= COPY_BYTES;
 }
 
 int workspace_fill(struct workspace *workspace, const struct cell_files *files, struct fault *fault)
 {
-    int64_t bytes = 0;
     workspace->count = files->count;
     workspace->given = arena_alloc(workspace->arena, files->count * sizeof *workspace->given);
-    for (size_t i = 0; i < files->count; i++) {
+    for (size_t i = 0; i < files->count; i++)
         workspace->given[i].file = &files->list[i];
-        bytes += files->list[i].size;
-    }
-    return bytes <= COPY_BYTES ? copy_in(workspace, files->source_dir, fault)
-                               : overlay_in(workspace, files, fault);
+    return workspace_would_copy(files) ? copy_in(workspace, files->source_dir, fault)
+                                       : overlay_in(workspace, files, fault);
 }
 
 void workspace_close(struct workspace *workspace)
 {
     /* The overlay lasts as long as the cell's mount namespace. */
-    if (workspace->lower.is_on_nfs)
+    if (workspace->is_on_nfs)
         sandbox_kill(workspace->sandbox);
     close_fd(&workspace->dir);
     if (workspace->upper >= 0)
         umount2(WORKSPACE_STAGE, MNT_DETACH);
     close_fd(&workspace->upper);
-    lower_layer_close(&workspace->lower);
+    workspace->is_on_nfs = false;
 }
 
 void workspace_let_go(struct workspace *workspace)
 {
-    if (workspace->lower.is_on_nfs)
+    if (workspace->is_on_nfs)
         workspace_close(workspace);
 }
 
@@ -210,15 +218,6 @@ int workspace_open_file(const struct workspace *workspace, const char *path)
     return io_open_beneath(workspace->dir, path, O_RDONLY);
 }
 
-/* The overlay marks an upper file that has no bytes of its own, until it is first written. */
-static bool is_metadata_only(const struct workspace *workspace, const struct given_file *given)
-{
-    AUTO_CLOSE int upper = io_open_beneath(workspace->upper, given->file->path, O_RDONLY);
-    struct stat status;
-    return upper >= 0 && fstat(upper, &status) == 0 && status.st_ino == given->upper_inode &&
-           fgetxattr(upper, "trusted.overlay.metacopy", NULL, 0) >= 0;
-}
-
 bool workspace_is_untouched(const struct workspace *workspace, const struct given_file *given,
                             const struct stat *status)
 {
@@ -227,7 +226,7 @@ bool workspace_is_untouched(const struct workspace *workspace, const struct give
     if (given->file->folder || status->st_size != size)
         return false;
     if (!given->bytes)
-        return is_metadata_only(workspace, given);
+        return upper_layer_spares_bytes(workspace->upper, given->file->path);
     AUTO_CLOSE int fd = workspace_open_file(workspace, given->file->path);
     return fd >= 0 && read(fd, now, (size_t)size) == size &&
            memcmp(now, given->bytes, (size_t)size) == 0;

@@ -1,6 +1,7 @@
 /*
- * A cell's /sandbox. Small sets of files are copied in. Larger ones are linked into the caller's
- * scratch folder, to be the lower layer of an overlay. A run never writes to the store.
+ * A cell's /sandbox. A few small files are copied in. Otherwise it is an overlay, whose lower
+ * layers are stubs for the files and the caller's folders of their bytes. A run never writes to
+ * those.
  */
 #pragma once
 
@@ -8,7 +9,6 @@
 
 #include "worker/cell/cell.h"
 #include "worker/cell/cell_host.h"
-#include "worker/cell/namespaces/lower_layer.h"
 #include "worker/cell/namespaces/sandbox.h"
 
 /* Each worker mounts an overlay's layers over this folder, in its own mount namespace. */
@@ -17,7 +17,6 @@
 struct given_file {
     const struct cell_file *file;
     const char *bytes; /* if it was copied */
-    ino_t upper_inode; /* if it is in an overlay */
 };
 
 struct workspace {
@@ -25,12 +24,13 @@ struct workspace {
     struct arena *arena;      /* holds all of its memory */
     int dir;                  /* /sandbox as the program sees it */
     int upper;                /* an overlay's upper layer, or -1 */
-    struct lower_layer lower; /* if it is an overlay */
+    bool is_on_nfs;           /* it is an overlay, and the sources are */
     struct given_file *given; /* sorted by path */
     size_t count;
 };
 
 void workspace_init(struct workspace *workspace, struct sandbox *sandbox, struct arena *arena);
+bool workspace_would_copy(const struct cell_files *files);
 /* Close the workspace even if this fails. */
 int workspace_fill(struct workspace *workspace, const struct cell_files *files,
                    struct fault *fault);

@@ -1,19 +1,34 @@
 #include "worker/operations/run/task_cell.h"
 
 #include "worker/operations/task/mounted_skills.h"
+#include "worker/store/hold.h"
 
-static void let_go(void *cell)
+struct taken_cell {
+    struct task *task;
+    struct cell *cell;
+    struct hold hold;
+};
+
+static void let_go(void *context)
 {
-    cell_let_go(cell);
+    const struct taken_cell *taken = context;
+    cell_let_go(taken->cell);
+    if (hold_is_broken(&taken->hold, &taken->task->conversation) > 0)
+        task_warn(taken->task, "files of the conversation were erased during this run, so it may "
+                               "have failed to read some");
 }
 
-static void drop(void *cell)
+static void drop(void *context)
 {
-    cell_drop(cell);
+    struct taken_cell *taken = context;
+    cell_drop(taken->cell);
+    hold_release(&taken->hold, &taken->task->conversation);
 }
 
-static int give_files(struct task *task, struct cell *cell, const struct manifest *shown)
+static int give_files(struct taken_cell *taken, const struct manifest *shown)
 {
+    struct task *task = taken->task;
+    const struct conversation *conversation = &task->conversation;
     struct cell_file *list = arena_alloc(task->arena, shown->count * sizeof *list);
     for (size_t i = 0; i < shown->count; i++) {
         const struct file *file = shown->files[i];
@@ -29,11 +44,15 @@ static int give_files(struct task *task, struct cell *cell, const struct manifes
     struct cell_files files = {
         .list = list,
         .count = shown->count,
-        .source_dir = task->conversation.data,
-        .scratch_dir = task->conversation.dir,
-        .scratch_path = "tmp",
+        .series = arena_printf(task->arena, "%s %s", task->job.op->name, conversation->life),
+        .source_dir = conversation->data,
     };
-    return cell_give_files(cell, &files, &task->fault);
+    int64_t revision = value_get_int(task->job.fields, "revision", conversation->state.revision);
+    if (!job_takes_turn(&task->job) && !cell_would_copy(&files) &&
+        hold_begin(&taken->hold, conversation, revision, &task->fault) < 0)
+        return -1;
+    files.spare_dir = taken->hold.dir;
+    return cell_give_files(taken->cell, &files, &task->fault);
 }
 
 struct cell *task_cell_take(struct task *task, enum template_id id, const struct manifest *shown)
@@ -43,8 +62,10 @@ struct cell *task_cell_take(struct task *task, enum template_id id, const struct
         cell_take(task->child->pool, task->arena, index, task->limits, &task->fault);
     if (!cell)
         return NULL;
-    task->holding = (struct holding){let_go, drop, cell};
-    return give_files(task, cell, shown) < 0 ? NULL : cell;
+    struct taken_cell *taken = arena_alloc(task->arena, sizeof *taken);
+    *taken = (struct taken_cell){task, cell, HOLD_NONE};
+    task->holding = (struct holding){let_go, drop, taken};
+    return give_files(taken, shown) < 0 ? NULL : cell;
 }
 
 static int give_skill_file(void *cell, const char *path, const void *data, size_t size,
