@@ -1,4 +1,4 @@
-"""Whether a run that changes nothing slows down as a pool holds more, or has run for longer."""
+"""Whether a run that touches little slows down as a pool holds more, or has run for longer."""
 
 import contextlib
 import random
@@ -18,7 +18,9 @@ from workloads import WORKLOADS, Row, WrongAnswer
 from support import MB, Conversation
 
 FILES = 10
+CHANGED = "invoices/0001.txt"
 GROWTH_PERCENT = 25
+SIX_TIMES_PERCENT = 500
 # "None", to within the noise between two medians that are taken minutes apart.
 DRIFT_PERCENT = 10
 DRIFT_WINDOWS = 20
@@ -28,6 +30,10 @@ def with_megabytes(pool: Sandpool, chat: Conversation, size: int) -> None:
     rng = random.Random(size)
     for number in range(FILES):
         chat.upload({f"part{number}.bin": rng.randbytes(size * MB // FILES)})
+
+
+def with_files(pool: Sandpool, chat: Conversation, size: int) -> None:
+    chat.upload({f"invoices/{number:04}.txt": f"{number:>1000}" for number in range(size)})
 
 
 def with_entries(pool: Sandpool, chat: Conversation, size: int) -> None:
@@ -41,19 +47,6 @@ def with_conversations(pool: Sandpool, chat: Conversation, size: int) -> None:
     load.complete(pool, ((c.job("write", path="notes.txt", text=c.name), None) for c in chats))
 
 
-class Dimension(NamedTuple):
-    fill: Callable[[Sandpool, Conversation, int], None]
-    sizes: tuple[int, int]
-    unit: str
-
-
-DIMENSIONS = {
-    "workspace": Dimension(with_megabytes, (5, 50), "MB"),
-    "history": Dimension(with_entries, (500, 5000), "entries"),
-    "conversations": Dimension(with_conversations, (1000, 10_000), "conversations"),
-}
-
-
 def no_change_run(pool: Sandpool, chat: Conversation, number: int, pause: float) -> float:
     case = WORKLOADS["print"].case(number)
     pool.prepare_in(chat, case)
@@ -61,6 +54,34 @@ def no_change_run(pool: Sandpool, chat: Conversation, number: int, pause: float)
     if pool.result["files"] or pool.result["hidden"]:
         raise WrongAnswer(f"the run changed a file or did not see them all: {pool.result}")
     return elapsed
+
+
+def one_change_run(pool: Sandpool, chat: Conversation, number: int, pause: float) -> float:
+    case = WORKLOADS["print"].case(number)
+    change = f"with open({CHANGED!r}, 'a') as file:\n    file.write('{number}')\n"
+    case = case._replace(code=change + case.code)
+    pool.prepare_in(chat, case)
+    elapsed = latency.timed(pool, case, pause)
+    if [file["path"] for file in pool.result["files"]] != [CHANGED]:
+        raise WrongAnswer(f"the run did not change just one file: {pool.result}")
+    return elapsed
+
+
+class Dimension(NamedTuple):
+    fill: Callable[[Sandpool, Conversation, int], None]
+    sizes: tuple[int, int]
+    unit: str
+    run: Callable[[Sandpool, Conversation, int, float], float] = no_change_run
+    most_percent: float = GROWTH_PERCENT
+
+
+DIMENSIONS = {
+    "workspace": Dimension(with_megabytes, (5, 50), "MB"),
+    "files": Dimension(with_files, (3, 3000), "files", no_change_run, SIX_TIMES_PERCENT),
+    "one_change": Dimension(with_files, (3, 3000), "files", one_change_run, SIX_TIMES_PERCENT),
+    "history": Dimension(with_entries, (500, 5000), "entries"),
+    "conversations": Dimension(with_conversations, (1000, 10_000), "conversations"),
+}
 
 
 def compare(row: Row, times: dict[str, list[float]], most: float) -> list[Reading]:
@@ -75,7 +96,7 @@ def compare(row: Row, times: dict[str, list[float]], most: float) -> list[Readin
 
 def measure_row(row: Row, folder: Path) -> list[Reading]:
     """Each size has a pool of its own, and they take turns."""
-    fill, sizes, unit = DIMENSIONS[row.name]
+    fill, sizes, unit, run, most_percent = DIMENSIONS[row.name]
     print(f"==> {row.name}: {row.samples} samples of each size", file=sys.stderr)
     times: dict[int, list[float]] = {size: [] for size in sizes}
     with contextlib.ExitStack() as stack:
@@ -85,9 +106,9 @@ def measure_row(row: Row, folder: Path) -> list[Reading]:
             fill(pools[size], chats[size], size)
         for number in range(1 + row.samples):
             for size in reversed(sizes) if number % 2 else sizes:
-                times[size].append(no_change_run(pools[size], chats[size], number, latency.PAUSE_S))
+                times[size].append(run(pools[size], chats[size], number, latency.PAUSE_S))
     # The first run after a change is not counted.
-    return compare(row, {f"{size:,} {unit}": times[size][1:] for size in sizes}, GROWTH_PERCENT)
+    return compare(row, {f"{size:,} {unit}": times[size][1:] for size in sizes}, most_percent)
 
 
 def measure(_peers: Sequence[str], rows: Sequence[Row], folder: Path) -> list[Reading]:

@@ -68,11 +68,13 @@ SUITES = {
         ),
     ),
     "growth": Suite(
-        about="a run that changes nothing, at one size and at ten times that size",
+        about="a run that touches little, in a small workspace or store and in a large one",
         measure=growth.measure,
         peers=("sandpool",),
         rows=(
             Row("workspace", 30, {}, "5 and 50 MB in ten files"),
+            Row("files", 30, {}, "3 and 3,000 files of 1 KB"),
+            Row("one_change", 30, {}, "the same, and the run appends to one of them"),
             Row("history", 30, {}, "500 and 5,000 journal entries"),
             Row("conversations", 30, {}, "1,000 and 10,000 stored conversations"),
         ),

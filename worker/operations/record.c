@@ -1,6 +1,9 @@
 #include "worker/operations/record.h"
 
+#include <inttypes.h>
+
 #include "common/protocol/event.h"
+#include "worker/operations/long_lists.h"
 #include "worker/store/erase.h"
 #include "worker/store/journal.h"
 
@@ -58,12 +61,15 @@ struct entry record_entry(const struct task *task)
         .explain = task->erases_replies ? NULL : task->job.explain,
         .user = task->erases_replies ? NULL : task->job.user,
         .is_private = is_private(task),
-        .replay = task->replay,
+        .replay = task->replay ? copy_of(task->arena, task->replay) : NULL,
         .result = copy_of(task->arena, task->result),
     };
     record_fields(task, &entry);
     for (size_t i = 0; i < COUNT_OF(envelope); i++)
         value_remove(entry.result, envelope[i]);
+    if (same(entry.op, "run"))
+        long_lists_abridge(&entry, task->conversation.state.revision, &task->conversation.manifest,
+                           &task->draft.manifest);
     return entry;
 }
 
@@ -95,6 +101,27 @@ bool record_is_users(const struct task *task, const struct entry *entry)
     return entry->user ? same(entry->user, task->job.user) : !task->job.user;
 }
 
+static int recall_result(struct task *task, struct entry *entry)
+{
+    entry->replay = NULL;
+    const struct value *still_short =
+        long_lists_restore(entry, &task->conversation, INT64_MAX, &task->fault);
+    if (!still_short)
+        return -1;
+    struct value *warnings = value_get(entry->result, "warnings");
+    for (size_t i = 0; value_is(warnings, VALUE_LIST) && i < still_short->size; i++) {
+        const char *name = value_key_at(still_short, i);
+        value_push_str(warnings,
+                       arena_printf(task->arena,
+                                    "%s had %" PRId64 " items when the job was done, of which only "
+                                    "the first %zu are still known",
+                                    name, value_int(value_at(still_short, i), 0),
+                                    value_count(value_get(entry->result, name))));
+    }
+    value_merge(task->result, entry->result);
+    return 0;
+}
+
 int record_recall(struct task *task)
 {
     struct entry entry;
@@ -111,7 +138,8 @@ int record_recall(struct task *task)
         return FAULT(&task->fault, "id_conflict",
                      "the id \"%s\" was already used for a different %s job; use a new id",
                      task->job.id, entry.op);
-    value_merge(task->result, entry.result);
+    if (recall_result(task, &entry) < 0)
+        return -1;
     /* A second attempt at the same sending is the sender's first answer. */
     if (!is_same_sending(task, &entry))
         value_set_bool(task->result, "duplicate", true);

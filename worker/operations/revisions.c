@@ -1,17 +1,24 @@
 /* The operations on a workspace's past: `history`, `restore`, and `delete` with its purge. */
 #include "common/protocol/path.h"
 #include "common/protocol/wire.h"
+#include "worker/operations/long_lists.h"
 #include "worker/operations/record.h"
 #include "worker/operations/task/drafted_files.h"
 #include "worker/operations/task/handle.h"
 #include "worker/operations/task/mounted_skills.h"
 #include "worker/store/purge_plan.h"
 
-enum { PAGE_BYTES = 4 * 1024 * 1024, NAMED_SURVIVORS = 20 };
+enum { PAGE_BYTES = 4 * 1024 * 1024, LONGEST_USUAL_LIST = 2000, NAMED_SURVIVORS = 20 };
 
-static struct value *describe_entry(struct arena *arena, const struct entry *entry)
+/* Returns NULL with the task's fault. */
+static struct value *describe_entry(struct task *task, struct entry *entry)
 {
-    struct value *shown = value_new(arena, VALUE_MAP);
+    int64_t most =
+        value_get_bool(task->job.fields, "whole", false) ? INT64_MAX : LONGEST_USUAL_LIST;
+    struct value *still_short = long_lists_restore(entry, &task->conversation, most, &task->fault);
+    if (!still_short)
+        return NULL;
+    struct value *shown = value_new(task->arena, VALUE_MAP);
     value_set_int(shown, "entry", entry->number);
     value_set_str(shown, "id", entry->id);
     value_set_str(shown, "op", entry->op);
@@ -22,6 +29,7 @@ static struct value *describe_entry(struct arena *arena, const struct entry *ent
     value_set(shown, "left_out", entry->left_out);
     value_set(shown, "result", entry->result);
     value_set(shown, "replay", entry->replay);
+    value_set(shown, "abridged", still_short->size ? still_short : NULL);
     value_set_int(shown, "revision", entry->state.revision);
     value_set(shown, "status", value_get(entry->result, "status"));
     return shown;
@@ -60,7 +68,10 @@ int handle_history(struct task *task)
             continue;
         if (is_anothers)
             withhold(task->arena, &entry);
-        wire_encode(&encoded, value_push(history, describe_entry(task->arena, &entry)));
+        struct value *shown = describe_entry(task, &entry);
+        if (!shown)
+            return -1;
+        wire_encode(&encoded, value_push(history, shown));
     }
     const struct conversation_state *state = &conversation->state;
     value_set_bool(task->result, "more", number < conversation->head);

@@ -143,6 +143,7 @@ struct value *entry_encode_job(struct arena *arena, const struct entry *entry)
     value_set(map, "left_out", entry->left_out);
     value_set(map, "replay", entry->replay);
     value_set(map, "result", entry->result);
+    value_set(map, "abridged", entry->abridged);
     return map;
 }
 
@@ -177,6 +178,7 @@ int entry_decode(struct entry *entry, const struct value *map)
         .left_out = value_get(map, "left_out"),
         .replay = value_get(map, "replay"),
         .result = value_get(map, "result"),
+        .abridged = value_get(map, "abridged"),
         .stored = map,
     };
     bool sound = decode_state(&entry->state, value_get(map, "state")) &&

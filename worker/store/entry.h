@@ -60,6 +60,7 @@ struct entry {
     const char *explain, *user;
     bool is_private; /* it may tell of the user's own skills */
     struct value *job, *left_out, *replay, *result;
+    struct value *abridged; /* notes on the lists in those two that were too long, or NULL */
 
     struct conversation_state state;
     struct chores chores;

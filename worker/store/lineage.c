@@ -67,6 +67,10 @@ static void note_changes(struct lineage *lineage, int64_t revision, const struct
         else if (file.path)
             note_gone(current(lineage, file.path), revision);
     }
+    const struct value *moved = value_get(value_get(entry->abridged, "files"), "moved");
+    for (size_t i = 0; i < value_count(moved); i++)
+        if (value_str(value_at(moved, i)))
+            note_gone(current(lineage, value_str(value_at(moved, i))), revision);
 }
 
 static int read_pruned(struct lineage *lineage, const struct conversation *conversation,

@@ -60,7 +60,8 @@ const struct request_verb request_verbs[] = {
         {"purge", NULL, "erase it from every revision, for good"}), .show = show_changes},
     {"history", "list a conversation's runs and changes", TAKES(
         {"after", "N", "start after this entry"},
-        {"limit", "N", "by default all"}), .show = show_history, .cursor = "entry"},
+        {"limit", "N", "by default all"},
+        {"whole", NULL, "with --json, give long lists of files in full"}), .show = show_history, .cursor = "entry"},
     {"restore", "bring back the files of an earlier revision", TAKES(
         {"revision", "REVISION", NULL}), .show = show_changes},
     {"skill_list", "list the built-in skills, the tenant's and the user's", NULL, .show = show_skills, .needs_no_conversation = true},

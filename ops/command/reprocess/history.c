@@ -12,6 +12,7 @@ static struct history_entry decode_entry(const struct value *map)
         .job = value_get(map, "job"),
         .result = value_get(map, "result"),
         .left_out = value_str(value_at(value_get(map, "left_out"), 0)),
+        .is_abridged = value_get(map, "abridged"),
         .cancelled = !replay || same(value_get_str(map, "status"), "cancelled"),
         .timezone = value_get_str(replay, "timezone"),
         .language = value_get(replay, "language"),

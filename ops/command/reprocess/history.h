@@ -9,6 +9,7 @@ struct history_entry {
     bool is_run;
     const struct value *job, *result; /* as they were sent and answered */
     const char *left_out;             /* the first field that the journal lacks, or NULL */
+    bool is_abridged;                 /* a list of its files is incomplete */
 
     /* What a run had, from the entry's `replay`. */
     bool cancelled; /* and so there is nothing to repeat */

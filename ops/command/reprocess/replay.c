@@ -42,6 +42,8 @@ static const char *find_obstacle(const struct visit *visit, struct arena *arena,
                             entry->left_out);
     if (revision && revision < page->oldest_revision)
         return "the revision that it ran on was pruned";
+    if (entry->is_abridged)
+        return "a file that it had was purged, or it wrote too many that could not be stored";
     if (!same(entry->timezone, value_get_str(visit->bulk->pool, "timezone")))
         return arena_printf(arena, "it ran in the time zone %s, and the pool has another",
                             entry->timezone);
@@ -153,6 +155,7 @@ static int replay_conversation(struct visit *visit)
         AUTO_ARENA struct arena arena = {0};
         struct value *job = visit_new_job(visit, &arena, "history");
         value_set_int(job, "after", after);
+        value_set_bool(job, "whole", true);
         const struct value *result = visit_require(visit, &arena, job);
         if (!result)
             return -1;

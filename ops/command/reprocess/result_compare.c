@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "common/base/assets.h"
+#include "common/base/table.h"
 #include "common/base/text.h"
 #include "common/protocol/path.h"
 
@@ -71,15 +72,24 @@ static void compare_field(struct result_compare *comparison, struct arena *arena
                         excerpt(arena, now, from)));
 }
 
-/* The entry for a path in a result's `files` or `omitted`, or NULL. */
-static const struct value *entry_for(const struct value *result, const char *path)
+/* The entries of a result's `files` and `omitted`, each path once. */
+struct listed_files {
+    struct value *list;
+    struct table by_path;
+};
+
+static void list_files(struct listed_files *listed, struct arena *arena, const struct value *result)
 {
     const struct value *lists[] = {value_get(result, "files"), value_get(result, "omitted")};
-    for (size_t list = 0; list < COUNT_OF(lists); list++)
-        for (size_t i = 0; i < value_count(lists[list]); i++)
-            if (same(value_get_str(value_at(lists[list], i), "path"), path))
-                return value_at(lists[list], i);
-    return NULL;
+    listed->list = value_new(arena, VALUE_LIST);
+    for (size_t list = 0; list < COUNT_OF(lists); list++) {
+        for (size_t i = 0; i < value_count(lists[list]); i++) {
+            struct value *entry = value_at(lists[list], i);
+            const char *path = value_get_str(entry, "path");
+            if (path && !table_get(&listed->by_path, path))
+                table_put(&listed->by_path, path, value_push(listed->list, entry));
+        }
+    }
 }
 
 /* Whether the file was written, but the result does not say with what. */
@@ -127,10 +137,10 @@ static int compare_content(struct result_compare *comparison, const char *path, 
     return 0;
 }
 
-static int compare_file(struct result_compare *comparison, struct arena *arena, const char *path)
+static int compare_file(struct result_compare *comparison, struct arena *arena,
+                        const struct value *then, const struct value *now)
 {
-    const struct value *then = entry_for(comparison->then, path),
-                       *now = entry_for(comparison->now, path);
+    const char *path = value_get_str(then ? then : now, "path");
     const char *old_hash = value_get_str(then, "sha256"), *new_hash = value_get_str(now, "sha256");
     /* Saving a file again within the resolution of its time stamps was no change. */
     bool resaved = !then && same(value_get_str(now, "change"), "modified");
@@ -150,19 +160,25 @@ static int compare_file(struct result_compare *comparison, struct arena *arena, 
     return 0;
 }
 
-/* Compares each file that `result` lists, unless `done` lists it too. */
-static int compare_files(struct result_compare *comparison, struct arena *arena,
-                         const struct value *result, const struct value *done)
+static int compare_files(struct result_compare *comparison, struct arena *arena)
 {
-    const struct value *lists[] = {value_get(result, "files"), value_get(result, "omitted")};
-    for (size_t list = 0; list < COUNT_OF(lists); list++) {
-        for (size_t i = 0; i < value_count(lists[list]); i++) {
-            const char *path = value_get_str(value_at(lists[list], i), "path");
-            if (!entry_for(done, path) && compare_file(comparison, arena, path) < 0)
-                return -1;
-        }
+    struct listed_files then = {0}, now = {0};
+    list_files(&then, arena, comparison->then);
+    list_files(&now, arena, comparison->now);
+    int verdict = 0;
+    for (size_t i = 0; verdict == 0 && i < then.list->size; i++) {
+        const struct value *entry = value_at(then.list, i);
+        verdict = compare_file(comparison, arena, entry,
+                               table_get(&now.by_path, value_get_str(entry, "path")));
     }
-    return 0;
+    for (size_t i = 0; verdict == 0 && i < now.list->size; i++) {
+        const struct value *entry = value_at(now.list, i);
+        if (!table_get(&then.by_path, value_get_str(entry, "path")))
+            verdict = compare_file(comparison, arena, NULL, entry);
+    }
+    table_free(&then.by_path);
+    table_free(&now.by_path);
+    return verdict;
 }
 
 int result_compare_judge(struct result_compare *comparison)
@@ -176,7 +192,5 @@ int result_compare_judge(struct result_compare *comparison)
     AUTO_ARENA struct arena arena = {0};
     for (size_t i = 0; i < COUNT_OF(fields); i++)
         compare_field(comparison, &arena, fields[i]);
-    if (compare_files(comparison, &arena, comparison->then, NULL) < 0)
-        return -1;
-    return compare_files(comparison, &arena, comparison->now, comparison->then);
+    return compare_files(comparison, &arena);
 }

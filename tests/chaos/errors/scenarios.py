@@ -78,6 +78,7 @@ CHANGES = shell(
 )
 COUNT = shell("wc -c <private >>log")
 SLEEP = shell("echo two >>log; exec sleep 600")
+MANY = shell("mkdir many; cd many; seq 120 | xargs touch", id="many")
 PURGE = job("delete", path="private", purge=True)
 # Each of the two parts ends one file and begins the next.
 IN_PARTS = Upload({"private": SECRET.encode(), "new/c": b"c" * 12, "log": b"two\n"}, 16, "parts")
@@ -131,6 +132,7 @@ SCENARIOS = {
     "end": Scenario(PLAIN, job("end"), erasing=True),
     "write_after_end": Scenario(ENDED, write("log", "anew\n"), erasing=True),
     "resend": Scenario(PLAIN, FIRST),
+    "resend_of_long_lists": Scenario((*PLAIN, MANY), MANY),
     "resend_cancelled": Scenario(PLAIN, FIRST, cancel="at once"),
     "resend_expiring": Scenario(PLAIN, FIRST | {"max_wait_ms": 1}),
     "resend_after_end": Scenario(ENDED, FIRST, ("rejected", "expired"), erasing=True),

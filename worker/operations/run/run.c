@@ -124,15 +124,12 @@ static void report_files(struct task *task, const struct run_plan *plan, struct 
     struct value *files = value_get(task->result, "files");
     int64_t room = task->limits->output_files;
     for (size_t i = 0; i < changes->size; i++) {
-        struct value *change = value_at(changes, i), *path = value_get(change, "path");
-        if (same(value_get_str(change, "change"), "deleted") || same(path->bytes, plan->path) ||
-            room-- > 0) {
+        struct value *change = value_at(changes, i);
+        if (same(value_get_str(change, "change"), "deleted") ||
+            same(value_get_str(change, "path"), plan->path) || room-- > 0)
             value_push(files, change);
-            continue;
-        }
-        struct value *entry = value_push(omitted, value_new(task->arena, VALUE_MAP));
-        value_set(entry, "path", path);
-        value_set_str(entry, "reason", "too_many");
+        else
+            value_push(omitted, changes_describe_unannounced(change));
     }
 }
 
@@ -141,11 +138,7 @@ static void note_for_replay(struct task *task, const struct run_plan *plan)
     struct value *replay = task->replay = value_new(task->arena, VALUE_MAP);
     value_set_int(replay, "revision", task->conversation.state.revision);
     value_set_str(replay, "language", plan->language->name);
-    struct value *visible = value_set_new(replay, "visible", VALUE_LIST);
-    const struct manifest *shown = &plan->visibility.shown;
-    for (size_t i = 0; i < shown->count; i++)
-        if (!shown->files[i]->folder)
-            value_push_str(visible, shown->files[i]->path);
+    value_set(replay, "visible", changes_list_paths(&plan->visibility.shown));
     value_set(replay, "limits", run_limits_for_replay(task));
     value_set_str(replay, "timezone", task->child->settings->timezone);
     value_set(replay, "image", value_get(task->child->image, "id"));

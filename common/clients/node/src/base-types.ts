@@ -61,4 +61,6 @@ export interface HistoryEntry {
   left_out?: string[];
   result: Fields;
   replay?: Fields;
+  /** The full lengths of the lists of files that have only their first items here. */
+  abridged?: Record<string, number>;
 }

@@ -255,6 +255,8 @@ export interface HistoryFields {
   after?: number;
   /** The most entries to return. A page never has more than 1,000. */
   limit?: number;
+  /** Whether to give lists of files in full, however long they are. */
+  whole?: boolean;
 }
 
 export interface HistoryResult extends Result {

@@ -160,12 +160,14 @@ class AsyncOperations(ABC):
         *,
         after: int | None = None,
         limit: int | None = None,
+        whole: bool | None = None,
         **envelope: Unpack[Envelope],
     ) -> Result:
         """Returns a page of the journal.
 
         `after`: The page starts after the entry with this number.
         `limit`: The most entries to return. A page never has more than 1,000.
+        `whole`: Whether to give lists of files in full, however long they are.
         The result's `history`: The entries of this page.
         The result's `more`: Whether more entries follow. To get them, ask again with the last
         `entry` as `after`.
@@ -177,6 +179,7 @@ class AsyncOperations(ABC):
             "history",
             after=after,
             limit=limit,
+            whole=whole,
             **envelope,
         )
 
