@@ -168,7 +168,9 @@ void dispatch_run(struct dispatch *dispatch)
         struct ticket *ticket;
         while ((node = fleet_next(&dispatch->fleet, lane)) &&
                (ticket = policy_next(&dispatch->policy, lane, now_us)))
-            assign(dispatch, (struct queued *)ticket, node);
+            if (!fleet_has_one_left(&dispatch->fleet, lane) ||
+                !policy_defer(&dispatch->policy, ticket))
+                assign(dispatch, (struct queued *)ticket, node);
     }
     watch_expiry(dispatch, now_us);
 }

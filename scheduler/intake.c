@@ -13,6 +13,8 @@ enum {
     RETRY_AFTER_MS = 1000,
     /* Even max_wait_ms: 0 gets the moment that it takes to find a free slot. */
     SHORTEST_WAIT_MS = 20,
+    /* A job of this size counts as a large transfer, as does any step of an upload in parts. */
+    BULKY_BYTES = 1 << 20,
 };
 
 void intake_restart(struct intake *intake, const struct lead_answer *answer)
@@ -118,6 +120,7 @@ static void enqueue(struct intake *intake, const char *entry, const struct job *
         .lane = job->op->lane,
         .priority = job->batch ? PRIORITY_BATCH : PRIORITY_INTERACTIVE,
         .takes_turn = job_takes_turn(job),
+        .is_bulky = bytes >= BULKY_BYTES || value_get(job->fields, "upload"),
         .expires_us = expiry_of(intake, entry, job),
         .bytes = bytes,
         .excused_bytes = room_excused(lease_queue_budget(intake->lease), bytes),

@@ -61,6 +61,12 @@ const char *fleet_next(const struct fleet *fleet, enum lane lane)
     return node ? node->id : NULL;
 }
 
+bool fleet_has_one_left(const struct fleet *fleet, enum lane lane)
+{
+    const struct fleet_node *node = TAILQ_FIRST(&fleet->free[lane]);
+    return node && !TAILQ_NEXT(node, in_free[lane]) && node->slots[lane] - node->busy[lane] == 1;
+}
+
 void fleet_occupy(struct fleet *fleet, const char *id, enum lane lane, int change)
 {
     struct fleet_node *node = table_get(&fleet->nodes, id);

@@ -24,5 +24,7 @@ void fleet_update(struct fleet *fleet, const char *id, const int64_t slots[LANE_
 void fleet_remove(struct fleet *fleet, const char *id);
 /* The id of a node with a free slot, taking nodes in turn; NULL if there is none. */
 const char *fleet_next(const struct fleet *fleet, enum lane lane);
+/* Whether exactly one slot of the lane is free, in the whole fleet. */
+bool fleet_has_one_left(const struct fleet *fleet, enum lane lane);
 /* Counts a slot as taken (1) or given back (-1). An unknown node is ignored. */
 void fleet_occupy(struct fleet *fleet, const char *id, enum lane lane, int change);

@@ -154,6 +154,14 @@ static void count_bytes(struct policy *policy, const struct ticket *ticket, int 
     ticket->tenant->bytes += change;
 }
 
+static void hold_tenant(struct policy *policy, struct tenant *tenant, enum lane lane, bool held)
+{
+    for (int priority = 0; priority < PRIORITY_COUNT; priority++)
+        if (tenant->shares[lane][priority].held != held)
+            shares_hold(&policy->lanes[lane].shares[priority], &tenant->shares[lane][priority],
+                        held);
+}
+
 /* A successor may find more of a tenant's jobs running than its own cap allows. */
 static void count_worker(struct policy *policy, const struct ticket *ticket, int change)
 {
@@ -161,13 +169,24 @@ static void count_worker(struct policy *policy, const struct ticket *ticket, int
     if (ticket->lane != LANE_WORKER)
         return;
     tenant->workers += change;
-    bool is_at_cap = ticket->most_workers && tenant->workers >= ticket->most_workers;
-    if (is_at_cap == tenant->is_at_cap)
+    tenant->is_at_cap = ticket->most_workers && tenant->workers >= ticket->most_workers;
+    hold_tenant(policy, tenant, LANE_WORKER, tenant->is_at_cap);
+}
+
+static void count_clerk(struct policy *policy, const struct ticket *ticket, int change)
+{
+    if (ticket->lane != LANE_CLERK)
         return;
-    tenant->is_at_cap = is_at_cap;
-    for (int priority = 0; priority < PRIORITY_COUNT; priority++)
-        shares_hold(&policy->lanes[LANE_WORKER].shares[priority],
-                    &tenant->shares[LANE_WORKER][priority], is_at_cap);
+    ticket->tenant->bulky += ticket->is_bulky ? change : 0;
+    hold_tenant(policy, ticket->tenant, LANE_CLERK, false);
+}
+
+bool policy_defer(struct policy *policy, const struct ticket *ticket)
+{
+    if (ticket->lane != LANE_CLERK || !ticket->is_bulky || !ticket->tenant->bulky)
+        return false;
+    hold_tenant(policy, ticket->tenant, LANE_CLERK, true);
+    return true;
 }
 
 static void make_ready(struct policy *policy, struct ticket *ticket, bool first, int64_t now_us)
@@ -186,6 +205,7 @@ static void make_blocked(struct policy *policy, struct ticket *ticket, int64_t n
     if (ticket->state == TICKET_RUNNING) {
         shares_stop(shares_of(policy, ticket), share_of(ticket), now_us - ticket->started_us);
         count_worker(policy, ticket, -1);
+        count_clerk(policy, ticket, -1);
         count_waiting(policy, ticket, 1);
         if (ticket->served_as == PRIORITY_BATCH) {
             policy->lanes[ticket->lane].batch_served_us = now_us;
@@ -308,6 +328,7 @@ void policy_start(struct policy *policy, struct ticket *ticket, int64_t now_us)
     stop_expiry(policy, ticket);
     count_waiting(policy, ticket, -1);
     count_worker(policy, ticket, 1);
+    count_clerk(policy, ticket, 1);
     ticket->state = TICKET_RUNNING;
     ticket->started_us = now_us;
     prefetch_successors(policy, ticket);

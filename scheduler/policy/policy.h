@@ -21,6 +21,7 @@ struct ticket {
     enum lane lane;
     enum priority priority;
     bool takes_turn;
+    bool is_bulky; /* it may keep a clerk for long */
     int64_t expires_us;
     int64_t bytes;
     int64_t excused_bytes; /* those of them that the totals leave out */
@@ -40,6 +41,7 @@ struct tenant {
     int64_t tickets, bytes, waiting[PRIORITY_COUNT];
     int64_t workers; /* that it holds */
     bool is_at_cap;
+    int64_t bulky; /* tickets that are running */
     struct share shares[LANE_COUNT][PRIORITY_COUNT];
     int64_t idle_since_us;
     TAILQ_ENTRY(tenant) in_idle;
@@ -73,6 +75,12 @@ void policy_remove(struct policy *policy, struct ticket *ticket, int64_t now_us)
 
 /* The ticket that should have a free slot of this lane, or NULL. Follow it with policy_start. */
 struct ticket *policy_next(struct policy *policy, enum lane lane, int64_t now_us);
+/*
+ * For the last free slot. If the ticket is bulky and its tenant has such a one running, the tenant
+ * is passed over until it gives a clerk back, which keeps the slot for others. Returns whether it
+ * is.
+ */
+bool policy_defer(struct policy *policy, const struct ticket *ticket);
 void policy_start(struct policy *policy, struct ticket *ticket, int64_t now_us);
 /* Puts a ticket in any state at the front of a lane. From then on it does not expire. */
 void policy_requeue(struct policy *policy, struct ticket *ticket, enum lane lane, bool keep_turn,

@@ -142,6 +142,8 @@ static struct value *redis_command(const struct pool *pool)
     PUSH(command, pool->redis_server, "--dir", arena_printf(arena, "%s/redis", pool->dir));
     PUSH(command, "--port", "0", "--unixsocket", pool->socket, "--unixsocketperm", "600");
     PUSH(command, "--save", "", "--appendonly", "yes");
+    /* Parts of files set off one rewrite after another, and are gone before compressing pays. */
+    PUSH(command, "--rdbcompression", "no");
     PUSH(command, "--appendfsync", settings->redis_appendfsync);
     PUSH(command, "--maxmemory", megabytes(arena, settings->redis_memory_mb));
     PUSH(command, "--maxmemory-policy", "noeviction");

@@ -12,6 +12,7 @@ import pytest
 from support import Node, Redis, Scheduler, host, outcome, unique, wait_until
 from support.servers import login
 from support.steps import Tracer, at_commit, at_request, staff
+from support.uploads import Upload, staged_folders
 
 # A node's lease lapses when a test says so, and never because the machine is slow.
 SETTINGS = {"lease_ms": 600000, "max_attempts": 10, "clerks": 1}
@@ -77,7 +78,8 @@ class Fleet:
 
     def holds(self, chat, text):
         """Return the conversation's stored files, ended or not, that have `text` in them."""
-        paths = self.store.glob(f"*/{chat.name}/**/*")
+        folders = [*self.store.glob(f"*/{chat.name}"), *staged_folders(self.store, chat)]
+        paths = [path for folder in folders for path in folder.rglob("*")]
         return [path for path in paths if path.is_file() and text.encode() in path.read_bytes()]
 
 
@@ -154,6 +156,39 @@ class FirstWrite(Case):
         self.assert_journalled(result)
 
 
+class UploadInParts(Case):
+    files = {"a": b"one\n", "b": b"two\n"}
+
+    def prepare(self):
+        self.chat.upload({"a": "old"})
+        self.upload = Upload(self.files, 6).stage(self.chat)
+        return self.chat.job("upload", **self.upload.commit)
+
+    def check(self):
+        result = self.ticket.result()
+        assert (outcome(result), result["revision"]) == (OK, 2)
+        assert {path: self.chat.download(path) for path in self.chat.list()} == self.files
+        assert self.upload.staged(self.chat) == 0
+        self.assert_journalled(result)
+
+
+class FirstPart(Case):
+    """It ends one file and begins another. Checking it finishes the upload, once."""
+
+    files = UploadInParts.files
+
+    def prepare(self):
+        self.upload = Upload(self.files, 6)
+        return self.chat.job("upload_part", **self.upload.parts[0])
+
+    def check(self):
+        assert (outcome(self.ticket.result()), self.ticket.result()["staged"]) == (OK, 6)
+        if not self.chat.list():
+            assert outcome(self.chat.call("upload_part", **self.upload.parts[1])) == OK
+            assert outcome(self.upload.finish(self.chat)) == OK
+        assert {path: self.chat.download(path) for path in self.chat.list()} == self.files
+
+
 class Purge(Case):
     def prepare(self):
         self.chat.upload({"private": "secret 1", "other": "hidden", "kept": "plain"})
@@ -209,7 +244,7 @@ def at_each_step(fleet, kind, disturb, calls=""):
             visited.append(case.tracer.steps[-1])
             print("halted before", visited[-1])
             disturb(case)
-    assert any(at_commit([step]) for step in visited), visited
+    assert kind is FirstPart or any(at_commit([step]) for step in visited), visited
     assert visited[-1] == "tell node", visited
 
 
@@ -218,7 +253,9 @@ VISIBLE = ("tell", "linkat", "symlinkat", "rename")
 
 
 @pytest.mark.parametrize(
-    ("kind", "calls"), [(Edit, ""), (FirstWrite, ""), (Purge, ""), (End, ""), (Append, VISIBLE)]
+    ("kind", "calls"),
+    [(kind, "") for kind in (Edit, FirstWrite, Purge, End, FirstPart, UploadInParts)]
+    + [(Append, VISIBLE)],
 )
 def test_a_job_that_crashes_at_any_step_is_applied_once(fleet, kind, calls):
     def disturb(case):
@@ -239,6 +276,33 @@ def test_an_attempt_that_wakes_at_any_step_after_its_successor_changes_nothing(f
         case.check()
 
     at_each_step(fleet, kind, pause, calls)
+
+
+def test_a_part_that_wakes_at_any_step_neither_spoils_the_files_nor_outlives_an_end(fleet):
+    def finish(case):
+        with fleet.stale(case.tracer):
+            case.check()
+        case.check()
+
+    def end(case):
+        with fleet.stale(case.tracer):
+            assert outcome(case.ticket.result()) == outcome(case.chat.call("end")) == OK
+        assert fleet.holds(case.chat, "one") == []
+
+    at_each_step(fleet, FirstPart, finish, ("tell", "write", "rename"))
+    at_each_step(fleet, FirstPart, end, ("tell", "mkdirat", "openat"))
+
+
+def test_one_tenants_large_uploads_leave_the_last_clerk_to_others(fleet):
+    with halted(fleet, UploadInParts, at_commit) as first:
+        chat = fleet.client.conversation()
+        second = chat.send("upload", **Upload({"a": b"1"}, 1).commit)
+        second.wait_for("accepted")
+        assert fleet.client.conversation(tenant=unique("tenant")).list() == {}
+        assert second.poll() == ["accepted"]
+        first.tracer.resume()
+        first.check()
+    assert outcome(second.result()) == ("rejected", "upload_incomplete")
 
 
 def test_a_worker_paused_past_its_lease_in_an_append_gives_one_line_and_one_result(fleet):

@@ -164,6 +164,21 @@ def test_a_store_that_jobs_have_filled_can_be_freed(pool):
     ok(chats[0], "end")
 
 
+@pytest.mark.parametrize(("op", "fields"), [("upload_drop", {"upload": "u"}), ("end", {})])
+def test_a_store_that_staged_parts_have_filled_can_be_freed(pool, op, fields):
+    chat = pool.conversation()
+    for size in (MB, 50_000, PAGE):
+        name = "u" if size == MB else unique("upload")
+        part = {"upload": name, "data": bytes(size)}
+        offset = 0
+        while "staged" in (result := chat.call("upload_part", offset=offset, **part)):
+            offset = result["staged"]
+        assert outcome(result) == STORAGE
+    ok(chat, op, **fields)
+    chat.upload({"a": bytes(2 * MB)})
+    ok(chat, "end")
+
+
 def test_the_pool_says_beforehand_that_its_store_is_filling(pool):
     def status():
         command = [BUILD / "sandpool", "status", "--redis", pool.url, "--json"]

@@ -61,9 +61,9 @@ static struct staged_run *add_run(struct staged_step *step, const char *data, in
 struct staged_step staged_plan(const struct staged *staged, const char *data, int64_t size,
                                const struct value *starts)
 {
-    struct staged_step step = {.next = staged->checkpoint};
+    int64_t offset = staged->checkpoint.size;
+    struct staged_step step = {.offset = offset, .next = staged->checkpoint};
     struct checkpoint *next = &step.next;
-    int64_t offset = next->size;
     step.runs = arena_alloc(staged->arena, (value_count(starts) + 1) * sizeof *step.runs);
     for (size_t i = 0; i < value_count(starts); i++) {
         int64_t start = value_int(value_at(starts, i), 0);
@@ -138,19 +138,19 @@ static int write_step(const struct staged *staged, const struct staged_step *ste
     for (size_t i = 0; i + 1 < step->count; i++)
         if (name_by_hash(staged, &step->runs[i]) < 0)
             return -1;
-    return checkpoint_advance(staged->dir, staged->checkpoint.size, &step->next);
+    return checkpoint_advance(staged->dir, step->offset, &step->next);
 }
 
 int staged_append(struct staged *staged, const struct staged_step *step, struct fault *fault)
 {
     char identity[DIGEST_SIZE];
     identify(step, identity);
-    int is_ours = checkpoint_claim(staged->dir, staged->checkpoint.size, identity);
+    int is_ours = checkpoint_claim(staged->dir, step->offset, identity);
     if (!is_ours)
         return FAULT(
             fault, "upload_mismatch",
             "another part, or the end of the upload, was sent for offset %" PRId64 START_AGAIN,
-            staged->checkpoint.size);
+            step->offset);
     if (is_ours > 0 && write_step(staged, step) == 0) {
         staged->checkpoint = step->next;
         return 0;

@@ -36,6 +36,7 @@ struct staged_run {
 
 /* What a part adds to an upload. It borrows the part's bytes. */
 struct staged_step {
+    int64_t offset; /* in the upload */
     struct staged_run *runs;
     size_t count;
     struct checkpoint next;
