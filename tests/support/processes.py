@@ -185,13 +185,14 @@ class Node(Daemon):
 class Pool(Daemon):
     """`sandpool up` in `folder`/pool. `env` adds to the environment that it starts in."""
 
-    def __init__(self, folder, settings=None, *, workers=1, env=None):
+    def __init__(self, folder, settings=None, *, workers=1, env=None, config=None):
         self.dir = Path(folder, "pool")
         self.store = self.dir / "store"
         self.url = f"unix://{self.dir}/redis.sock"
         self.workers = workers
         self.client = Client(self.url, (settings or {}).get("prefix", "sandpool"))
         command = [BUILD / "sandpool", "up", "--dir", self.dir, "--workers", workers]
+        command += ["--config", config] if config else []
         super().__init__(command + _set_options(settings), folder, env)
 
     def conversation(self, name=None, **defaults):

@@ -125,6 +125,24 @@ static int rewrite_history(struct purge *purge, struct fault *fault)
     return done ? 0 : -1;
 }
 
+/*
+ * NFS only renames a blob that an uncommitted run on this host is reading, and refuses to remove
+ * the new name until that run has ended.
+ */
+static int clear_renamed_blobs(const struct conversation *conversation, struct fault *fault)
+{
+    AUTO_ARENA struct arena arena = {0};
+    const struct value *names = io_names(&arena, conversation->dir, "data");
+    if (!names)
+        return FAULT_ERRNO(fault, "storage", "cannot list the stored files");
+    for (size_t i = 0; i < names->size; i++) {
+        const char *name = value_str(value_at(names, i));
+        if (starts_with(name, ".nfs") && conversation_remove_data(conversation, name, fault) < 0)
+            return -1;
+    }
+    return 0;
+}
+
 static int sync_data(const struct conversation *conversation, struct fault *fault)
 {
     if (fsync(conversation->data) < 0)
@@ -155,7 +173,8 @@ int purge_finish(const struct conversation *conversation, const struct purge_cho
     /* The manifests must have lost their blobs for good before those go. */
     if ((chore->room && conversation_remove_data(conversation, chore->room, fault) < 0) ||
         rewrite_history(&purge, fault) < 0 || sync_data(conversation, fault) < 0 ||
-        garbage_remove(conversation, &used, fault) < 0 || clear_scratch(conversation, fault) < 0)
+        garbage_remove(conversation, &used, fault) < 0 || clear_scratch(conversation, fault) < 0 ||
+        clear_renamed_blobs(conversation, fault) < 0)
         return -1;
     return sync_data(conversation, fault);
 }

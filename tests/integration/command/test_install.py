@@ -141,7 +141,8 @@ def test_the_settings_file_has_every_default(prefix, folder):
 
 def test_the_installed_manual_is_whole(prefix):
     share = prefix / "share/sandpool"
-    assert {"schemas/job.schema.json", "ops/deploy/redis.acl"} <= files_in(share)
+    expected = {"schemas/job.schema.json", "ops/deploy/redis.acl", "ops/deploy/tight.ini"}
+    assert expected <= files_in(share)
     for page in share.glob("ops/docs/*.md"):
         for link in re.findall(r"\]\(([\w./-]+)[#)]", page.read_text()):
             assert (page.parent / link).exists(), f"{page.name} links to {link}"

@@ -1,6 +1,6 @@
 """A worker keeps the layer that shows a large workspace to its runs. It must always be right."""
 
-import os
+import glob
 from pathlib import Path
 
 import pytest
@@ -17,7 +17,7 @@ SURVEY = r"find . -path ./many -prune -o -type f -printf '%P %m ' -exec cat {} \
 @pytest.fixture(scope="module")
 def pool(make_module_pool):
     """With one worker, each run meets the layer of the one before."""
-    return make_module_pool({"limits.workspace_mb": 8})
+    return make_module_pool({"limits.workspace_mb": 8, "limits.workspace_files": 260})
 
 
 @pytest.fixture
@@ -84,11 +84,9 @@ def test_a_run_neither_links_nor_changes_nor_lists_a_blob(pool, chat):
     assert before.items() <= blobs().items()
 
 
-def test_a_flood_does_not_hide_what_a_run_did_to_stored_files(make_pool):
-    chat = make_pool({"limits.workspace_files": 60}).conversation()
-    chat.upload(MANY)
-    flood = "seq 1500 | xargs touch"
-    result = chat.shell(f"cd many; {flood}; rm 01; printf x >02; seq -f x%g 1500 | xargs touch")
+def test_a_flood_does_not_hide_what_a_run_did_to_stored_files(chat):
+    flood = "seq 1600 | xargs touch"
+    result = chat.shell(f"cd many; {flood}; rm 01; printf x >02; seq -f x%g 1600 | xargs touch")
     assert {"path": "many", "reason": "quota_exceeded"} in result["omitted"]
     assert "many/01" not in chat.list()
     assert (chat.download("many/02"), chat.download("many/03")) == (b"x", b"3")
@@ -130,17 +128,32 @@ def test_an_erasure_takes_what_an_uncommitted_run_holds(pool, chat, erasure):
     assert "were erased during this run" in result["warnings"][0]
 
 
+def test_a_purge_removes_a_blob_that_nfs_has_only_renamed(pool, chat):
+    (data,) = Path(pool.store, "conversations", chat.name).glob("*/data")
+    (data / ".nfs0000000000000001").write_text("a secret")
+    assert chat.call("delete", path="many/01", purge=True)["status"] == "ok"
+    assert stored_with(pool, chat, b"a secret") == []
+
+
+def kept_layers(pool):
+    places = [f"/proc/{pid}/root/run/sandpool/layers" for pid in host.descendants(pool.pid)]
+    return [name for place in places for name in glob.glob(f"{place}/*")]
+
+
+def test_a_worker_keeps_only_so_many_layers(pool):
+    for number in range(20):
+        chat = pool.conversation()
+        chat.upload({"large": str(number).ljust(MB)})
+        assert int(chat.output("head -c 2 large", "shell")) == number
+    wait_until(lambda: len(kept_layers(pool)) <= 16, "the oldest layers to go")
+    assert kept_layers(pool)
+
+
 @pytest.mark.full_size
 def test_a_worker_forgets_the_names_of_an_idle_workspace(pool, chat):
-    def names():
-        roots = [
-            Path(f"/proc/{pid}/root/run/sandpool/layers") for pid in host.descendants(pool.pid)
-        ]
-        return [files for root in roots for _, _, files in os.walk(root) if files]
-
     chat.output("true", "shell")
-    assert names()
-    wait_until(lambda: not names(), "the layer to go", 120)
+    assert kept_layers(pool)
+    wait_until(lambda: not kept_layers(pool), "the layers to go", 120)
 
 
 @pytest.mark.full_size

@@ -1,6 +1,5 @@
 """A run sees the whole workspace. Where a pool hides files, it says so, and how to get at them."""
 
-import configparser
 import io
 import re
 import zipfile
@@ -17,9 +16,7 @@ ROWS = 20 * MB // 10
 
 @pytest.fixture(scope="module")
 def tight_pool(make_module_pool):
-    file = configparser.ConfigParser()
-    file.read(ROOT / "ops/deploy/tight.ini")
-    return make_module_pool({f"limits.{key}": value for key, value in file["limits"].items()})
+    return make_module_pool(config=ROOT / "ops/deploy/tight.ini")
 
 
 def with_invoices(chat):
