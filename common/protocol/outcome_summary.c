@@ -25,18 +25,27 @@ void outcome_summary_encode(struct buffer *out, const struct outcome_summary *su
     }
     if (summary->has_run_ms)
         value_set_int(map, "run_ms", summary->run_ms);
+    const struct usage_amount *amount = &summary->usage;
+    if (amount->jobs || amount->run_ms || amount->cpu_ms) {
+        struct value *usage = value_set_new(map, "usage", VALUE_MAP);
+        value_set_int(usage, "jobs", amount->jobs);
+        value_set_int(usage, "run_ms", amount->run_ms);
+        value_set_int(usage, "cpu_ms", amount->cpu_ms);
+    }
     wire_encode(out, map);
 }
 
 void outcome_summary_decode(struct outcome_summary *summary, const struct value *map)
 {
-    const struct value *run_ms = value_get(map, "run_ms");
+    const struct value *run_ms = value_get(map, "run_ms"), *usage = value_get(map, "usage");
     *summary = (struct outcome_summary){
         .status = value_get_str(map, "status"),
         .code = value_get_str(map, "code"),
         .erase_replies = value_get_bool(map, "erase_replies", false),
         .has_run_ms = run_ms,
         .run_ms = value_int(run_ms, 0),
+        .usage = {value_get_int(usage, "jobs", 0), value_get_int(usage, "run_ms", 0),
+                  value_get_int(usage, "cpu_ms", 0)},
     };
 }
 

@@ -6,6 +6,11 @@
 
 #include "common/protocol/job.h"
 
+/* What a result adds to its tenant's usage. */
+struct usage_amount {
+    int64_t jobs, run_ms, cpu_ms;
+};
+
 /* It borrows its strings. */
 struct outcome_summary {
     const char *status; /* NULL if the job ends without a result */
@@ -13,9 +18,11 @@ struct outcome_summary {
     bool erase_replies; /* the job has ended its conversation */
     bool has_run_ms;
     int64_t run_ms;
+    struct usage_amount usage;
 };
 
-/* The summary points into `result`, which may be NULL. The caller sets `erase_replies`. */
+/* The summary points into `result`, which may be NULL. The caller sets `erase_replies` and `usage`.
+ */
 struct outcome_summary outcome_summary_of(const struct value *result);
 
 /* Appends to `out` what a node gives to finish.lua. */

@@ -13,6 +13,7 @@
 #include "ops/command/status/status.h"
 #include "ops/command/terminal/terminal.h"
 #include "ops/command/up/up.h"
+#include "ops/command/usage/usage.h"
 
 /* A verb's `main` takes the arguments from the verb's name on, and returns the exit code. */
 static const struct verb {
@@ -23,6 +24,7 @@ static const struct verb {
     {"up", up_main, "run a whole pool on this machine"},
     {"run", run_main, "run a program on attached files and save what it writes"},
     {"status", status_main, "say whether the pool is healthy, and what it is doing"},
+    {"usage", usage_main, "show jobs, run time and CPU time by tenant and day"},
     {"dashboard", dashboard_main, "serve a live page and Prometheus metrics"},
     {"explain", explain_main, "switch explain_actions in a running pool"},
     {"replay", replay_main, "run stored runs again and report what differs"},

@@ -14,10 +14,10 @@ FORBIDDEN = {"output": "", "ends": "forbidden"}
 SECRET = {"output": "secret\n", "ends": "ok"}
 
 
-def follow_in_python(url, conversation, tenant, id, code=None, cancel=False):
+def follow_in_python(url, conversation, tenant, id, code=None, cancel=False, user=None):
     seen = {"output": ""}
     with sandpool.Client(url) as client:
-        chat = client.conversation(conversation, tenant=tenant)
+        chat = client.conversation(conversation, tenant=tenant, user=user)
         try:
             job = chat.start(code, "shell", id=id) if code else chat.job(id)
             if cancel:
@@ -52,6 +52,13 @@ def test_only_its_tenant_picks_a_job_up(owner, follow):
     assert follow(tenant="b") == FORBIDDEN
     assert follow(tenant=None) == FORBIDDEN
     assert follow(tenant="a") == SECRET
+
+
+def test_only_its_user_picks_a_job_up(owner, follow):
+    assert follow(tenant="a", user="ann", code="echo secret") == SECRET
+    assert follow(tenant="a", user="bob") == FORBIDDEN
+    assert follow(tenant="a", code="echo secret") == {"output": "", "ends": "id_conflict"}
+    assert follow(tenant="a", user="ann") == SECRET
 
 
 def test_the_events_of_an_older_pool_are_shown_to_the_owner_alone(pool, owner, follow):

@@ -42,8 +42,9 @@ class HttpServer(Daemon):
         return self._stdout.read_text().split()[-1]
 
     @contextlib.asynccontextmanager
-    async def connect(self, conversation, mode="auto", tenant="default"):
+    async def connect(self, conversation, mode="auto", tenant="default", user=None):
         headers = BEARER | {"Sandpool-Conversation": conversation, "Sandpool-Tenant": tenant}
+        headers |= {"Sandpool-User": user} if user else {}
         async with (
             httpx2.AsyncClient(headers=headers, timeout=60, trust_env=False) as http,
             Client(streamable_http_client(self.url, http_client=http), mode=mode) as mcp,
@@ -264,6 +265,16 @@ async def test_mistakes_are_named(server, chat):
 
 
 @pytest.mark.anyio
+async def test_a_saved_skill_is_that_of_the_user_whom_the_host_names(server, pool):
+    chat = pool.conversation(tenant=unique("tenant"))
+    async with server.connect(chat.name, user="ann", **chat.defaults) as mcp:
+        await call(mcp, "create_skill", name="mine", description="Mine", text="Steps")
+    for user, has_it in (("ann", True), ("bob", False)):
+        names = [skill["name"] for skill in chat.call("skill_list", user=user)["skills"]]
+        assert ("mine" in names) == has_it
+
+
+@pytest.mark.anyio
 async def test_only_the_host_chooses_the_conversation_and_tenant(server, pool):
     mine, other = pool.conversation(tenant="acme"), pool.conversation()
     async with server.connect(mine.name, tenant="acme") as mcp:
@@ -294,6 +305,7 @@ async def test_only_the_host_chooses_the_conversation_and_tenant(server, pool):
         ({"Sandpool-Conversation": None}, 400),
         ({"Sandpool-Conversation": "a/b"}, 400),
         ({"Sandpool-Tenant": ""}, 400),
+        ({"Sandpool-User": "a b"}, 400),
     ],
     ids=str,
 )

@@ -10,6 +10,7 @@
 #include "worker/operations/handlers.h"
 #include "worker/operations/record.h"
 #include "worker/operations/uploads.h"
+#include "worker/operations/usage.h"
 #include "worker/store/chores.h"
 #include "worker/store/contest.h"
 #include "worker/store/erase.h"
@@ -154,6 +155,7 @@ static void answer(const struct task *task)
     wire_encode(&event, task->result);
     struct outcome_summary summary = outcome_summary_of(task->result);
     summary.erase_replies = task->erases_replies;
+    summary.usage = usage_of(task);
     task->child->node->answer(&summary, &event);
 }
 

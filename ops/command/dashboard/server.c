@@ -10,7 +10,7 @@
 #include "ops/command/dashboard/metrics.h"
 #include "ops/command/snapshot/snapshot_json.h"
 
-enum { IDLE_S = 30 };
+enum { IDLE_S = 30, USAGE_DAYS = 7 };
 
 #define PLAIN_TEXT "text/plain; charset=utf-8"
 
@@ -85,6 +85,19 @@ static void serve_route(struct server *server, const struct http_route *route,
     route->write(&answer->body, &arena, &reading);
 }
 
+static void serve_usage(struct server *server, struct http_answer *answer)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct usage_report report;
+    struct value *json = value_new(&arena, VALUE_MAP);
+    if (source_read_usage(server->source, &arena, USAGE_DAYS, &report) == 0)
+        json = usage_report_json(&arena, &report);
+    else
+        value_set_str(json, "error", server->source->failure.message);
+    answer->type = "application/json";
+    json_encode(&answer->body, json);
+}
+
 static void serve_file(const char *url, struct http_answer *answer)
 {
     /* A browser asks for this icon by itself when it shows the JSON or the metrics. */
@@ -93,7 +106,8 @@ static void serve_file(const char *url, struct http_answer *answer)
                                                    : url;
     const struct asset *asset = *path == '/' ? assets_find(web_assets, path + 1) : NULL;
     if (!asset) {
-        say(answer, MHD_HTTP_NOT_FOUND, "Not found. Try /, /api/status, /metrics or /healthz.");
+        say(answer, MHD_HTTP_NOT_FOUND,
+            "Not found. Try /, /api/status, /api/usage, /metrics or /healthz.");
         return;
     }
     for (size_t i = 0; i < COUNT_OF(file_types); i++)
@@ -162,7 +176,10 @@ static void serve(struct server *server, const char *url, struct http_answer *an
             return;
         }
     }
-    serve_file(url, answer);
+    if (same(url, "/api/usage"))
+        serve_usage(server, answer);
+    else
+        serve_file(url, answer);
 }
 
 /* Answering at the first call, before any body has been read, also closes the connection. */

@@ -24,11 +24,13 @@ void source_close(struct status_source *source)
     blocking_close(&source->connection);
 }
 
-static const struct value *ask(struct status_source *source, struct arena *arena, bool history)
+/* Runs a script that takes one number and answers in msgpack. */
+static const struct value *ask(struct status_source *source, struct arena *arena,
+                               const char *script, int64_t argument)
 {
     struct command command = {0};
-    scripts_command(&command, "status", source->connection.prefix);
-    command_add_int(&command, history);
+    scripts_command(&command, script, source->connection.prefix);
+    command_add_int(&command, argument);
     bool was_up = redis_is_up(source->connection.redis);
     int64_t began_ms = monotonic_ms();
     const struct value *reply =
@@ -36,12 +38,15 @@ static const struct value *ask(struct status_source *source, struct arena *arena
     /* Nothing watches the connection between readings, so it may have been closed long ago. */
     if (!reply && was_up && monotonic_ms() - began_ms < REST_MS)
         reply = redis_call(source->connection.redis, &command, arena, &source->failure);
-    return reply;
+    const struct value *answer = reply ? wire_decode_own(arena, reply->bytes, reply->size) : NULL;
+    if (reply && !answer)
+        fault_format(&source->failure, NULL, "its answer is unreadable");
+    return answer;
 }
 
-static void on_minute(void *minutes, const struct value *reply)
+static void on_hash(void *hashes, const struct value *reply)
 {
-    struct value *list = minutes;
+    struct value *list = hashes;
     if (!reply)
         return;
     struct value *copy = value_push(list, value_new(list->arena, VALUE_LIST));
@@ -50,32 +55,29 @@ static void on_minute(void *minutes, const struct value *reply)
 }
 
 /* One round trip. Replies come in order, so the last one's wait covers all. NULL if any fails. */
-static const struct value *fetch_minutes(struct status_source *source, struct arena *arena,
-                                         const struct value *keys)
+static const struct value *fetch_hashes(struct status_source *source, struct arena *arena,
+                                        const struct value *keys)
 {
     struct redis *redis = source->connection.redis;
-    struct value *minutes = value_new(arena, VALUE_LIST);
+    struct value *hashes = value_new(arena, VALUE_LIST);
     for (size_t i = 0; i < value_count(keys); i++) {
         struct command command = {0};
         COMMAND_ADD(&command, "HGETALL", value_str(value_at(keys, i)));
         if (i + 1 < value_count(keys))
-            redis_send(redis, &command, on_minute, minutes);
+            redis_send(redis, &command, on_hash, hashes);
         else
-            on_minute(minutes, redis_call(redis, &command, arena, &source->failure));
+            on_hash(hashes, redis_call(redis, &command, arena, &source->failure));
     }
-    return value_count(minutes) == value_count(keys) ? minutes : NULL;
+    return value_count(hashes) == value_count(keys) ? hashes : NULL;
 }
 
 static int read_all(struct status_source *source, struct arena *arena, bool history,
                     struct pool_reading *reading)
 {
-    const struct value *reply = ask(source, arena, history);
-    if (!reply)
-        return -1;
-    const struct value *answer = wire_decode_own(arena, reply->bytes, reply->size);
+    const struct value *answer = ask(source, arena, "status", history);
     if (!answer)
-        return FAULT(&source->failure, NULL, "its answer is unreadable");
-    const struct value *minutes = fetch_minutes(source, arena, reading_minute_keys(answer));
+        return -1;
+    const struct value *minutes = fetch_hashes(source, arena, reading_minute_keys(answer));
     if (!minutes)
         return -1;
     *reading = reading_decode(arena, answer, minutes);
@@ -91,4 +93,18 @@ struct pool_reading source_read(struct status_source *source, struct arena *aren
         source->resting_until_ms = monotonic_ms() + REST_MS;
     }
     return (struct pool_reading){.error = arena_text(arena, source->failure.message)};
+}
+
+int source_read_usage(struct status_source *source, struct arena *arena, int64_t days,
+                      struct usage_report *report)
+{
+    if (monotonic_ms() < source->resting_until_ms)
+        return -1;
+    const struct value *answer = ask(source, arena, "usage", days);
+    if (!answer) {
+        source->resting_until_ms = monotonic_ms() + REST_MS;
+        return -1;
+    }
+    const struct value *hashes = fetch_hashes(source, arena, usage_report_keys(answer));
+    return hashes ? usage_report_decode(report, arena, answer, hashes, &source->failure) : -1;
 }

@@ -4,6 +4,7 @@
 #include "common/client/blocking.h"
 #include "common/config/options.h"
 #include "ops/command/snapshot/reading.h"
+#include "ops/command/snapshot/usage_report.h"
 
 /* It points into itself, so it must not be moved while it is open. */
 struct status_source {
@@ -20,3 +21,6 @@ void source_close(struct status_source *source);
 
 /* Without `history`, the reading has five minutes instead of an hour, and no failures. */
 struct pool_reading source_read(struct status_source *source, struct arena *arena, bool history);
+/* Reads today and the days before it, up to `days` in all. Returns -1 with the source's failure. */
+int source_read_usage(struct status_source *source, struct arena *arena, int64_t days,
+                      struct usage_report *report);

@@ -1,8 +1,8 @@
 // Follows a job, or sends one under a given id, and prints all that it learns as JSON.
 import { Client, SandpoolError } from "sandpool";
 
-const { url, conversation, tenant, id, code, cancel } = JSON.parse(process.argv[2]);
-const chat = new Client(url).conversation(conversation, { tenant });
+const { url, conversation, tenant, user, id, code, cancel } = JSON.parse(process.argv[2]);
+const chat = new Client(url).conversation(conversation, { tenant, user });
 const seen = { output: "" };
 try {
   const job = code ? await chat.start(code, { language: "shell", id }) : chat.job(id);

@@ -101,6 +101,21 @@ def test_each_run_is_repeated_on_what_it_had(pool, chat):
     assert (code, counts(line)) == (0, (4, 0, 0))
 
 
+def test_a_run_is_repeated_as_its_user_and_with_their_own_skills(pool):
+    chat = pool.conversation(tenant=unique("tenant"))
+    who = ["--redis", pool.url, "--conversation", chat.name, "--tenant", chat.defaults["tenant"]]
+    for user in ("ann", "bob"):
+        for words in (
+            ["skill-create", "own", "--description", "Mine", "--text", user],
+            ["skill-mount", "own"],
+            ["run", "--language", "shell", "--code", f"grep {user} /skills/own/SKILL.md"],
+        ):
+            subprocess.run([BUILD / "sandpool", *words, *who, "--user", user], check=True)
+    chat.call("skill_delete", name="own", user="bob")
+    _, line = replay_one(pool, chat)
+    assert counts(line) == (2, 0, 1) and "the skill own" in line["findings"][0]["reason"]
+
+
 def test_each_kind_of_difference_is_named(pool, chat):
     chat.shell(RANDOM)
     chat.run("import uuid; uuid.uuid4()")

@@ -215,3 +215,15 @@ def test_the_store_is_shown_and_the_console_is_clean(figures, dashboard, page):
     icon = page.evaluate("document.querySelector('link[rel=icon]').getAttribute('href')")
     for path in [icon, "favicon.ico"]:
         assert dashboard.request(f"/{path}").headers.get_content_type() == "image/svg+xml"
+
+
+def test_usage_fits_a_phone_and_a_cut_list_says_so(figures, page):
+    tenants = {f"tenant-{n}": "1 1000 500" for n in range(24)} | {"x" * 128: "1234567 90000 60000"}
+    key = f"sandpool:stats:usage:{now_ms() // (1440 * MINUTE_MS)}"
+    figures.redis.hset(key, mapping=tenants)
+    page.emulate(width=390)
+    page.wait_for("#usage", "5 more tenants, not listed 5 5 s 2.5 s All tenants 1,234,591 1.9 min")
+    assert f"CPU time {'x' * 128} 1,234,567 1.5 min 1 min" in page.text("#usage")
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    figures.redis.hset(key, MARKUP, "damaged")
+    page.wait_for("#usage", f"The usage cannot be read: the usage of {MARKUP}")

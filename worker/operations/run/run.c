@@ -180,7 +180,7 @@ int handle_run(struct task *task)
     if (!value_set(task->replay, "skills", task_cell_give_skills(task, cell)))
         return -1;
     announce_start(task);
-    if (cell_run(cell, &execution, &task->fault) < 0)
+    if (task_cell_run(task, cell, &execution) < 0)
         return -1;
 
     task_allow_for(task, execution.disk.bytes, execution.disk.files);

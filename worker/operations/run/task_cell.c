@@ -78,3 +78,11 @@ struct value *task_cell_give_skills(struct task *task, struct cell *cell)
 {
     return mounted_skills_provide(task, give_skill_file, cell);
 }
+
+int task_cell_run(struct task *task, struct cell *cell, struct execution *execution)
+{
+    int verdict = cell_run(cell, execution, &task->fault);
+    task->run_us += execution->run_us;
+    task->cpu_us += execution->cpu_us;
+    return verdict;
+}

@@ -13,3 +13,6 @@ struct cell *task_cell_take(struct task *task, enum template_id id, const struct
 
 /* Gives the cell the mounted skills. Returns {name: sha256}, or NULL with the task's fault. */
 struct value *task_cell_give_skills(struct task *task, struct cell *cell);
+
+/* Like cell_run, with the task's fault. It notes in the task what the program spent. */
+int task_cell_run(struct task *task, struct cell *cell, struct execution *execution);

@@ -45,7 +45,7 @@ static struct cell *render(struct task *task, const struct file *file, int64_t p
     execution->memory_mb = task->limits->memory_mb;
     execution->interrupt = task->child->interrupt;
     struct cell *cell = task_cell_take(task, TEMPLATE_DOCUMENTS, &shown);
-    return !cell || cell_run(cell, execution, &task->fault) < 0 ? NULL : cell;
+    return !cell || task_cell_run(task, cell, execution) < 0 ? NULL : cell;
 }
 
 static bool fetch(const struct cell *cell, const char *name, struct buffer *out, size_t limit)

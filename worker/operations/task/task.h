@@ -27,8 +27,9 @@ struct task {
     /* An operation fills these in. The draft is committed if the job is journalled. */
     struct draft draft;
     struct value *result;
-    struct value *replay; /* what running it again would need, or NULL */
-    bool is_private;      /* it was given one of the user's own skills */
+    struct value *replay;   /* what running it again would need, or NULL */
+    bool is_private;        /* it was given one of the user's own skills */
+    int64_t run_us, cpu_us; /* what its cell has spent, whatever becomes of the result */
     struct fault fault;
 
     /* These are the attempt's own. */

@@ -4,6 +4,10 @@ local STATS = prefix .. 'stats'
 local BOUNDS_MS = { 1, 2, 5, 10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10000, 30000, 60000, 300000 }
 local MINUTE_MS, MINUTES, LISTED, FAILURE_MS, LOST_MS = 60000, 60, 50, 86400000, 600000
 local FAILURES, FAILURE_LISTS, FAILURES_PER_LIST = STATS .. ':failures', 100, 100
+-- USAGE and a day's number name a hash, in which OTHER_TENANTS stands for all beyond USAGE_TENANTS.
+-- It is kept for USAGE_DAYS after its day has ended.
+local USAGE, USAGE_DAYS, USAGE_TENANTS, OTHER_TENANTS = STATS .. ':usage:', 62, 2000, '*'
+local DAY_MS = 86400000
 
 local function count(key, field, amount)
   return redis.pcall('HINCRBY', key, field, amount or '1')

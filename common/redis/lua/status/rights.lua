@@ -21,17 +21,18 @@ local PARTS = {
     'stats:lost HGETALL HSET PEXPIRE' },
   { name = 'node', marks = { 'leases ZADD', 'node:* XREAD' }, shared = BOTH_DAEMONS,
     'node:* XLEN', 'reply:* XTRIM', 'nodes HSET', 'stats:failures LRANGE LREM',
-    'stats:failures:* LRANGE LREM' },
+    'stats:failures:* LRANGE LREM', 'stats:usage:* HGET HLEN HSET PEXPIRE' },
   { name = 'dashboard',
     'jobs XLEN', 'dead XLEN XREVRANGE', 'scheduler EXISTS', 'config HGET', 'leases ZSCORE',
     'nodes HGETALL', 'attempts HGETALL', 'ledger:bytes GET', 'stats HGETALL', 'stats:queue GET',
     'stats:lost HGETALL', 'stats:minute:* HGETALL', 'stats:failures LRANGE LLEN',
-    'stats:failures:* LRANGE LLEN HGETALL EXISTS', 'stats:store HGET', 'stats:survey HGET' },
+    'stats:failures:* LRANGE LLEN HGETALL EXISTS', 'stats:store HGET', 'stats:survey HGET',
+    'stats:usage:* HGETALL' },
 }
 
 -- Redis judges only a command that has the right number of arguments. After the key, most have two.
 local ARGUMENTS = { GET = 0, DEL = 0, EXISTS = 0, HGETALL = 0, LPOP = 0, XLEN = 0, LLEN = 0,
-  XADD = 3, SET = 1, PEXPIRE = 1, INCRBY = 1, DECRBY = 1, HGET = 1, HMGET = 1, HDEL = 1,
+  HLEN = 0, XADD = 3, SET = 1, PEXPIRE = 1, INCRBY = 1, DECRBY = 1, HGET = 1, HMGET = 1, HDEL = 1,
   LINDEX = 1, LPUSH = 1, RPUSH = 1, XDEL = 1, ZREM = 1, ZSCORE = 1 }
 local MOST_NAMED = 6
 

@@ -6,6 +6,7 @@ import { clock, plural } from "./format.js";
 import { drawHistory } from "./history.js";
 import { PANELS } from "./panels.js";
 import { fetchSnapshot } from "./snapshot.js";
+import { refreshUsage } from "./usage.js";
 
 /** @import { Problem, Snapshot } from "./snapshot.js" */
 
@@ -68,6 +69,7 @@ async function refresh() {
     const snapshot = await fetchSnapshot();
     if (snapshot.redis.up) showFigures(snapshot);
     else showOutage("Redis is unreachable", snapshot.problems);
+    if (snapshot.redis.up) await refreshUsage();
   } catch (error) {
     showOutage("The dashboard is unreachable", [{ level: "error", text: error.message }]);
   }

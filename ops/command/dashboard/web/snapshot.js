@@ -63,17 +63,26 @@
 const PATIENCE_MS = 6000;
 
 /**
- * Rejects, with a sentence for the operator, when the dashboard gives no snapshot.
- * @returns {Promise<Snapshot>}
+ * Rejects, with a sentence for the operator, when the dashboard is silent or refuses the token.
+ * @type {(path: string) => Promise<Response>}
  */
-export async function fetchSnapshot() {
+export async function ask(path) {
   // fetch() refuses a URL with credentials, which a plain relative one would inherit.
-  const url = new URL("api/status", location.origin + location.pathname);
+  const url = new URL(path, location.origin + location.pathname);
   const signal = AbortSignal.timeout(PATIENCE_MS);
   const response = await fetch(url, { cache: "no-store", signal }).catch(() => {
     throw new Error("The dashboard's server does not answer. The pool itself may be fine.");
   });
   if (response.status === 401) throw new Error("The token was refused. Reload to enter it again.");
+  return response;
+}
+
+/**
+ * Rejects, with a sentence for the operator, when the dashboard gives no snapshot.
+ * @returns {Promise<Snapshot>}
+ */
+export async function fetchSnapshot() {
+  const response = await ask("api/status");
   const snapshot = await response.json().catch(() => null);
   if (!snapshot?.redis) throw new Error(`The server sent HTTP ${response.status} and no status.`);
   return snapshot;
