@@ -236,3 +236,13 @@ def test_hundreds_of_files_are_summed_up_by_folder(call, chat, pattern):
     assert "- notes.txt (0 bytes)" in listed
     if pattern.startswith("in/{}"):
         assert "- in/: 300 .pdf files, such as in/0" in listed
+
+
+def test_a_call_can_ask_for_other_limits(call, send, chat):
+    long = {"command": "seq 3000"}
+    text = call("run_command", **long, output_chars="20000", timeout_ms=0, memory_mb=None)
+    assert "\n1500\n" in text and "ignored" not in text
+    assert "\n1500\n" not in call("run_command", **long, output_chars=-1, timeout_ms="0")
+    assert "lowered from 9000 to this pool's 512" in call("run_code", code="1", memory_mb=9000.0)
+    text, is_error = send(chat.name, "run_command", long | {"timeout_ms": "2 minutes"})
+    assert is_error and "timeout_ms must be a whole number" in text

@@ -36,6 +36,7 @@ SLIM = {
     "programs": {},
 }
 OFFICE = SLIM | {"programs": {"jq": "", "soffice": ""}, "ocr_languages": ["deu", "eng", "fra"]}
+ROOMY = SLIM | {"limits": SLIM["limits"] | {"max_timeout_ms": 300_000, "max_memory_mb": 64}}
 CROWDED = SLIM | {
     "languages": {"python": {"version": "3", "libraries": {f"lib{n}": "1" for n in range(900)}}}
 }
@@ -123,8 +124,19 @@ def test_a_list_that_does_not_fit_is_cut_and_says_so():
     assert "lib898 and lib899." in tools.system_prompt(CROWDED)
 
 
+def test_a_limit_is_offered_only_where_it_can_be_raised():
+    def offered(capabilities):
+        return [tool["input_schema"]["properties"] for tool in tools.anthropic(capabilities)[:2]]
+
+    for roomy, slim in zip(offered(ROOMY), offered(SLIM), strict=True):
+        assert roomy.keys() - slim.keys() == {"timeout_ms"}
+        assert re.search("get 1,500 ms; .* up to 300 s", roomy["timeout_ms"]["description"])
+    for arguments in offered(None) + offered(SLIM):
+        assert not arguments.keys() & {"timeout_ms", "memory_mb", "output_chars"}
+
+
 def test_node_says_the_same(client, other_pool, sdk_project):
-    others = [None, SLIM, OFFICE, CROWDED]
+    others = [None, SLIM, OFFICE, ROOMY, CROWDED]
     command = ["node", "wording.mjs", other_pool.url, "acme", json.dumps(others)]
     told = json.loads(subprocess.check_output(command, cwd=sdk_project))
     chat = client.conversation("wording", tenant="acme")

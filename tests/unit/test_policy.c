@@ -280,6 +280,62 @@ static void any_history_keeps_the_order_and_leaves_no_slot_idle(void **state)
     }
 }
 
+static struct ticket *add_capped(enum priority priority, enum lane lane)
+{
+    struct ticket *ticket = new_ticket(priority);
+    ticket->lane = lane;
+    ticket->most_workers = 2;
+    return enter(ticket, NULL, "capped");
+}
+
+static void a_cap_counts_the_workers_of_both_priorities_and_no_clerk(void **state)
+{
+    struct ticket *first = add_capped(PRIORITY_INTERACTIVE, LANE_WORKER);
+    struct ticket *second = add_capped(PRIORITY_BATCH, LANE_WORKER);
+    struct ticket *third = add_capped(PRIORITY_BATCH, LANE_WORKER);
+    assert_ptr_equal(start(LANE_WORKER), first);
+    assert_ptr_equal(start(LANE_WORKER), second);
+    struct ticket *urgent = add_capped(PRIORITY_INTERACTIVE, LANE_WORKER);
+    struct ticket *listing = add_capped(PRIORITY_INTERACTIVE, LANE_CLERK);
+    struct ticket *other = add(NULL, "other", PRIORITY_BATCH);
+    assert_true(policy_is_held(third) && policy_is_held(urgent));
+    assert_false(policy_is_held(listing) || policy_is_held(other));
+    assert_ptr_equal(start(LANE_CLERK), listing);
+    assert_ptr_equal(start(LANE_WORKER), other);
+    finish(listing, MS);
+    assert_null(start(LANE_WORKER));
+    finish(second, MS);
+    assert_ptr_equal(start(LANE_WORKER), urgent);
+    assert_null(start(LANE_WORKER));
+    policy_requeue(&policy, first, LANE_CLERK, false, now);
+    assert_ptr_equal(start(LANE_WORKER), third);
+}
+
+static void a_tenant_that_is_found_over_its_cap_waits_until_it_is_below(void **state)
+{
+    struct ticket *found[3];
+    for (size_t i = 0; i < COUNT_OF(found); i++)
+        policy_start(&policy, found[i] = add_capped(PRIORITY_INTERACTIVE, LANE_WORKER), now);
+    struct ticket *next = add_capped(PRIORITY_INTERACTIVE, LANE_WORKER);
+    finish(found[0], MS);
+    assert_null(start(LANE_WORKER));
+    finish(found[1], MS);
+    assert_ptr_equal(start(LANE_WORKER), next);
+}
+
+static void held_batch_work_is_not_starved_by_further_arrivals(void **state)
+{
+    struct ticket *batch = add_capped(PRIORITY_BATCH, LANE_WORKER), *running = NULL;
+    for (int i = 0; i < 3; i++) {
+        add_capped(PRIORITY_INTERACTIVE, LANE_WORKER);
+        running = i < 2 ? start(LANE_WORKER) : running;
+    }
+    now += 60 * SECOND;
+    add_capped(PRIORITY_BATCH, LANE_WORKER);
+    finish(running, MS);
+    assert_ptr_equal(start(LANE_WORKER), batch);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -303,6 +359,12 @@ int main(void)
                                         tear_down),
         cmocka_unit_test_setup_teardown(idle_tenants_are_forgotten, set_up, tear_down),
         cmocka_unit_test_setup_teardown(any_history_keeps_the_order_and_leaves_no_slot_idle, set_up,
+                                        tear_down),
+        cmocka_unit_test_setup_teardown(a_cap_counts_the_workers_of_both_priorities_and_no_clerk,
+                                        set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_tenant_that_is_found_over_its_cap_waits_until_it_is_below,
+                                        set_up, tear_down),
+        cmocka_unit_test_setup_teardown(held_batch_work_is_not_starved_by_further_arrivals, set_up,
                                         tear_down),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -3,6 +3,7 @@
 #include "common/config/settings_file.h"
 #include "image_path.h"
 
+/* What settings keep of their tenants. */
 static struct arena tenants;
 
 static int load(struct settings *settings, const char *data, size_t size, struct fault *fault)
@@ -161,6 +162,92 @@ static void a_mistake_in_a_file_is_reported_with_its_line(void **state)
     assert_contains(fault.message, "tests/unit/absent: No such file");
 }
 
+static void a_tenant_may_have_any_name_in_any_form(void **state)
+{
+    AUTO_ARENA struct arena arena = {0};
+    const char *const names[] = {
+        "acme", "Acme.EU:7", "a:", "a.limits.b:c", "limits", arena_printf(&arena, "%0128d", 0)};
+    static const char *const forms[][2] = {
+        {"tenant.", ".limits.skills=7"},
+        {"tenant.", ".limits.skills: 7 # a=b: c"},
+        {"[redis]\ntenant.", ".limits.skills = '7' ; a: b"},
+        {"[tenant.other.limits]\ntenant.", ".limits.skills:7"},
+        {"[tenant.", ".limits]\nskills = 5\nskills: 7"},
+        {"\xef\xbb\xbf[ tenant.", " ] # note\r\n  limits.skills = 7\r\n"},
+        {"[tenant]\n", ".limits.skills : 7"},
+    };
+    for (size_t i = 0; i < COUNT_OF(names) * COUNT_OF(forms); i++) {
+        const char *name = names[i / COUNT_OF(forms)], *const *form = forms[i % COUNT_OF(forms)];
+        const char *text =
+            arena_printf(&arena, "%s%s%s\n[limits]\nfile_mb = 3", form[0], name, form[1]);
+        struct settings settings = loaded(text, strlen(text));
+        assert_int_equal(settings.tenants.count, 1);
+        assert_int_equal(settings_limits(&settings, name)->skills, 7);
+        assert_int_equal(settings_limits(&settings, name)->file_mb, 3);
+        assert_int_equal(settings_limits(&settings, "ACME")->skills, 100);
+    }
+}
+
+static void a_slip_in_a_tenants_limit_is_refused(void **state)
+{
+    AUTO_ARENA struct arena arena = {0};
+    const char *const cases[][2] = {
+        {"tenant.a.limits.skills = 0", ":1: tenant.a.limits.skills must be a whole number"},
+        {"tenant.a.limits.skills =", "whole number"},
+        {"tenant.a.limits.tenant_running = 0", "from 1 to"},
+        {"tenant.a.limits.skils = 1", "is written tenant.NAME.limits.KEY"},
+        {"[tenant.a]\nskills = 1", "is written tenant.NAME.limits.skills"},
+        {"[tenant a]\nskills = 1", "is written tenant.NAME.limits.skills"},
+        {"[Tenants.a.limits]\nskills = 1", "is written tenant.NAME.limits.skills"},
+        {"tenant.limits.skills = 1", "is written tenant.NAME.limits.skills"},
+        {"tenant. = 1", "unknown setting"},
+        {"tenant.a.limits.skills", "expected key = value"},
+        {"tenant.a.limits.queued_mb = 1", "limits.queued_mb holds for the whole pool"},
+        {"tenant.a.timezone = UTC", "timezone holds for the whole pool"},
+        {"tenant..limits.skills = 1", "a tenant's name must be"},
+        {"[tenant.\"a\".limits]\nskills = 1", "a tenant's name must be"},
+        {arena_printf(&arena, "[tenant.%0129d.limits]\nskills = 1", 0), "a tenant's name must be"},
+        {"[tenant.a.limits]\nlimits.skills = 1", ":2: limits.skills does not belong under"},
+        {"[tenant.a]\nb.limits.skills = 1", "does not belong under"},
+        {"limits.max_output_files = 9", "limits.max_output_files is 9, which is below the 10"},
+        {"tenant.a.limits.max_memory_mb = 64", "or lower tenant.a.limits.memory_mb"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_file_refused(cases[i][0], cases[i][1]);
+}
+
+static void a_ceiling_is_never_below_its_limit(void **state)
+{
+    struct settings settings = loaded(BYTES("[limits]\n"
+                                            "max_timeout_ms = 60000\noutput_chars = 2000000\n"
+                                            "[tenant.more.limits]\n"
+                                            "timeout_ms = 90000\nmemory_mb = 1024\n"
+                                            "[tenant.less.limits]\n"
+                                            "timeout_ms = 5\nmemory_mb = 64\noutput_chars = 9\n"));
+    const struct limits *more = settings_limits(&settings, "more");
+    const struct limits *less = settings_limits(&settings, "less");
+    assert_int_equal(settings.limits.max_output_chars, 2000000);
+    assert_int_equal(settings.limits.max_memory_mb, 512);
+    assert_int_equal(more->max_timeout_ms, 90000);
+    assert_int_equal(more->max_memory_mb, 1024);
+    assert_int_equal(less->max_timeout_ms, 60000);
+    assert_int_equal(less->max_memory_mb, 64);
+    assert_int_equal(less->max_output_chars, 1000000);
+    assert_int_equal(settings.widest.max_timeout_ms, 90000);
+}
+
+static void a_file_holds_thousands_of_tenants(void **state)
+{
+    enum { TENANTS = 10000 };
+    AUTO_ARENA struct arena arena = {0};
+    AUTO_BUFFER struct buffer text = {0};
+    for (int i = TENANTS; i > 0; i--)
+        buffer_printf(&text, "[tenant.%0128d.limits]\nskills = %d\n", i, i);
+    struct settings settings = loaded(text.data, text.size);
+    for (int i = 1; i <= TENANTS; i++)
+        assert_int_equal(settings_limits(&settings, arena_printf(&arena, "%0128d", i))->skills, i);
+}
+
 static char *next_cell(char **row)
 {
     char *cell = strsep(row, "|");
@@ -231,6 +318,10 @@ int main(void)
         cmocka_unit_test(a_file_holds_values_as_long_as_a_command_line_does),
         cmocka_unit_test(a_line_of_any_length_stays_one_line),
         cmocka_unit_test(a_mistake_in_a_file_is_reported_with_its_line),
+        cmocka_unit_test(a_tenant_may_have_any_name_in_any_form),
+        cmocka_unit_test(a_slip_in_a_tenants_limit_is_refused),
+        cmocka_unit_test(a_ceiling_is_never_below_its_limit),
+        cmocka_unit_test(a_file_holds_thousands_of_tenants),
         cmocka_unit_test(the_manual_has_every_key_default_and_range),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
