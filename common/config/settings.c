@@ -12,12 +12,12 @@
 struct setting {
     const char *key;
     enum value_type type;
+    bool per_tenant, optional; /* of a limit */
     size_t offset;
     const char *initial;
     int64_t least, most;           /* of a number */
     bool (*accepts)(const char *); /* of a text; NULL takes any */
     const char *expected;
-    bool per_tenant, optional;
 };
 
 static bool is_sync_policy(const char *text)
@@ -37,16 +37,29 @@ static bool is_zone_name(const char *text)
 
 static const struct setting table[] = {
 #define NUMBER(member, key, initial, least, most, readers, description)                            \
-    {key, VALUE_INT, AT(member), #initial, least, most},
+    {key, VALUE_INT, .offset = AT(member), #initial, least, most},
 #define POOL_LIMIT(member, ...) NUMBER(limits.member, "limits." #member, __VA_ARGS__)
 #define LIMIT(member, initial, least, most, ...)                                                   \
-    {"limits." #member, VALUE_INT, AT(limits.member), #initial, least, most, .per_tenant = true},
+    {"limits." #member,                                                                            \
+     VALUE_INT,                                                                                    \
+     .per_tenant = true,                                                                           \
+     .offset = AT(limits.member),                                                                  \
+     #initial,                                                                                     \
+     least,                                                                                        \
+     most},
 #define OPTIONAL_LIMIT(member, if_unset, least, most, ...)                                         \
-    {"limits." #member,  VALUE_INT,       AT(limits.member), "", least, most,                      \
-     .per_tenant = true, .optional = true},
-#define FLAG(member, key, initial, readers, description) {key, VALUE_BOOL, AT(member), #initial},
+    {"limits." #member,                                                                            \
+     VALUE_INT,                                                                                    \
+     .per_tenant = true,                                                                           \
+     .optional = true,                                                                             \
+     AT(limits.member),                                                                            \
+     "",                                                                                           \
+     least,                                                                                        \
+     most},
+#define FLAG(member, key, initial, readers, description)                                           \
+    {key, VALUE_BOOL, .offset = AT(member), #initial},
 #define TEXT(member, key, initial, check, takes, readers, description)                             \
-    {key, VALUE_STR, AT(member), initial, .accepts = (check), .expected = (takes)},
+    {key, VALUE_STR, .offset = AT(member), initial, .accepts = (check), .expected = (takes)},
 #include "common/config/settings.def"
 };
 

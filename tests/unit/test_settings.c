@@ -283,6 +283,7 @@ static void check_row(struct arena *arena, char *row, struct value *undocumented
     if (!value_remove(undocumented, key))
         fail_msg("%s is no setting, or is listed twice", key);
     if (!actual) {
+        assert_string_equal(initial, "");
         assert_range(key, range);
     } else if (value_is(actual, VALUE_INT)) {
         assert_string_equal(initial, arena_printf(arena, "%lld", (long long)value_int(actual, 0)));
