@@ -30,6 +30,18 @@ struct value *client_new_job(const struct client *client, struct arena *arena, c
     return job;
 }
 
+struct value *client_new_step(struct arena *arena, const struct value *job, const char *op,
+                              const char *reply_to)
+{
+    static const char *const shared[] = {"tenant", "user", "priority", "trace", "max_wait_ms"};
+    struct value *step =
+        client_new_job(&(struct client){0}, arena, op, value_get_str(job, "conversation"));
+    for (size_t i = 0; i < COUNT_OF(shared); i++)
+        value_set(step, shared[i], value_get(job, shared[i]));
+    value_set_str(step, "reply_to", reply_to);
+    return step;
+}
+
 int client_encode(struct buffer *payload, const struct value *job, struct fault *fault)
 {
     AUTO_ARENA struct arena arena = {0};
@@ -42,6 +54,11 @@ int client_check(const struct value *job, struct fault *fault)
 {
     AUTO_BUFFER struct buffer payload = {0};
     return client_encode(&payload, job, fault);
+}
+
+const char *client_error_code(const struct value *result)
+{
+    return value_get_str(value_get(result, "error"), "code");
 }
 
 int client_outcome(const struct value *result, struct fault *fault)

@@ -1,6 +1,7 @@
 /*
  * A blocking client of the wire. This module opens one and makes its jobs; exchange.h sends a job
- * and follows it to its result. Nothing in this folder prints or exits.
+ * and follows it to its result; upload.h and download.h move files of any size. Nothing in this
+ * folder prints or exits.
  */
 #pragma once
 
@@ -32,10 +33,16 @@ void client_close(struct client *client);
 struct value *client_new_job(const struct client *client, struct arena *arena, const char *op,
                              const char *conversation);
 
+/* The same for a job that does a part of `job`'s work, and is answered in a stream of its own. */
+struct value *client_new_step(struct arena *arena, const struct value *job, const char *op,
+                              const char *reply_to);
+
 /* Applies the pool's rules for a job's form. Limits are left to the pool, which knows its own. */
 int client_check(const struct value *job, struct fault *fault);
 /* The same, and fills `payload`, which starts empty, with the job as it is sent. */
 int client_encode(struct buffer *payload, const struct value *job, struct fault *fault);
 
+/* NULL for a result without an error. */
+const char *client_error_code(const struct value *result);
 /* 0 for a result whose status is `ok`; otherwise its error is the fault. */
 int client_outcome(const struct value *result, struct fault *fault);

@@ -21,7 +21,8 @@ enum {
 struct exchange {
     struct client *client;
     struct pool_streams *streams; /* the client's */
-    struct arena *arena;
+    struct arena own;             /* for the names */
+    struct arena *arena;          /* for the result */
     const struct exchange_listener *listener;
     const char *id, *conversation, *tenant, *replies;
     struct buffer payload;
@@ -30,8 +31,9 @@ struct exchange {
     int unrefused;              /* the sendings that may have been served, or may yet be */
     int losses;
     bool cancel_sent, reads_singly;
-    bool is_futile; /* the last trouble will not pass */
-    bool gone;      /* from the jobs stream, so its result is already published or was lost */
+    bool is_too_large; /* for Redis to take */
+    bool is_futile;    /* the last trouble will not pass */
+    bool gone;         /* from the jobs stream, so its result is already published or was lost */
     int64_t audit_at_ms, audit_pause_ms;
     int64_t troubled_since_ms, overloaded_since_ms; /* 0 while all is well */
     struct value *result;
@@ -62,7 +64,8 @@ static int send_job(struct exchange *exchange, struct fault *fault)
         return -1;
     AUTO_ARENA struct arena arena = {0};
     const char *entry =
-        streams_add_job(streams, &arena, &exchange->payload, &exchange->is_futile, fault);
+        streams_add_job(streams, &arena, &exchange->payload, &exchange->is_too_large, fault);
+    exchange->is_futile |= exchange->is_too_large;
     exchange->unrefused += entry || streams->last_failure != STREAMS_REFUSED;
     if (!entry)
         return -1;
@@ -148,7 +151,7 @@ static int take_entry(struct exchange *exchange, struct arena *arena, const stru
     if (same(value_get_str(event, "type"), "result"))
         return take_result(exchange, packed, event, fault);
     exchange->overloaded_since_ms = 0;
-    if (exchange->listener)
+    if (exchange->listener && exchange->listener->on_event)
         exchange->listener->on_event(exchange->listener->context, event);
     return 0;
 }
@@ -213,55 +216,101 @@ static int read_events(struct exchange *exchange, struct fault *fault)
 
 static int give_up(const struct exchange *exchange, const char *reason, struct fault *fault)
 {
-    return FAULT(fault, NULL, "%s; %s", reason,
+    return FAULT(fault, exchange->is_too_large ? "too_large" : NULL, "%s; %s", reason,
                  exchange->unrefused
                      ? "the job was sent and may still run, so its outcome is unknown"
                      : "the job was not sent");
 }
 
-static int follow(struct exchange *exchange, struct fault *fault)
+/* Returns -1 with a fault if it is not worth trying again. */
+static int endure(struct exchange *exchange, const struct fault *trouble, struct fault *fault)
 {
-    struct client *client = exchange->client;
-    while (!exchange->result) {
+    exchange->audit_at_ms = min_of(exchange->audit_at_ms, monotonic_ms() + FIRST_AUDIT_MS);
+    if (exchange->is_futile || !streams_may_recover(exchange->streams) ||
+        !bear_with(exchange->client, &exchange->troubled_since_ms, trouble->message))
+        return give_up(exchange, trouble->message, fault);
+    return 0;
+}
+
+static int place(struct exchange *exchange, struct fault *fault)
+{
+    while (!*exchange->entry) {
         struct fault trouble;
-        if (!*exchange->entry && is_interrupted(exchange))
+        if (is_interrupted(exchange))
             return give_up(exchange, "interrupted", fault);
-        if ((*exchange->entry || send_job(exchange, &trouble) == 0) &&
-            cancel_if_interrupted(exchange, &trouble) == 0 &&
-            read_events(exchange, &trouble) == 0) {
-            exchange->troubled_since_ms = 0;
-            continue;
-        }
-        exchange->audit_at_ms = min_of(exchange->audit_at_ms, monotonic_ms() + FIRST_AUDIT_MS);
-        if (exchange->is_futile || !streams_may_recover(exchange->streams) ||
-            !bear_with(client, &exchange->troubled_since_ms, trouble.message))
-            return give_up(exchange, trouble.message, fault);
+        if (send_job(exchange, &trouble) < 0 && endure(exchange, &trouble, fault) < 0)
+            return -1;
     }
     return 0;
+}
+
+static int follow(struct exchange *exchange, struct fault *fault)
+{
+    while (!exchange->result) {
+        struct fault trouble;
+        if (place(exchange, fault) < 0)
+            return -1;
+        if (cancel_if_interrupted(exchange, &trouble) == 0 && read_events(exchange, &trouble) == 0)
+            exchange->troubled_since_ms = 0;
+        else if (endure(exchange, &trouble, fault) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+struct exchange *exchange_start(struct client *client, const struct value *job,
+                                const struct exchange_listener *listener, struct fault *fault)
+{
+    struct exchange *exchange = must_alloc(sizeof *exchange);
+    *exchange =
+        (struct exchange){.client = client, .streams = &client->streams, .listener = listener};
+    if (client_encode(&exchange->payload, job, fault) == 0) {
+        struct arena *own = &exchange->own;
+        const char *stream = value_get_str(job, "reply_to"), *tenant = value_get_str(job, "tenant");
+        exchange->id = arena_text(own, value_get_str(job, "id"));
+        exchange->conversation = arena_text(own, value_get_str(job, "conversation"));
+        exchange->tenant = arena_text(own, tenant ? tenant : "default");
+        exchange->replies = arena_printf(own, "%s:reply:%s", client->streams.connection.prefix,
+                                         stream ? stream : exchange->conversation);
+        if (place(exchange, fault) == 0)
+            return exchange;
+    }
+    exchange_free(exchange);
+    return NULL;
+}
+
+struct value *exchange_await(struct exchange *exchange, struct arena *arena, struct fault *fault)
+{
+    exchange->arena = arena;
+    follow(exchange, fault);
+    return exchange->result;
+}
+
+void exchange_empty_replies(const struct exchange *exchange)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct command command = {.optional = true};
+    struct fault ignored;
+    COMMAND_ADD(&command, "XTRIM", exchange->replies, "MAXLEN", "0");
+    redis_call(exchange->streams->connection.redis, &command, &arena, &ignored);
+}
+
+void exchange_free(struct exchange *exchange)
+{
+    buffer_free(&exchange->payload);
+    arena_free(&exchange->own);
+    free(exchange);
 }
 
 struct value *exchange_call(struct client *client, struct arena *arena, const struct value *job,
                             const struct exchange_listener *listener, struct fault *fault)
 {
-    const char *stream = value_get_str(job, "reply_to");
-    if (!stream)
-        stream = value_get_str(job, "conversation");
-    const char *tenant = value_get_str(job, "tenant");
-    struct exchange exchange = {
-        .client = client,
-        .streams = &client->streams,
-        .arena = arena,
-        .listener = listener,
-        .id = value_get_str(job, "id"),
-        .conversation = value_get_str(job, "conversation"),
-        .tenant = tenant ? tenant : "default",
-        .replies = arena_printf(arena, "%s:reply:%s", client->streams.connection.prefix,
-                                stream ? stream : ""),
-    };
-    if (client_encode(&exchange.payload, job, fault) == 0)
-        follow(&exchange, fault);
-    buffer_free(&exchange.payload);
-    return exchange.result;
+    struct exchange *exchange = exchange_start(client, job, listener, fault);
+    if (!exchange)
+        return NULL;
+    struct value *result = exchange_await(exchange, arena, fault);
+    exchange_free(exchange);
+    return result;
 }
 
 struct value *exchange_require(struct client *client, struct arena *arena, const struct value *job,

@@ -6,7 +6,7 @@
 #include "common/client/client.h"
 
 struct exchange_listener {
-    /* Gets each event before the result. The event lives until this returns. */
+    /* Gets each event before the result. The event lives until this returns. May be NULL. */
     void (*on_event)(void *context, const struct value *event);
     void *context;
     /* May be NULL. Once this is set the job is cancelled, and still followed to its result. */
@@ -18,7 +18,8 @@ struct exchange_listener {
 /*
  * Returns the job's result in `arena`, whatever its status, or NULL with a fault. The job is sent
  * again under its id when it or its result is lost and when the pool is overloaded. The fault says
- * whether the outcome is unknown. `listener` may be NULL.
+ * whether the outcome is unknown, and has the code `too_large` if Redis will not take the job.
+ * `listener` may be NULL.
  */
 struct value *exchange_call(struct client *client, struct arena *arena, const struct value *job,
                             const struct exchange_listener *listener, struct fault *fault);
@@ -26,3 +27,16 @@ struct value *exchange_call(struct client *client, struct arena *arena, const st
 /* As exchange_call, and a status other than `ok` is a fault too. */
 struct value *exchange_require(struct client *client, struct arena *arena, const struct value *job,
                                struct fault *fault);
+
+/* exchange_call in steps, so that several jobs can be on their way. */
+struct exchange;
+/* Returns once Redis has the job, which is then needed no more. NULL with a fault. */
+struct exchange *exchange_start(struct client *client, const struct value *job,
+                                const struct exchange_listener *listener, struct fault *fault);
+/* To be called at most once. */
+struct value *exchange_await(struct exchange *exchange, struct arena *arena, struct fault *fault);
+/* For a reply stream that is this job's alone. If Redis refuses, the events stay until they expire.
+ */
+void exchange_empty_replies(const struct exchange *exchange);
+/* A job that has no result yet goes on in the pool. */
+void exchange_free(struct exchange *exchange);

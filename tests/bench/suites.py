@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import growth
+import large
 import latency
 import memory
 import policy
@@ -87,6 +88,16 @@ SUITES = {
             Row("long-names", 3, {}, "an upload of 2,000 files with names of 244 bytes"),
             Row("listing", 50, {}, "a tenant's one conversation, alone and beside 10,000 others"),
             Row("purge", 3, {}, "one file of 1,990 from 1,100 revisions, beside copying them all"),
+        ),
+    ),
+    "large": Suite(
+        about="a CSV goes up, is aggregated and copied by runs, and comes down; a sample is a MB",
+        measure=large.measure,
+        peers=("sandpool",),
+        rows=(
+            Row("command", 1024, {}, "with `sandpool upload` and `sandpool download`"),
+            Row("python", 1024, {}, "with the Python client"),
+            Row("node", 1024, {}, "with the Node client"),
         ),
     ),
     "drift": Suite(

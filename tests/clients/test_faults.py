@@ -1,27 +1,35 @@
 """faults.json: the Python client, the Node client and the command meet the same faults."""
 
 import contextlib
+import hashlib
 import json
+import math
+import os
 import re
+import shutil
+import signal
 import socket
 import subprocess
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 import redis
 import sandpool
+from sandpool.background import background
 
 from support import BUILD, MB, Node, Scheduler, unique, wait_until
 from support.fault_proxy import FaultProxy
 from support.servers import LOOPBACK, AclRedis, Sentinel, login, password
+from support.uploads import staged_folders
 
 SCENARIOS = json.loads(Path(__file__).with_name("faults.json").read_text())["scenarios"]
 APPEND = "echo once >> log"
 LARGE = 3 * MB
 QUEUE_ROOM = 3
 LONG_S = 60
+DESCRIPTORS = 64
 REDIS_OPTIONS = ["--enable-debug-command", "yes", "--busy-reply-threshold", 100]
 REDIS_OPTIONS += ["--loading-process-events-interval-bytes", 1024, "--rdbcompression", "no"]
 REDIS_OPTIONS += ["--masteruser", "replica", "--masterauth", password("replica")]
@@ -29,6 +37,8 @@ REDIS_OPTIONS += ["--repl-diskless-sync-delay", 0]
 
 # The command gives its reason in words alone. The first that fits is taken.
 COMMAND_REASONS = {
+    "file_changed": "changed while it was read",
+    "download_mismatch": "filled again|sha256",
     "too_large": "too_large|Redis hangs up on",
     "refused": "WRONGPASS|NOPERM",
     "no_scheduler": "no scheduler",
@@ -41,7 +51,7 @@ COMMAND_REASONS = {
 class Rig:
     """A Redis with the shipped users, a scheduler and a node; perhaps under Sentinel."""
 
-    def __init__(self, stack, with_sentinel):
+    def __init__(self, stack, with_sentinel, settings=None):
         self.folder = Path(stack.enter_context(tempfile.TemporaryDirectory("", "sp-", "/tmp")))
         launch = stack.enter_context
         self.server = launch(AclRedis(self.folder, *REDIS_OPTIONS))
@@ -53,9 +63,9 @@ class Rig:
             wait_until(lambda: info()["master_link_status"] == "up", "replication", LONG_S)
             self.replica, self.sentinel = replica, launch(Sentinel(self.folder, self.server))
             self.url = f"redis+sentinel://{self.sentinel.host}/main"
-        limits = {"limits.tenant_queued_jobs": QUEUE_ROOM}
+        limits = {"limits.tenant_queued_jobs": QUEUE_ROOM} | (settings or {})
         launch(Scheduler(self.folder, login(self.url, "scheduler"), limits))
-        launch(Node(self.folder, login(self.url, "node")))
+        self.store = launch(Node(self.folder, login(self.url, "node"), settings)).store
 
 
 @pytest.fixture(scope="module")
@@ -75,12 +85,22 @@ class Player:
         self.patience, self.silence = scenario.get("patience", 600), scenario.get("silence", 15)
         self.log = rig.folder / f"{self.name}.err"
         self.log.touch()
-        self.stop = lambda: None
+        self.folder = rig.folder / self.name
+        self.outbox, self.inbox = self.folder / "out", self.folder / "in"
+        self.outbox.mkdir(parents=True)
+        self.inbox.mkdir()
+        self.stored = None  # What the file `large` held at first.
+        self.stop = self.interrupt = lambda: None
+
+    def local_files(self):
+        return sorted(self.outbox.iterdir())
 
     def execute(self, *command, **options):
+        command = ["prlimit", f"--nofile={DESCRIPTORS}", "env", "--default-signal=INT", *command]
         with self.log.open("w") as log:
             process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log, **options)
         self.stop = process.kill
+        self.interrupt = lambda: process.send_signal(signal.SIGINT)
         return process.communicate()[0], process.returncode
 
 
@@ -91,14 +111,26 @@ class Python(Player):
             self.stop = client.close
             return [self.call(client.conversation(self.name), call) for call in self.calls]
 
-    @staticmethod
-    def call(chat, call):
+    def wait(self, work):
+        """Wait as the blocking client does, where a KeyboardInterrupt cancels the work."""
+        future = background.start(work)
+        self.interrupt = future.cancel
+        return future.result()
+
+    def call(self, chat, call):
         try:
+            if call == "upload":
+                return {"ends": self.wait(chat._inner.upload(self.local_files())).status}
+            if call == "download":
+                self.wait(chat._inner.download_to("large", self.inbox / "large"))
+                return {"ends": "ok"}
             if call == "large_result":
                 chat.download("large")
                 return {"ends": "ok"}
             stdin = bytes(LARGE) if call == "large_job" else None
             return {"ends": chat.run(APPEND, "shell", stdin=stdin).status}
+        except CancelledError:
+            return {"ends": "interrupted"}
         except sandpool.SandpoolError as error:
             return {"ends": error.code, "message": error.message}
 
@@ -108,7 +140,7 @@ class NodeJs(Player):
         orders = {
             key: getattr(self, key) for key in ("url", "name", "patience", "silence", "calls")
         }
-        orders |= {"code": APPEND, "bytes": LARGE}
+        orders |= {"code": APPEND, "bytes": LARGE, "folder": str(self.folder)}
         output, status = self.execute("node", "faults.mjs", json.dumps(orders), cwd=project)
         assert status == 0, self.log.read_text()
         return json.loads(output)
@@ -125,12 +157,16 @@ class Command(Player):
             words += ["--stdin", self.log.with_suffix(".in")]
         elif call == "large_result":
             verb, *words = "download", "--stdout", "large"
+        elif call == "upload":
+            verb, *words = "upload", *self.local_files()
+        elif call == "download":
+            verb, *words = "download", "--out", self.inbox, "large"
         common = ["--redis", self.url, "--tenant", self.name, "--conversation", self.name]
         _, status = self.execute(
             BUILD / "sandpool", verb, *common, "--wait", str(self.patience), *words
         )
-        if status == 0:
-            return {"ends": "ok"}
+        if status in (0, -signal.SIGINT):
+            return {"ends": "interrupted" if status else "ok"}
         message = self.log.read_text().strip().rpartition("\n")[2]
         reasons = [reason for reason, sign in COMMAND_REASONS.items() if re.search(sign, message)]
         return {"ends": reasons[0] if reasons else None, "message": message}
@@ -153,6 +189,13 @@ class Play:
     def chat(self, player):
         return self.admin.conversation(player.name, tenant=player.name)
 
+    def events(self, player):
+        """Return a player's events from every reply stream, since a transfer has some of its own."""
+        prefix = self.admin.reply_key("")
+        streams = [key.decode().removeprefix(prefix) for key in self.admin.redis.keys(f"{prefix}*")]
+        events = (event for stream in streams for event in self.admin.replies(stream))
+        return [event for event in events if event["tenant"] == player.name]
+
     def start(self):
         threads = self.stack.enter_context(ThreadPoolExecutor())
         self.endings = [threads.submit(player.play, self.project) for player in self.players]
@@ -169,9 +212,7 @@ class Play:
         self.await_all(lambda player: player.proxy.has_replied(text), text)
 
     def await_event(self, kind):
-        self.await_all(
-            lambda player: any(e["type"] == kind for e in self.admin.replies(player.name)), kind
-        )
+        self.await_all(lambda player: any(e["type"] == kind for e in self.events(player)), kind)
 
     def await_accepted(self):
         self.await_event("accepted")
@@ -297,9 +338,81 @@ class Play:
             chat, job_id = self.blockers.pop()
             self.admin.conversation(chat.name, **chat.defaults).call("cancel", target=job_id)
 
-    def store_large_file(self):
+    def store_large_file(self, megabytes=LARGE // MB):
         for player in self.players:
-            self.chat(player).upload({"large": bytes(LARGE)})
+            player.stored = os.urandom(MB + 1) * megabytes
+            self.chat(player).upload({"large": player.stored})
+
+    def replace_stored_file(self):
+        for player in self.players:
+            self.chat(player).upload({"large": b"replaced"})
+
+    def damage_stored_file(self):
+        for player in self.players:
+            blob = next(self.rig.store.rglob(f"{hashlib.sha256(player.stored).hexdigest()}*"))
+            with blob.open("r+b") as file:
+                file.write(b"damage")
+
+    def end_conversations(self):
+        for player in self.players:
+            assert self.chat(player).call("end")["status"] == "ok"
+
+    def await_idle(self):
+        wait_until(lambda: not self.admin.redis.xlen("sandpool:jobs"), "an empty queue", LONG_S)
+
+    def make_files(self, megabytes):
+        for player in self.players:
+            player.stored = os.urandom(MB + 1) * megabytes
+            (player.outbox / "large").write_bytes(player.stored)
+
+    def make_small_files(self, count):
+        """Some are empty, and more begin in one part than the pool allows."""
+        for player in self.players:
+            for number in range(count):
+                (player.outbox / f"small-{number}").write_text(f"{number}," * (number % 50))
+
+    def make_sparse_files(self, megabytes):
+        for player in self.players:
+            with (player.outbox / "large").open("wb") as file:
+                file.truncate(megabytes * MB)
+
+    def shrink_files(self):
+        for player in self.players:
+            os.truncate(player.outbox / "large", 14 * MB)
+
+    def overwrite_files(self):
+        """The size and the time of modification stay as they were."""
+        for player in self.players:
+            before = (path := player.outbox / "large").stat()
+            with path.open("r+b") as file:
+                file.write(b"other")
+            os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+    def start_and_stall(self, megabytes):
+        for proxy in self.proxies:
+            proxy.stall_after(megabytes * MB)
+        self.start()
+        self.await_all(lambda player: player.proxy.is_stalled, "the transfer to be under way")
+
+    def flow(self):
+        for proxy in self.proxies:
+            proxy.stall_after(math.inf)
+
+    def staged(self, player):
+        return staged_folders(self.rig.store, self.chat(player))
+
+    def await_staged(self):
+        self.await_all(self.staged, "the first part")
+        self.await_idle()
+
+    def lose_staged(self):
+        for player in self.players:
+            for folder in self.staged(player):
+                shutil.rmtree(folder)
+
+    def interrupt(self):
+        for player in self.players:
+            player.interrupt()
 
     def mistype_password(self):
         for player in self.players:
@@ -332,12 +445,27 @@ def differences(endings, expected):
     ]
 
 
+def check_upload(play, player, is_ok):
+    chat = play.chat(player)
+    stored = {file["path"]: file["sha256"] for file in chat.call("list")["files"]}
+    local = player.local_files() if is_ok else []
+    assert stored == {each.name: hashlib.sha256(each.read_bytes()).hexdigest() for each in local}
+    assert len(chat.call("history")["history"]) == is_ok
+    wait_until(lambda: not play.staged(player), f"{player.name} to leave nothing staged")
+
+
+def check_download(play, player, is_ok, leaves_pieces):
+    saved = {each.name: each.read_bytes() == player.stored for each in player.inbox.iterdir()}
+    assert saved == ({"large": True} if is_ok else {}), player.name
+    assert any(event.get("data") for event in play.events(player)) == leaves_pieces, player.name
+
+
 @pytest.mark.parametrize("scenario", SCENARIOS, ids=lambda scenario: scenario["name"])
 def test_fault(scenario, project, request):
     expected = scenario.get("expect", [{"ends": "ok"}])
     with contextlib.ExitStack() as own:
-        if scenario.get("sentinel"):
-            rig = Rig(own, with_sentinel=True)
+        if scenario.get("sentinel") or scenario.get("settings"):
+            rig = Rig(own, scenario.get("sentinel", False), scenario.get("settings"))
         else:
             rig = request.getfixturevalue("shared_rig")
         assert rig.server.client.conversation().call("list")["status"] == "ok"
@@ -353,13 +481,22 @@ def test_fault(scenario, project, request):
                 for player, ending in waiting.items()
             }
             assert not any(faults.values()), faults
-        lines = scenario.get("lines", sum(each["ends"] == "ok" for each in expected))
+        calls = zip(play.players[0].calls, expected, strict=True)
+        is_ok = {call: ending["ends"] == "ok" for call, ending in calls}
+        lines = scenario.get("lines", is_ok.get("append", 0) + is_ok.get("large_job", 0))
         for player in play.players:
+            assert player.proxy.carried <= scenario.get("most_mb", math.inf) * MB, player.name
             assert player.proxy.requests("XADD") >= scenario.get("sendings", 0), player.name
             if lines is not None:
                 wait_until(lambda player=player: is_served(play.chat(player)), "room", LONG_S)
                 log = play.chat(player).call("download", path="log").get("data", b"")
                 assert log == b"once\n" * lines, player.name
+            if "upload" in is_ok:
+                check_upload(play, player, is_ok["upload"])
+            if "download" in is_ok:
+                leaves_pieces = scenario.get("leaves_pieces", False)
+                check_download(play, player, is_ok["download"], leaves_pieces)
+            shutil.rmtree(player.folder)
 
 
 def is_served(chat):

@@ -1,6 +1,5 @@
 """What the shared scenarios leave out: the vectors, outages, several pools, and local files."""
 
-import asyncio
 import json
 import multiprocessing
 import os
@@ -71,22 +70,22 @@ def test_local_files_go_up_and_come_down_in_ranges(chat, tmp_path):
     assert sorted(os.listdir(tmp_path)) == ["back", "big"]
 
 
-def test_a_download_keeps_to_one_revision(pool):
-    async def race():
-        async with sandpool.AsyncClient(pool.url) as client:
-            chat = client.conversation(unique("chat"))
-            await chat.upload({"f": b"a" * 4 * MB})
-            call = chat.call
+def test_pieces_keep_to_one_revision(chat):
+    chat.upload({"f": b"a" * 7 * MB})
+    pieces = []
+    for piece in chat.pieces("f"):
+        pieces.append(piece)
+        chat.write("f", "replaced meanwhile")
+    assert pieces == [b"a" * MB] * 7
 
-            async def call_and_replace(op, **fields):
-                piece = await call(op, **fields)
-                await call("write", path="f", text="replaced meanwhile")
-                return piece
 
-            chat.call = call_and_replace
-            return await chat.download("f")
-
-    assert asyncio.run(race()) == b"a" * 4 * MB
+def test_a_large_upload_is_done_once_under_its_id(chat):
+    files = {"text": "ä" * 3 * MB, "empty": b"", "bytes": bytearray(b"abc")}
+    first, again = (chat.upload(files, id="once", explain="Storing") for _ in range(2))
+    assert (first.id, first.explain, first.duplicate) == ("once", "Storing", False)
+    assert (again.duplicate, again.revision) == (True, 1)
+    assert chat.download("text").decode() == files["text"]
+    assert [entry["size"] for entry in chat.list()] == [3, 0, 6 * MB]
 
 
 def test_a_new_conversation_does_not_wait_for_the_blocked_read(pool, monkeypatch):

@@ -1,6 +1,7 @@
 """A proxy on loopback that stops a client of Redis at a chosen command, and breaks connections."""
 
 import contextlib
+import math
 import socket
 import threading
 from dataclasses import dataclass
@@ -37,6 +38,8 @@ class FaultProxy:
         self._listener = socket.create_server((LOOPBACK, 0))
         self.url = f"redis://{LOOPBACK}:{self._listener.getsockname()[1]}"
         self._held = ()
+        self.carried = 0  # The bytes that have come from either side.
+        self._allowance = math.inf
         self._change = threading.Condition()
         self._links, self._pumps, self._requests, self._replies = [], [], [], []
         self._accepting = threading.Thread(target=self._accept)
@@ -61,6 +64,16 @@ class FaultProxy:
         with self._change:
             self._held = commands
             self._change.notify_all()
+
+    def stall_after(self, allowance):
+        """Keep everything back once that many bytes have been carried."""
+        with self._change:
+            self._allowance = allowance
+            self._change.notify_all()
+
+    @property
+    def is_stalled(self):
+        return self.carried > self._allowance
 
     def cut(self):
         """Close every connection, and lose what is kept back."""
@@ -98,10 +111,12 @@ class FaultProxy:
                 self._pumps.append(threading.Thread(target=self._pump, args=(link, *ends)))
                 self._pumps[-1].start()
 
-    @staticmethod
-    def _pump(link, source, sink, inspect):
+    def _pump(self, link, source, sink, inspect):
         with contextlib.suppress(OSError):
             while data := source.recv(1 << 16):
+                with self._change:
+                    self.carried += len(data)
+                    self._change.wait_for(lambda: link.is_cut or not self.is_stalled)
                 data = inspect(link, data)
                 if not link.is_silent:
                     sink.sendall(data)

@@ -25,7 +25,7 @@ const struct request_verb request_verbs[] = {
     {"upload", "store local files, all of them or none", TAKES(
         {"files", "FILE", NULL, .own = true, .repeated = true},
         {"into", "FOLDER", "store them in this folder of the workspace", .own = true},
-        {"as", "PATH", "store the one FILE, or - for stdin, at this path", .own = true}), .show = show_changes, .prepare = transfer_prepare_upload},
+        {"as", "PATH", "store the one FILE, or - for stdin, at this path", .own = true}), .show = show_changes, .send = transfer_send_upload},
     {"download", "save a file of any size", TAKES(
         {"path", "PATH", NULL},
         {"revision", "N", "as it was then; by default the latest"},

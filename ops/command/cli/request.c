@@ -224,7 +224,7 @@ static int execute(struct cli_request *request, struct fault *fault)
     const struct request_verb *verb = request->verb;
     if ((verb->prepare && verb->prepare(request, fault) < 0) || fill_from_stdin(request, fault) < 0)
         return -1;
-    struct value *result = call(request, fault);
+    struct value *result = (verb->send ? verb->send : call)(request, fault);
     if (!result || (is_ok(result) && verb->finish && verb->finish(request, result, fault) < 0))
         return -1;
     if ((request->json ? terminal_json(result) : show(request, result)) < 0)

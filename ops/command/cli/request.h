@@ -32,6 +32,8 @@ struct request_verb {
     /* Optional steps before the job is sent, and after it has succeeded. */
     int (*prepare)(struct cli_request *request, struct fault *fault);
     int (*finish)(struct cli_request *request, struct value *result, struct fault *fault);
+    /* Optional, in place of sending the job as it is. Returns as exchange_call does. */
+    struct value *(*send)(struct cli_request *request, struct fault *fault);
     /* For a result that comes in pages: the key of an item that `after` takes. */
     const char *cursor;
     bool needs_no_conversation;

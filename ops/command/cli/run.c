@@ -9,6 +9,7 @@
 #include "common/client/exchange.h"
 #include "common/protocol/path.h"
 #include "ops/command/cli/transcript.h"
+#include "ops/command/cli/transfer.h"
 #include "ops/command/local/asked_limits.h"
 #include "ops/command/local/input.h"
 #include "ops/command/local/save.h"
@@ -27,13 +28,20 @@ struct run {
     bool json, overwrite, no_save, no_commit;
 
     struct value *job;
-    struct value *uploads;            /* a list of {path, data} */
+    struct upload_source *uploads; /* with room for the program and what is attached */
+    size_t upload_count;
     char program_digest[DIGEST_SIZE]; /* so that the user is not handed their own program back */
 };
 
-/* Every upload is an input too, so that the run is refused rather than started without it. */
+/*
+ * Every upload is an input too, so that the run is refused rather than started without it. `data`
+ * is NULL unless the file has been read.
+ */
 static int add_upload(struct run *run, const char *local, struct value *data, struct fault *fault)
 {
+    struct upload_source source = {.data = data};
+    if (!data && local_file_examine(&source.local, local, fault) < 0)
+        return -1;
     const char *name = path_clean(run->arena, path_name(local), strlen(path_name(local)), fault);
     if (!name)
         return -1;
@@ -41,13 +49,12 @@ static int add_upload(struct run *run, const char *local, struct value *data, st
     if (run->no_commit)
         return FAULT(fault, NULL, "%s would have to be uploaded, which --no-commit forbids", name);
     bool taken = value_get(run->job, "code") && same(name, value_get_str(run->job, "path"));
-    for (size_t i = 0; i < value_count(run->uploads); i++)
-        taken |= same(name, value_get_str(value_at(run->uploads, i), "path"));
+    for (size_t i = 0; i < run->upload_count; i++)
+        taken |= same(name, run->uploads[i].path);
     if (taken)
         return FAULT(fault, NULL, "two files would both be named %s in the workspace", name);
-    struct value *file = value_push(run->uploads, value_new(run->arena, VALUE_MAP));
-    value_set_str(file, "path", name);
-    value_set(file, "data", data);
+    source.path = name;
+    run->uploads[run->upload_count++] = source;
     value_push_str(value_get(run->job, "inputs"), name);
     return 0;
 }
@@ -75,12 +82,12 @@ static int add_program(struct run *run, const char *local, struct fault *fault)
     return 0;
 }
 
-/* Reads and checks everything before anything is sent. */
+/* Checks everything before anything is sent. */
 static int build_job(struct run *run, struct fault *fault)
 {
     const struct value *operands = run->line.operands;
     run->job = client_new_job(run->client, run->arena, "run", run->conversation);
-    run->uploads = value_new(run->arena, VALUE_LIST);
+    run->uploads = arena_alloc(run->arena, (value_count(run->attached) + 1) * sizeof *run->uploads);
     value_set_bool(run->job, "stream", !run->json);
     value_set(run->job, "inputs", run->inputs);
     if (run->no_commit)
@@ -95,26 +102,23 @@ static int build_job(struct run *run, struct fault *fault)
     if (add_program(run, run->code ? NULL : value_str(value_at(operands, 0)), fault) < 0 ||
         (run->input && !value_set(run->job, "stdin", input_read(run->arena, run->input, fault))))
         return -1;
-    for (size_t i = 0; i < value_count(run->attached); i++) {
-        const char *local = value_str(value_at(run->attached, i));
-        struct value *data = input_read(run->arena, local, fault);
-        if (!data || add_upload(run, local, data, fault) < 0)
+    for (size_t i = 0; i < value_count(run->attached); i++)
+        if (add_upload(run, value_str(value_at(run->attached, i)), NULL, fault) < 0)
             return -1;
-    }
     return client_check(run->job, fault);
 }
 
-/* A job for each file, since together they may exceed the size of one. */
+/* Each file makes a revision of its own. */
 static int upload_all(struct run *run, struct fault *fault)
 {
-    for (size_t i = 0; i < value_count(run->uploads); i++) {
-        struct value *file = value_at(run->uploads, i);
-        struct value *job = client_new_job(run->client, run->arena, "upload", run->conversation);
-        value_push(value_set_new(job, "files", VALUE_LIST), file);
+    for (size_t i = 0; i < run->upload_count; i++) {
+        AUTO_ARENA struct arena arena = {0};
+        const struct upload upload = {
+            client_new_job(run->client, &arena, "upload", run->conversation), &run->uploads[i], 1};
         struct fault cause;
-        if (!exchange_require(run->client, run->arena, job, &cause))
-            return FAULT(fault, NULL, "cannot upload %s: %s", value_get_str(file, "path"),
-                         cause.message);
+        const struct value *result = transfer_upload(run->client, &arena, upload, &cause);
+        if (!result || client_outcome(result, &cause) < 0)
+            return FAULT(fault, NULL, "cannot upload %s: %s", run->uploads[i].path, cause.message);
     }
     return 0;
 }
@@ -146,8 +150,8 @@ static struct value *produced_paths(const struct run *run, const struct value *r
 /* Adds `saved` to the result, and returns whether every file is in it. */
 static bool save_all(const struct run *run, int folder, struct value *result)
 {
-    const struct saver saver = {run->client, run->conversation,
-                                value_get_int(result, "revision", 0), folder, run->overwrite};
+    const struct saver saver = {run->client, run->job, value_get_int(result, "revision", 0), folder,
+                                run->overwrite};
     const struct value *paths = produced_paths(run, result);
     struct value *saved = value_set_new(result, "saved", VALUE_MAP);
     for (size_t i = 0; i < value_count(paths) && run->no_commit && !run->json; i++)

@@ -7,29 +7,40 @@
 #include "common/base/io.h"
 #include "common/client/download.h"
 #include "common/protocol/path.h"
-#include "ops/command/local/input.h"
 #include "ops/command/local/save.h"
 #include "ops/command/terminal/terminal.h"
+#include "ops/command/terminal/watch.h"
 
-int transfer_prepare_upload(struct cli_request *request, struct fault *fault)
+struct value *transfer_upload(struct client *client, struct arena *arena, struct upload upload,
+                              struct fault *fault)
+{
+    struct transfer_watch watch;
+    watch_begin(&watch, true);
+    upload.watcher = &watch.watcher;
+    struct value *result = upload_run(client, arena, &upload, fault);
+    watch_end(&watch);
+    return result;
+}
+
+struct value *transfer_send_upload(struct cli_request *request, struct fault *fault)
 {
     struct arena *arena = request->arena;
     const struct value *locals = value_get(request->own, "files");
     const char *as = value_get_str(request->own, "as"), *into = value_get_str(request->own, "into");
-    if (as && (into || value_count(locals) > 1))
+    size_t count = value_count(locals);
+    if (as && (into || count > 1))
         options_fail(&request->line, "--as takes one FILE, and no --into");
-    struct value *files = value_set_new(request->job, "files", VALUE_LIST);
-    for (size_t i = 0; i < value_count(locals); i++) {
+    struct upload_source *sources = arena_alloc(arena, count * sizeof *sources);
+    for (size_t i = 0; i < count; i++) {
         const char *local = value_str(value_at(locals, i)), *path = as ? as : path_name(local);
         if (same(local, "-") && !as)
             options_fail(&request->line, "stdin needs a name; give --as PATH");
-        struct value *file = value_push(files, value_new(arena, VALUE_MAP));
-        value_set_str(file, "path",
-                      into && *into ? arena_printf(arena, "%s/%s", into, path) : path);
-        if (!value_set(file, "data", input_read(arena, local, fault)))
-            return -1;
+        sources[i].path = into && *into ? arena_printf(arena, "%s/%s", into, path) : path;
+        if (local_file_examine(&sources[i].local, local, fault) < 0)
+            return NULL;
     }
-    return 0;
+    return transfer_upload(request->client, arena, (struct upload){request->job, sources, count},
+                           fault);
 }
 
 int transfer_prepare_download(struct cli_request *request, struct fault *fault)
@@ -79,24 +90,29 @@ static int print_piece(void *context, const char *bytes, size_t size, struct fau
                : 0;
 }
 
+static int print_range(const struct cli_request *request, int64_t revision, struct fault *fault)
+{
+    struct value *job = value_new(request->arena, VALUE_MAP);
+    value_merge(job, request->job);
+    value_set_int(job, "revision", revision);
+    value_set_int(job, "length", value_get_int(request->own, "length", INT64_MAX));
+    struct transfer_watch watch;
+    watch_begin(&watch, !isatty(STDOUT_FILENO));
+    const struct download range = {job, print_piece, .watcher = &watch.watcher};
+    int status = download_run(request->client, &range, fault);
+    watch_end(&watch);
+    return status;
+}
+
 int transfer_finish_download(struct cli_request *request, struct value *result, struct fault *fault)
 {
-    const struct value *job = request->job;
-    const struct saver saver = {
-        request->client, value_get_str(job, "conversation"),
-        value_get_int(job, "revision", value_get_int(result, "revision", 0))};
+    int64_t revision =
+        value_get_int(request->job, "revision", value_get_int(result, "revision", 0));
+    if (value_get(request->own, "stdout"))
+        return print_range(request, revision, fault);
     const char *path = clean_path(request, fault);
-    if (!path)
-        return -1;
-    if (!value_get(request->own, "stdout"))
-        return save(request, saver, path, NULL, result, fault);
-    const struct download range = {saver.conversation,
-                                   path,
-                                   saver.revision,
-                                   .offset = value_get_int(job, "offset", 0),
-                                   .length = value_get_int(request->own, "length", INT64_MAX),
-                                   .on_piece = print_piece};
-    return download_run(request->client, range, fault);
+    const struct saver saver = {request->client, request->job, revision};
+    return path ? save(request, saver, path, NULL, result, fault) : -1;
 }
 
 int transfer_finish_view(struct cli_request *request, struct value *result, struct fault *fault)

@@ -1,9 +1,14 @@
 /* The steps of the verbs that move files between this machine and a workspace. */
 #pragma once
 
+#include "common/client/upload.h"
 #include "ops/command/cli/request.h"
 
-int transfer_prepare_upload(struct cli_request *request, struct fault *fault);
+/* upload_run with progress on a terminal. A signal ends the process once the upload has tidied up.
+ */
+struct value *transfer_upload(struct client *client, struct arena *arena, struct upload upload,
+                              struct fault *fault);
+struct value *transfer_send_upload(struct cli_request *request, struct fault *fault);
 
 /* The job asks for no bytes, and so finds the revision from which all ranges are then fetched. */
 int transfer_prepare_download(struct cli_request *request, struct fault *fault);

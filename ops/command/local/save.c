@@ -11,6 +11,7 @@
 #include "common/base/io.h"
 #include "common/client/download.h"
 #include "common/protocol/path.h"
+#include "ops/command/terminal/watch.h"
 
 enum { BLOCK_BYTES = 1 << 16, MAX_NAMESAKES = 10000 };
 
@@ -89,21 +90,47 @@ static const char *place(const struct saver *saver, struct arena *arena, int dir
     return NULL;
 }
 
-static int write_piece(void *fd, const char *bytes, size_t size, struct fault *fault)
+/* Writing to the disk starts at once, so that little is left to wait for at the end. */
+static int write_piece(void *context, const char *bytes, size_t size, struct fault *fault)
 {
-    return io_write_all(*(int *)fd, bytes, size) < 0 ? FAULT_ERRNO(fault, NULL, "cannot write it")
-                                                     : 0;
+    int fd = *(int *)context;
+    if (io_write_all(fd, bytes, size) < 0)
+        return FAULT_ERRNO(fault, NULL, "cannot write it");
+    sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+    return 0;
 }
 
-static int fill(const struct saver *saver, const char *path, const struct value *data, int fd,
-                struct fault *fault)
+static int fetch(const struct saver *saver, const char *path, int fd,
+                 const struct transfer_watcher *watcher, struct fault *fault)
 {
-    if (data)
-        return write_piece(&fd, data->bytes, data->size, fault);
-    const struct download whole = {saver->conversation,     path,
-                                   saver->revision,         .length = INT64_MAX,
-                                   .on_piece = write_piece, .context = &fd};
-    return download_run(saver->client, whole, fault);
+    AUTO_ARENA struct arena arena = {0};
+    struct value *job = client_new_step(&arena, saver->job, "download", NULL);
+    value_set_str(job, "path", path);
+    value_set_int(job, "revision", saver->revision);
+    return download_run(saver->client, &(struct download){job, write_piece, &fd, watcher}, fault);
+}
+
+static const char *save_in(int dir, const struct saver *saver, struct arena *arena,
+                           const char *path, const struct value *data,
+                           const struct transfer_watcher *watcher, struct fault *fault)
+{
+    char token[TOKEN_SIZE];
+    digest_token(token);
+    const char *draft = arena_printf(arena, ".sandpool-%s", token);
+    AUTO_CLOSE int fd = openat(dir, draft, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (fd < 0) {
+        fault_format_errno(fault, NULL, "cannot create it");
+        return NULL;
+    }
+    const char *saved = NULL;
+    if ((data ? write_piece(&fd, data->bytes, data->size, fault)
+              : fetch(saver, path, fd, watcher, fault)) == 0) {
+        saved = fsync(fd) < 0 ? NULL : place(saver, arena, dir, draft, fd, path);
+        if (!saved)
+            fault_format_errno(fault, NULL, "cannot put it in place");
+    }
+    unlinkat(dir, draft, 0);
+    return saved;
 }
 
 const char *save_bytes(const struct saver *saver, struct arena *arena, const char *path,
@@ -116,21 +143,10 @@ const char *save_bytes(const struct saver *saver, struct arena *arena, const cha
     AUTO_CLOSE int dir = open_parent(saver->folder, path, fault);
     if (dir < 0)
         return NULL;
-    char token[TOKEN_SIZE];
-    digest_token(token);
-    const char *draft = arena_printf(arena, ".sandpool-%s", token);
-    AUTO_CLOSE int fd = openat(dir, draft, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (fd < 0) {
-        fault_format_errno(fault, NULL, "cannot create it");
-        return NULL;
-    }
-    const char *saved = NULL;
-    if (fill(saver, path, data, fd, fault) == 0) {
-        saved = fsync(fd) < 0 ? NULL : place(saver, arena, dir, draft, fd, path);
-        if (!saved)
-            fault_format_errno(fault, NULL, "cannot put it in place");
-    }
-    unlinkat(dir, draft, 0);
+    struct transfer_watch watch;
+    watch_begin(&watch, !saver->is_quiet);
+    const char *saved = save_in(dir, saver, arena, path, data, &watch.watcher, fault);
+    watch_end(&watch);
     return saved;
 }
 

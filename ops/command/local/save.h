@@ -5,10 +5,12 @@
 
 struct saver {
     struct client *client;
-    const char *conversation;
+    const struct value
+        *job; /* downloads are of its conversation, and have its priority and trace */
     int64_t revision;
     int folder;
     bool overwrite;
+    bool is_quiet; /* shows no progress */
 };
 
 /* Makes the folder if need be, and returns a descriptor for it. */
@@ -17,7 +19,8 @@ int save_open_folder(const char *path, struct fault *fault);
 /*
  * Saves one file beneath the folder, whole or not at all, and through no link. Returns its path
  * there, or NULL with a fault. Without `overwrite`, a name that holds something else is left alone
- * and the file becomes name-1.ext, name-2.ext and so on.
+ * and the file becomes name-1.ext, name-2.ext and so on. A signal that ends the process leaves no
+ * temporary file.
  */
 const char *save_file(const struct saver *saver, struct arena *arena, const char *path,
                       struct fault *fault);

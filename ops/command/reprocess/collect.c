@@ -2,48 +2,21 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <sys/stat.h>
 
+#include "common/client/download.h"
 #include "ops/command/local/save.h"
-
-enum { PIECE_MB = 8 };
 
 struct collector {
     struct visit *visit;
     const struct collection *collection;
-    struct value *revision;
+    int64_t revision;
     int subfolder; /* made for the first file */
 };
 
 static void miss(const struct collector *collector, const char *path, const char *reason)
 {
     value_set_str(value_get(collector->visit->line, "missing"), path, reason);
-}
-
-/* Unlike save_file, this is at batch priority. Returns 1, 0 if it is missing, or -1. */
-static int download(const struct collector *collector, const char *path, struct buffer *bytes)
-{
-    struct visit *visit = collector->visit;
-    for (;;) {
-        AUTO_ARENA struct arena arena = {0};
-        struct value *job = visit_new_job(visit, &arena, "download");
-        value_set_str(job, "path", path);
-        value_set(job, "revision", collector->revision);
-        value_set_int(job, "offset", (int64_t)bytes->size);
-        value_set_int(job, "length", min_of(PIECE_MB, visit_limit(visit, "job_mb")) * MB);
-        const struct value *result = visit_call(visit, &arena, job);
-        const struct value *data = value_get(result, "data");
-        if (!result)
-            return -1;
-        if (!value_is(data, VALUE_BIN)) {
-            miss(collector, path, visit_message(result));
-            return 0;
-        }
-        buffer_add(bytes, data->bytes, data->size);
-        if (!data->size || (int64_t)bytes->size >= value_get_int(result, "size", 0))
-            return 1;
-    }
 }
 
 /* A conversation's name has no slash and no leading dot. */
@@ -60,22 +33,28 @@ static int open_subfolder(struct collector *collector)
                : 0;
 }
 
-/* An interruption waits until the file is in place, so that it leaves no temporary one. */
+/* Without `data`, the file is downloaded. */
 static int save(struct collector *collector, const char *path, const struct value *data)
 {
     struct visit *visit = collector->visit;
     if (open_subfolder(collector) < 0)
         return -1;
-    const struct saver saver = {.folder = collector->subfolder,
-                                .overwrite = collector->collection->overwrite};
+    const struct saver saver = {visit->client,
+                                visit_new_job(visit, visit->arena, "download"),
+                                collector->revision,
+                                collector->subfolder,
+                                collector->collection->overwrite,
+                                .is_quiet = true};
     struct fault cause;
-    sigset_t all, before;
-    sigfillset(&all);
-    sigprocmask(SIG_BLOCK, &all, &before);
     const char *place = save_bytes(&saver, visit->arena, path, data, &cause);
-    sigprocmask(SIG_SETMASK, &before, NULL);
-    if (!place)
+    if (!place && same(cause.code, DOWNLOAD_REFUSED)) {
+        miss(collector, path, cause.message);
+        return 0;
+    }
+    if (!place) {
+        visit->hopeless = same(cause.code, DOWNLOAD_UNANSWERED);
         return FAULT(&visit->fault, NULL, "cannot save %s: %s", path, cause.message);
+    }
     value_set_str(value_get(visit->line, "saved"), path,
                   save_shown_path(visit->arena, visit->conversation, place));
     return 0;
@@ -96,17 +75,13 @@ static int collect_one(struct collector *collector, const struct value *entry)
                                         : reason);
         return 0;
     }
-    AUTO_ARENA struct arena arena = {0};
-    AUTO_BUFFER struct buffer bytes = {0};
-    int got = download(collector, path, &bytes);
-    return got <= 0 ? got
-                    : save(collector, path, value_new_bin(&arena, buffer_text(&bytes), bytes.size));
+    return save(collector, path, NULL);
 }
 
 int collect_files(struct visit *visit, const struct collection *collection,
                   const struct value *result)
 {
-    struct collector collector = {visit, collection, value_get(result, "revision"), -1};
+    struct collector collector = {visit, collection, value_get_int(result, "revision", 0), -1};
     const struct value *lists[] = {value_get(result, "files"), value_get(result, "omitted")};
     value_set_new(visit->line, "saved", VALUE_MAP);
     value_set_new(visit->line, "missing", VALUE_MAP);

@@ -7,11 +7,11 @@
 #include "common/base/io.h"
 #include "common/base/table.h"
 #include "common/base/text.h"
-#include "ops/command/reprocess/progress.h"
 #include "ops/command/reprocess/report.h"
 #include "ops/command/reprocess/selection.h"
 #include "ops/command/reprocess/subprocesses.h"
 #include "ops/command/terminal/connect.h"
+#include "ops/command/terminal/progress.h"
 #include "ops/command/terminal/terminal.h"
 
 /* What the parent process knows of the work so far. */

@@ -8,6 +8,7 @@
 #include "common/base/io.h"
 #include "common/base/json.h"
 #include "common/base/text.h"
+#include "ops/command/terminal/progress.h"
 
 /* Whether relayed output has left the cursor, or the end of stderr, in the middle of a line. */
 static bool mid_line;
@@ -23,6 +24,7 @@ void terminal_say(const char *format, ...)
     buffer_add_text(&line, mid_line ? "\nsandpool: " : "sandpool: ");
     text_escape(&line, message, strlen(message), "");
     buffer_add_text(&line, "\n");
+    progress_erase();
     io_write_all(STDERR_FILENO, line.data, line.size);
     mid_line = false;
 }

@@ -137,6 +137,7 @@ def _verb(op: Operation) -> str:
         _list("TAKES", parameters) if parameters else "NULL",
         show=f"print_{op.name}" if _needs_printer(op) else show,
         prepare=command.prepare,
+        send=command.send,
         finish=command.finish,
         cursor=command.cursor and one_line(command.cursor),
         needs_no_conversation=command.needs_no_conversation,

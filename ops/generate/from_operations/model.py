@@ -119,6 +119,7 @@ class Command:
     parameters: list[Parameter] = field(default_factory=list)
     show: str = ""
     prepare: str = ""
+    send: str = ""
     finish: str = ""
     cursor: str = ""
     needs_no_conversation: bool = False

@@ -1,18 +1,17 @@
 import { randomUUID } from "node:crypto";
 import { type DispatchOptions, type Sender, type ToolResult, dispatch } from "./dispatch";
-import { Rejected } from "./errors";
+import { pieces } from "./download";
 import { Following, Sending } from "./exchange";
-import { type Uploads, gather, save } from "./files";
-import { Job, checked } from "./job";
+import { type Uploads, examine, save } from "./files";
+import { Job, checked, completed } from "./job";
 import { Operations } from "./operations";
 import type { Origin } from "./origin";
 import type { Pool } from "./pool";
+import { Steps } from "./steps";
 import { type ToolShapes, inShape, tools } from "./tools";
 import type * as t from "./types";
+import { upload } from "./upload";
 import { checkName, encodeJob, wireNames } from "./wire";
-
-/** The lowest `limits.job_mb` allows a piece of this size. */
-const PIECE_BYTES = 1 << 20;
 
 /** A workspace and its jobs, which the pool serves in the order that they reach it. */
 export class Conversation extends Operations {
@@ -63,36 +62,27 @@ export class Conversation extends Operations {
     });
   }
 
-  /** Stores all of the files or none. */
-  async upload(files: Uploads, options?: t.CallOptions): Promise<t.ChangeResult> {
-    return this.call("upload", { ...options, files: await gather(files) });
+  /** Stores all of the files or none, holding a few MB in memory at a time. */
+  async upload(files: Uploads, options: t.UploadOptions = {}): Promise<t.ChangeResult> {
+    const { signal, ...envelope } = options;
+    return upload(this.#steps(envelope, signal), await examine(files));
   }
 
   async download(path: string, options?: t.DownloadOptions): Promise<Buffer> {
-    const pieces = [];
-    for await (const piece of this.pieces(path, options)) pieces.push(piece);
-    return Buffer.concat(pieces);
+    const all = [];
+    for await (const piece of this.pieces(path, options)) all.push(piece);
+    return Buffer.concat(all);
   }
 
-  /** Downloads into a local file, holding one piece in memory at a time. */
+  /** Downloads into a local file, holding a few pieces in memory at a time. */
   downloadTo(path: string, target: string, options?: t.DownloadOptions): Promise<void> {
     return save(target, this.pieces(path, options));
   }
 
   /** A file's bytes in ranges, all from one revision even if the file changes meanwhile. */
-  async *pieces(path: string, options: t.DownloadOptions = {}): AsyncGenerator<Buffer> {
-    const { pieceBytes = PIECE_BYTES, length = Infinity, ...rest } = options;
-    if (!(pieceBytes >= 1)) throw new RangeError("pieceBytes must be at least 1");
-    const range = { ...rest, path, offset: rest.offset ?? 0 };
-    for (let left = length; ;) {
-      const wanted = Math.min(pieceBytes, left);
-      const piece = await this.#done<t.PieceResult>("download", { ...range, length: wanted });
-      yield piece.data;
-      left -= piece.data.length;
-      range.offset += piece.data.length;
-      range.revision ??= piece.revision ?? undefined;
-      if (left <= 0 || range.offset >= piece.size) return;
-    }
+  pieces(path: string, options: t.DownloadOptions = {}): AsyncGenerator<Buffer> {
+    const { pieceBytes, revision, offset, length, signal, ...envelope } = options;
+    return pieces(this.#steps(envelope, signal), path, { pieceBytes, revision, offset, length });
   }
 
   async list(options?: t.CallOptions): Promise<t.StoredFile[]> {
@@ -141,23 +131,32 @@ export class Conversation extends Operations {
     return job;
   }
 
-  /** For methods that return only a part of the result, and so cannot show a cancellation. */
   async #done<R extends t.Result>(op: string, fields?: object): Promise<R> {
-    const result = await this.call<R>(op, fields);
-    if (result.error) throw new Rejected(result.error.code, result.error.message, result);
-    return result;
+    return completed(await this.call<R>(op, fields));
+  }
+
+  #steps(envelope: t.CallOptions, signal?: AbortSignal): Steps {
+    const sender = {
+      send: (op: string, fields: object) => this.#send(op, fields),
+      encode: (op: string, fields: object) => this.#encode(op, wireNames(fields)),
+    };
+    return new Steps(this.#pool, sender, wireNames(envelope), signal);
   }
 
   async #send(op: string, options: object): Promise<Sending> {
     const fields = wireNames(options);
     const id = checkName("id", fields.id ?? randomUUID());
     const stream = this.#pool.replyStream(checkName("reply_to", fields.reply_to ?? this.id));
-    const owner = { tenant: this.tenant, user: this.user };
-    const job = encodeJob({ ...owner, ...fields, v: 1, id, conversation: this.id, op });
+    const job = this.#encode(op, { ...fields, id });
     const origin = this.#origin(fields.tenant ?? this.tenant, fields.user ?? this.user);
     const sending = new Sending(origin, stream, id, job, fields.id === undefined);
     await sending.send();
     return sending;
+  }
+
+  #encode(op: string, fields: t.Fields): Buffer {
+    const owner = { tenant: this.tenant, user: this.user };
+    return encodeJob({ ...owner, ...fields, v: 1, conversation: this.id, op });
   }
 
   /** The events of a malformed tenant's job would not be recognised, so that is refused here. */

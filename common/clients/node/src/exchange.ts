@@ -49,8 +49,7 @@ abstract class Exchange implements Watch {
       event = decodeEvent(bytes);
     } catch (error) {
       const message = `an event of job ${this.id} is unreadable: ${(error as Error).message}`;
-      this.#failure = new SandpoolError("bad_event", message);
-      return this.#wake?.();
+      return this.fail(new SandpoolError("bad_event", message));
     }
     const { tenant, user } = this.origin;
     if ((event.tenant ?? tenant) === tenant && (event.user ?? user) === user) this.take(event, entry);
@@ -60,6 +59,11 @@ abstract class Exchange implements Watch {
   /** True if the job will change nothing. */
   async withdraw(): Promise<boolean> {
     return (await this.origin.call<CancelResult>("cancel", { target: this.id })).cancelled;
+  }
+
+  protected fail(failure: SandpoolError): void {
+    this.#failure = failure;
+    this.#wake?.();
   }
 
   protected take(event: Event, entry: string): void {
@@ -100,6 +104,7 @@ abstract class Exchange implements Watch {
   protected async persist<T>(step: () => Promise<T>): Promise<T> {
     for (;;) {
       if (this.pool.closed) throw this.noResult("closed", "the client is closed");
+      if (this.#failure) throw this.#failure;
       try {
         return await step();
       } catch (error) {
@@ -212,6 +217,11 @@ export class Sending extends Exchange {
       // Only the pool knows whether an earlier sending was served, and the result will say.
       if (this.#isWithdrawn) await super.withdraw().catch(() => undefined);
     }
+  }
+
+  /** Stops following the job, which goes on in the pool but is not resent. */
+  abandon(): void {
+    this.fail(this.noResult("closed", "nobody waits for it any more"));
   }
 
   override async withdraw(): Promise<boolean> {

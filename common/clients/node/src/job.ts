@@ -1,4 +1,4 @@
-import { errorOf } from "./errors";
+import { Rejected, errorOf } from "./errors";
 import type { Event, Output, Result, RunResult } from "./types";
 
 /** What a run's result is completed with, as a cancelled one may lack these. */
@@ -20,6 +20,12 @@ function emptyRun(): Omit<RunResult, keyof Result> {
 export function checked(result: Result): Result {
   const error = errorOf(result);
   if (error) throw error;
+  return result;
+}
+
+/** For methods that return only a part of the result, and so cannot show a cancellation. */
+export function completed<R extends Result>(result: R): R {
+  if (result.error) throw new Rejected(result.error.code, result.error.message, result);
   return result;
 }
 

@@ -1,4 +1,6 @@
 /** One pool's Redis: its keys, and the three connections that all of a client's jobs share. */
+import { randomUUID } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Address } from "./address";
 import { Link, type LinkOptions, isHangUp } from "./link";
 import { type Entry, PAGE, Replies } from "./replies";
@@ -6,6 +8,10 @@ import { type Entry, PAGE, Replies } from "./replies";
 const REMEMBERED_STREAMS = 1024;
 const RENEWAL_SPACING_MS = 1000;
 const MOST_HANG_UPS = 3;
+/** How long tidying up may hold up a call that has failed, or the closing of the client. */
+const TIDYING_MS = 2000;
+/** The pool stops charging for a reply if it finds its stream empty, so each rests between uses. */
+const RESTING_STREAMS = 8;
 /** No setting of Redis can forbid a command of this size. */
 const ALWAYS_CARRIED_BYTES = 1_000_000;
 
@@ -25,12 +31,19 @@ function ifTooLarge<T>(substitute: T): (error: unknown) => T {
   };
 }
 
+/** Waits for a moment at most, and ignores a failure. */
+export async function tidy(work: Promise<unknown>): Promise<void> {
+  await Promise.race([work.catch(() => undefined), sleep(TIDYING_MS, null, { ref: false })]);
+}
+
 export class Pool {
   readonly label: string;
   readonly patienceMs: number;
   readonly replies: Replies;
   /** Called when a connection is lost or the client is closed. */
   readonly listeners = new Set<() => void>();
+  /** Jobs that are sent when the client is closed. */
+  readonly partingJobs = new Set<Buffer>();
   closed = false;
   readonly #prefix: string;
   readonly #commands: Link;
@@ -39,6 +52,7 @@ export class Pool {
   readonly #trials: Link;
   #lastTrial: Promise<unknown> = Promise.resolve();
   #nextRenewal = 0;
+  readonly #spareStreams: string[] = [];
   /** The last entry read from recent streams, so that finding the end does not fetch it again. */
   readonly #seen = new Map<string, string>();
 
@@ -85,6 +99,22 @@ export class Pool {
     return String(await this.#carry(step, `this job of ${job.length} bytes; ${advice}`));
   }
 
+  /** Tries once, and awaits no result. What such a job would remove, the pool does in time. */
+  async sendPartingJob(job: Buffer): Promise<void> {
+    if (this.partingJobs.has(job)) await tidy(this.add(job, () => undefined));
+    this.partingJobs.delete(job);
+  }
+
+  /** Lends the name of a reply stream, and empties that afterwards if Redis allows. */
+  async withPrivateStream<T>(use: (name: string) => Promise<T>): Promise<T> {
+    const spare = this.#spareStreams;
+    const name = (spare.length > RESTING_STREAMS ? spare.shift() : undefined) ?? randomUUID();
+    const outcome = await use(name);
+    await tidy(this.#commands.call("xtrim", this.replyStream(name), "MAXLEN", 0));
+    spare.push(name);
+    return outcome;
+  }
+
   remember(stream: string, entry: string): void {
     if (this.#seen.size >= REMEMBERED_STREAMS) this.#seen.clear();
     this.#seen.set(stream, entry);
@@ -128,6 +158,9 @@ export class Pool {
 
   async close(): Promise<void> {
     this.closed = true;
+    if (this.partingJobs.size) {
+      await Promise.all([...this.partingJobs].map((job) => this.sendPartingJob(job)));
+    }
     const links = [this.#commands, this.#trials, ...this.#readers];
     const closing = Promise.all(links.map((link) => link.close()));
     for (const listener of this.listeners) listener();

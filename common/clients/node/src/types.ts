@@ -12,7 +12,14 @@ export interface RunOptions extends CallOptions, Omit<RunFields, "code"> {
   stream?: RunFields["stream"];
 }
 
+export interface UploadOptions extends CallOptions {
+  /** Gives the upload up, unless its last job has been sent. The call throws the signal's reason. */
+  signal?: AbortSignal;
+}
+
 export interface DownloadOptions extends CallOptions, Omit<DownloadFields, "path"> {
+  /** Gives the download up. The call throws the signal's reason. */
+  signal?: AbortSignal;
   /** How many bytes each request asks for; 1 MiB by default. */
   pieceBytes?: number;
 }

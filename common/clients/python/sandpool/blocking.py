@@ -11,6 +11,7 @@ from .blocking_operations import Operations
 from .client import AsyncClient, ClientOptions
 from .conversation import AsyncConversation, RunOptions
 from .dispatch import DispatchOptions, OnOutput
+from .envelope import Envelope
 from .job import AsyncJob
 from .presentation import ToolResult
 from .results import Output
@@ -58,6 +59,26 @@ class Conversation(Operations):
             return self._inner.job(id)
 
         return Job(background.wait(pick_up()))
+
+    def pieces(
+        self,
+        path: str,
+        *,
+        revision: int | None = None,
+        offset: int = 0,
+        length: int | None = None,
+        **envelope: Unpack[Envelope],
+    ) -> Iterator[bytes]:
+        """Iterate over a file or a range of it, in pieces that all come from one revision."""
+        inner = self._inner.pieces(
+            path, revision=revision, offset=offset, length=length, **envelope
+        )
+
+        async def advance() -> bytes | None:
+            return await anext(inner, None)
+
+        while (piece := background.wait(advance())) is not None:
+            yield piece
 
     def dispatch(
         self,

@@ -7,34 +7,29 @@ from __future__ import annotations
 
 import asyncio
 import builtins
-import os
 import uuid
-from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from . import downloading, uploading
 from .delivery import Origin, Pickup, Sending
 from .dispatch import DispatchOptions, OnOutput, dispatch
 from .envelope import Envelope
-from .errors import Rejected
 from .job import AsyncJob
 from .operations import AsyncOperations
 from .pool import Pool
 from .presentation import ToolResult
 from .results import FileEntry, Result
+from .sources import Files, LocalPath, examine
+from .steps import Steps
 from .tools import Shape, in_shape, system_prompt
-from .wire import check_name, encode_job, tenant_name
+from .wire import check_name, completed, encode_job, tenant_name
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 __all__ = ["AsyncConversation", "Envelope", "Files", "LocalPath", "RunOptions"]
-
-LocalPath = str | os.PathLike[str]
-Files = LocalPath | Iterable[LocalPath] | Mapping[str, bytes | LocalPath]
-
-# The lowest limits.job_mb allows a piece of this size.
-_PIECE_BYTES = 1 << 20
 
 
 class RunOptions(Envelope, total=False):
@@ -49,27 +44,9 @@ class RunOptions(Envelope, total=False):
     stream: bool | None
 
 
-def _upload_entries(files: Files) -> list[dict[str, Any]]:
-    if isinstance(files, str | os.PathLike):
-        files = [files]
-    if not isinstance(files, Mapping):
-        return [{"path": Path(path).name, "data": Path(path).read_bytes()} for path in files]
-    return [
-        {"path": name, "data": Path(data).read_bytes() if isinstance(data, os.PathLike) else data}
-        for name, data in files.items()
-    ]
-
-
 def _program(code: str | None, language: str | None, options: RunOptions) -> dict[str, Any]:
     default = None if options.get("path") else "python"
     return {"code": code, "language": language or default, **options}
-
-
-def _completed(result: Result) -> Result:
-    """For methods that return only a part of the result, and so cannot show a cancellation."""
-    if error := result.error:
-        raise Rejected(error["code"], error["message"], result)
-    return result
 
 
 class AsyncConversation(AsyncOperations):
@@ -84,11 +61,7 @@ class AsyncConversation(AsyncOperations):
 
     async def call(self, /, op: str, **fields: Any) -> Result:
         """Send any operation and wait for its result."""
-        job = self._send(op, fields)
-        try:
-            return await job.result()
-        finally:
-            job._abandon()
+        return await self._send(op, fields)._awaited()
 
     async def run(
         self, code: str | None = None, language: str | None = None, **options: Unpack[RunOptions]
@@ -111,8 +84,20 @@ class AsyncConversation(AsyncOperations):
 
     async def upload(self, files: Files, **envelope: Unpack[Envelope]) -> Result:
         """Store local files under their base names, or a map of name to bytes, text or Path."""
-        entries = await asyncio.to_thread(_upload_entries, files)
-        return await self.call("upload", files=entries, **envelope)
+        sources = await asyncio.to_thread(examine, files)
+        return await uploading.upload(self._steps(envelope), sources)
+
+    def pieces(
+        self,
+        path: str,
+        *,
+        revision: int | None = None,
+        offset: int = 0,
+        length: int | None = None,
+        **envelope: Unpack[Envelope],
+    ) -> AsyncIterator[bytes]:
+        """Iterate over a file or a range of it, in pieces that all come from one revision."""
+        return downloading.pieces(self._steps(envelope), path, revision, offset, length)
 
     async def download(
         self,
@@ -123,29 +108,21 @@ class AsyncConversation(AsyncOperations):
         length: int | None = None,
         **envelope: Unpack[Envelope],
     ) -> bytes:
-        """Fetch a file or a range of it, in pieces that all come from one revision."""
-        pieces = self._pieces(path, revision, offset, length, envelope)
+        """Fetch a file or a range of it into memory."""
+        pieces = self.pieces(path, revision=revision, offset=offset, length=length, **envelope)
         return b"".join([piece async for piece in pieces])
 
     async def download_to(
         self, path: str, to: LocalPath, *, revision: int | None = None, **envelope: Unpack[Envelope]
     ) -> Path:
         """Fetch a file into the local file `to`, which is replaced only by a complete copy."""
-        target = Path(to)
-        partial = target.with_name(f".{uuid.uuid4().hex}.part")
-        try:
-            with partial.open("xb") as file:
-                async for piece in self._pieces(path, revision, 0, None, envelope):
-                    await asyncio.to_thread(file.write, piece)
-            return partial.replace(target)
-        finally:
-            partial.unlink(missing_ok=True)
+        return await downloading.save(self.pieces(path, revision=revision, **envelope), Path(to))
 
     async def list(self, **envelope: Unpack[Envelope]) -> builtins.list[FileEntry]:
-        return _completed(await self.call("list", **envelope)).files
+        return completed(await self.call("list", **envelope)).files
 
     async def skill_list(self, **envelope: Unpack[Envelope]) -> builtins.list[dict[str, str]]:
-        return builtins.list(_completed(await self.call("skill_list", **envelope))["skills"])
+        return builtins.list(completed(await self.call("skill_list", **envelope))["skills"])
 
     async def cancel(self, target: str, **envelope: Unpack[Envelope]) -> bool:
         """Withdraw the job with this id, and return whether that came in time."""
@@ -153,11 +130,11 @@ class AsyncConversation(AsyncOperations):
 
     async def tools(self, shape: Shape, **envelope: Unpack[Envelope]) -> builtins.list[Any]:
         """Return the tools in a vendor's shape, with what this pool has and allows this tenant."""
-        return in_shape(shape)(_completed(await self.call("capabilities", **envelope)))
+        return in_shape(shape)(completed(await self.call("capabilities", **envelope)))
 
     async def system_prompt(self, **envelope: Unpack[Envelope]) -> str:
         """Return a paragraph for the model on what this pool has, and how to check its work."""
-        return system_prompt(_completed(await self.call("capabilities", **envelope)))
+        return system_prompt(completed(await self.call("capabilities", **envelope)))
 
     async def dispatch(
         self,
@@ -176,26 +153,19 @@ class AsyncConversation(AsyncOperations):
     def _send(self, op: str, fields: Mapping[str, Any]) -> AsyncJob:
         fresh = fields.get("id") is None
         job_id = uuid.uuid4().hex if fresh else fields["id"]
-        job = {"v": 1, "tenant": self.tenant, **fields, "conversation": self.id, "op": op}
+        job = self._job(op, {**fields, "id": job_id})
+        payload, stream = encode_job(job), fields.get("reply_to") or self.id
+        origin = self._origin(job["tenant"], job["user"])
+        return AsyncJob(Sending(origin, stream, job_id, payload, fresh))
+
+    def _job(self, op: str, fields: Mapping[str, Any]) -> dict[str, Any]:
         user = self.user if fields.get("user") is None else fields["user"]
-        payload = encode_job(job | {"id": job_id, "user": user})
-        stream = fields.get("reply_to") or self.id
-        return AsyncJob(Sending(self._origin(job["tenant"], user), stream, job_id, payload, fresh))
+        job = {"v": 1, "tenant": self.tenant, **fields}
+        return job | {"conversation": self.id, "op": op, "user": user}
 
     def _origin(self, tenant: str | None, user: str | None) -> Origin:
         call = AsyncConversation(self._pool, self.id, tenant, user).call
         return Origin(self._pool, self.id, tenant_name(tenant), user, call)
 
-    async def _pieces(
-        self, path: str, revision: int | None, offset: int, length: int | None, envelope: Envelope
-    ) -> AsyncIterator[bytes]:
-        end = None if length is None else offset + length
-        while True:
-            wanted = _PIECE_BYTES if end is None else min(_PIECE_BYTES, end - offset)
-            piece = await self.call(
-                "download", path=path, revision=revision, offset=offset, length=wanted, **envelope
-            )
-            yield _completed(piece).data
-            revision, offset = piece.revision if revision is None else revision, offset + wanted
-            if offset >= piece.size or offset == end:
-                return
+    def _steps(self, envelope: Envelope) -> Steps:
+        return Steps(self._pool, self._send, self._job, envelope)

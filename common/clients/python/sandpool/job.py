@@ -47,6 +47,13 @@ class AsyncJob:
         if self._task.done() and (self._task.cancelled() or self._task.exception()):
             await self.result()
 
+    async def _awaited(self) -> Result:
+        """Wait for the result, and stop following the job if the wait is given up."""
+        try:
+            return await self.result()
+        finally:
+            self._abandon()
+
     def _abandon(self) -> None:
         self._task.cancel()
 

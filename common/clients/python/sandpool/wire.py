@@ -51,6 +51,13 @@ def checked_result(event: Mapping[str, Any]) -> Result:
     return result
 
 
+def completed(result: Result) -> Result:
+    """For methods that return only a part of the result, and so cannot show a cancellation."""
+    if error := result.error:
+        raise Rejected(error["code"], error["message"], result)
+    return result
+
+
 def pool_index(conversation: str, pools: int) -> int:
     """Choose by rendezvous hashing: a pool that is appended takes only its own share."""
     return max(range(pools), key=lambda i: hashlib.sha256(f"{i}\n{conversation}".encode()).digest())

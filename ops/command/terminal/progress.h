@@ -5,10 +5,11 @@
 
 struct progress {
     int64_t total, done;
-    int64_t resumed; /* done before this command began, so no guide to its pace */
+    bool counts_bytes; /* of which the total may be unknown, and is then 0 */
+    int64_t resumed;   /* done before this command began, so no guide to its pace */
     int64_t started_ms;
 };
 
 void progress_draw(const struct progress *progress);
-/* Call this before anything else is printed. */
+/* Call this before anything else is printed. terminal_say does. */
 void progress_erase(void);
