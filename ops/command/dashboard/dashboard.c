@@ -5,33 +5,29 @@
 #include <stdlib.h>
 
 #include "common/base/log.h"
-#include "ops/command/dashboard/server.h"
+#include "ops/command/dashboard/routes.h"
 #include "ops/command/terminal/terminal.h"
 
 /* Well within Prometheus's time-out, so that a silent Redis shows as sandpool_up 0. */
 enum { SILENCE_MS = 3000 };
+enum { MOST_CALLERS = 500 };
 
 static int serve(struct status_source *source, const char *address, const char *token_file,
                  struct fault *fault)
 {
-    struct access access = {0};
-    if (access_load_token(&access, token_file, fault) < 0)
-        return -1;
-    int listener = access_listen(&access, address, fault);
-    if (listener < 0)
-        return -1;
     sigset_t stops;
     sigemptyset(&stops);
     sigaddset(&stops, SIGTERM);
     sigaddset(&stops, SIGINT);
     sigprocmask(SIG_BLOCK, &stops, NULL);
-    struct server server = {source, &access};
-    if (server_start(&server, listener, fault) < 0)
+    struct dashboard dashboard = {source};
+    struct monitor monitor = {dashboard_serve, &dashboard};
+    if (monitor_start(&monitor, address, token_file, MOST_CALLERS, fault) < 0)
         return -1;
-    printf("ready %s\n", access.url);
+    printf("ready %s\n", monitor.access.url);
     fflush(stdout);
     sigwait(&stops, &(int){0});
-    server_stop(&server);
+    monitor_stop(&monitor);
     return 0;
 }
 

@@ -2,36 +2,17 @@
 
 #include <math.h>
 
+#include "ops/command/monitoring/exposition.h"
 #include "ops/command/snapshot/snapshot.h"
-
-struct scrape {
-    struct buffer *out;
-    struct arena *arena;
-    const struct pool_snapshot *snapshot;
-};
-
-/* It is either one figure, or has a function that writes its samples. */
-struct metric {
-    const char *name, *type, *help;
-    double figure;
-    void (*write)(const struct scrape *scrape, const char *name);
-};
 
 /* The least that any node reports. */
 struct store_gauges {
     double total_bytes, free_bytes, total_inodes, free_inodes;
 };
 
-static void sample(const struct scrape *scrape, const char *name, const char *labels, double figure)
+static const struct pool_snapshot *snapshot_of(const struct scrape *scrape)
 {
-    buffer_printf(scrape->out, "sandpool_%s%s%s%s %s\n", name, *labels ? "{" : "", labels,
-                  *labels ? "}" : "",
-                  isnan(figure) ? "NaN" : arena_printf(scrape->arena, "%.15g", figure));
-}
-
-static const char *label(const struct scrape *scrape, const char *name, const char *text)
-{
-    return arena_printf(scrape->arena, "%s=\"%s\"", name, text);
+    return scrape->subject;
 }
 
 /* A figure that is not known is NaN, which fires no alert and leaves a gap in a graph. */
@@ -73,88 +54,83 @@ static int busy_workers(const struct pool_reading *reading)
 
 static void write_store_states(const struct scrape *scrape, const char *name)
 {
-    const struct pool_reading *reading = scrape->snapshot->reading;
+    const struct pool_reading *reading = snapshot_of(scrape)->reading;
     int counts[SPACE_STATES] = {0};
     for (size_t i = 0; i < reading->node_count; i++)
         if (reading->nodes[i].store)
             counts[reading->nodes[i].store->state]++;
     for (size_t i = 0; i < SPACE_STATES; i++)
-        sample(scrape, name, label(scrape, "state", space_states[i]), counts[i]);
+        exposition_sample(scrape, name, exposition_label(scrape, "state", space_states[i]),
+                          counts[i]);
 }
 
 static void write_nodes(const struct scrape *scrape, const char *name)
 {
-    const struct pool_reading *reading = scrape->snapshot->reading;
+    const struct pool_reading *reading = snapshot_of(scrape)->reading;
     int counts[PRESENCES] = {0};
     for (size_t i = 0; i < reading->node_count; i++)
         counts[reading->nodes[i].presence]++;
     for (size_t i = 0; i < PRESENCES; i++)
-        sample(scrape, name, label(scrape, "state", reading_presences[i]), counts[i]);
+        exposition_sample(scrape, name, exposition_label(scrape, "state", reading_presences[i]),
+                          counts[i]);
 }
 
 static void write_depths(const struct scrape *scrape, const char *name)
 {
-    const struct backlog_row *rows = scrape->snapshot->backlog.priorities;
+    const struct backlog_row *rows = snapshot_of(scrape)->backlog.priorities;
     for (size_t i = 0; i < COUNTERS_PRIORITIES; i++)
-        sample(scrape, name, label(scrape, "priority", rows[i].priority), number(rows[i].queued));
+        exposition_sample(scrape, name, exposition_label(scrape, "priority", rows[i].priority),
+                          number(rows[i].queued));
 }
 
 static void write_ages(const struct scrape *scrape, const char *name)
 {
-    const struct backlog_row *rows = scrape->snapshot->backlog.priorities;
+    const struct backlog_row *rows = snapshot_of(scrape)->backlog.priorities;
     for (size_t i = 0; i < COUNTERS_PRIORITIES; i++)
-        sample(scrape, name, label(scrape, "priority", rows[i].priority),
-               seconds(rows[i].oldest_ms));
+        exposition_sample(scrape, name, exposition_label(scrape, "priority", rows[i].priority),
+                          seconds(rows[i].oldest_ms));
 }
 
 /* Zeros are written too: increase() misses the first count of a series that appears with it. */
 static void write_jobs(const struct scrape *scrape, const char *name)
 {
-    const struct total_counts *totals = &scrape->snapshot->reading->totals;
+    const struct total_counts *totals = &snapshot_of(scrape)->reading->totals;
     for (size_t i = 0; i < totals->op_count; i++)
         for (size_t j = 0; j < COUNTERS_STATUSES; j++)
-            sample(scrape, name,
-                   arena_printf(scrape->arena, "op=\"%s\",status=\"%s\"", totals->ops[i].op,
-                                counters_statuses[j]),
-                   number(totals->ops[i].outcomes[j]));
+            exposition_sample(scrape, name,
+                              arena_printf(scrape->arena, "op=\"%s\",status=\"%s\"",
+                                           totals->ops[i].op, counters_statuses[j]),
+                              number(totals->ops[i].outcomes[j]));
 }
 
 static void write_errors(const struct scrape *scrape, const char *name)
 {
-    const struct total_counts *totals = &scrape->snapshot->reading->totals;
+    const struct total_counts *totals = &snapshot_of(scrape)->reading->totals;
     for (size_t i = 0; i < totals->error_count; i++)
-        sample(scrape, name, label(scrape, "code", totals->errors[i].code),
-               number(totals->errors[i].count));
+        exposition_sample(scrape, name, exposition_label(scrape, "code", totals->errors[i].code),
+                          number(totals->errors[i].count));
 }
 
 static void write_histogram(const struct scrape *scrape, const char *name, size_t priority,
                             const struct wide_histogram *histogram)
 {
-    struct arena *arena = scrape->arena;
-    const struct bucket_bounds *bounds = &scrape->snapshot->reading->bounds;
-    const char *labels = label(scrape, "priority", counters_priorities[priority]);
-    double count = 0;
-    for (size_t i = 0; i <= bounds->count; i++) {
-        const char *le =
-            i < bounds->count ? arena_printf(arena, "%g", seconds(bounds->ms[i])) : "+Inf";
-        count += number(histogram->buckets[i]);
-        sample(scrape, arena_printf(arena, "%s_bucket", name),
-               arena_printf(arena, "%s,le=\"%s\"", labels, le), count);
-    }
-    sample(scrape, arena_printf(arena, "%s_sum", name), labels, seconds(histogram->sum_ms));
-    sample(scrape, arena_printf(arena, "%s_count", name), labels, count);
+    const struct bucket_bounds *bounds = &snapshot_of(scrape)->reading->bounds;
+    exposition_histogram(scrape, name,
+                         exposition_label(scrape, "priority", counters_priorities[priority]),
+                         &(struct time_buckets){bounds->count, bounds->ms, histogram->buckets,
+                                                seconds(histogram->sum_ms)});
 }
 
 static void write_waits(const struct scrape *scrape, const char *name)
 {
     for (size_t i = 0; i < COUNTERS_PRIORITIES; i++)
-        write_histogram(scrape, name, i, &scrape->snapshot->reading->totals.wait[i]);
+        write_histogram(scrape, name, i, &snapshot_of(scrape)->reading->totals.wait[i]);
 }
 
 static void write_runs(const struct scrape *scrape, const char *name)
 {
     for (size_t i = 0; i < COUNTERS_PRIORITIES; i++)
-        write_histogram(scrape, name, i, &scrape->snapshot->reading->totals.run[i]);
+        write_histogram(scrape, name, i, &snapshot_of(scrape)->reading->totals.run[i]);
 }
 
 static void write_percentiles(const struct scrape *scrape, const char *name,
@@ -163,28 +139,18 @@ static void write_percentiles(const struct scrape *scrape, const char *name,
     static const char *const names[] = {"p50", "p95", "p99", "max"};
     const int64_t figures[] = {times->p50, times->p95, times->p99, times->max};
     for (size_t i = 0; i < COUNT_OF(names); i++)
-        sample(scrape, name, label(scrape, "percentile", names[i]),
-               times->count ? seconds(figures[i]) : NAN);
+        exposition_sample(scrape, name, exposition_label(scrape, "percentile", names[i]),
+                          times->count ? seconds(figures[i]) : NAN);
 }
 
 static void write_recent_waits(const struct scrape *scrape, const char *name)
 {
-    write_percentiles(scrape, name, &scrape->snapshot->series.periods[0].wait);
+    write_percentiles(scrape, name, &snapshot_of(scrape)->series.periods[0].wait);
 }
 
 static void write_recent_runs(const struct scrape *scrape, const char *name)
 {
-    write_percentiles(scrape, name, &scrape->snapshot->series.periods[0].run);
-}
-
-static void write_metric(const struct scrape *scrape, const struct metric *metric)
-{
-    buffer_printf(scrape->out, "# HELP sandpool_%s %s\n# TYPE sandpool_%s %s\n", metric->name,
-                  metric->help, metric->name, metric->type);
-    if (metric->write)
-        metric->write(scrape, metric->name);
-    else
-        sample(scrape, metric->name, "", metric->figure);
+    write_percentiles(scrape, name, &snapshot_of(scrape)->series.periods[0].run);
 }
 
 void metrics_write(struct buffer *out, struct arena *arena, const struct pool_reading *reading)
@@ -243,6 +209,6 @@ void metrics_write(struct buffer *out, struct arena *arena, const struct pool_re
         {"store_inodes", "gauge", "Its inodes; 0 if it has none.", .figure = least.total_inodes},
         {"store_free_inodes", "gauge", "Its free inodes.", .figure = least.free_inodes},
     };
-    for (size_t i = 0; i < (reading->error ? 1 : COUNT_OF(metrics)); i++)
-        write_metric(&(struct scrape){out, arena, &snapshot}, &metrics[i]);
+    exposition_write(&(struct scrape){out, arena, &snapshot}, metrics,
+                     reading->error ? 1 : COUNT_OF(metrics));
 }

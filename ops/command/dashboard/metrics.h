@@ -1,4 +1,4 @@
-/* Prometheus's text format. No label holds anything that a job or a tenant chose. */
+/* The pool's metrics. No label holds anything that a job or a tenant chose. */
 #pragma once
 
 #include "ops/command/snapshot/reading.h"

@@ -1,4 +1,4 @@
-#include "ops/command/dashboard/callers.h"
+#include "ops/command/monitoring/callers.h"
 
 #include <stdlib.h>
 #include <sys/resource.h>
@@ -6,7 +6,7 @@
 
 #include "common/base/arena.h"
 
-enum { MOST_CALLERS = 500, OTHER_DESCRIPTORS = 16 };
+enum { OTHER_DESCRIPTORS = 16 };
 
 struct caller {
     TAILQ_ENTRY(caller) link;
@@ -14,12 +14,12 @@ struct caller {
     bool in_line;
 };
 
-void callers_init(struct callers *callers)
+void callers_init(struct callers *callers, unsigned most)
 {
     struct rlimit files = {RLIM_INFINITY, RLIM_INFINITY};
     getrlimit(RLIMIT_NOFILE, &files);
-    *callers = (struct callers){.most = MOST_CALLERS};
-    if (files.rlim_cur < 2 * MOST_CALLERS + OTHER_DESCRIPTORS)
+    *callers = (struct callers){.most = most};
+    if (files.rlim_cur < 2 * (rlim_t)most + OTHER_DESCRIPTORS)
         callers->most = (unsigned)max_of(1, ((int64_t)files.rlim_cur - OTHER_DESCRIPTORS) / 2);
     TAILQ_INIT(&callers->line);
 }

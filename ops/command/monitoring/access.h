@@ -1,4 +1,4 @@
-/* Where the dashboard listens, and whom it answers. */
+/* Where a monitor listens, and whom it answers. */
 #pragma once
 
 #include "common/base/digest.h"

@@ -1,4 +1,4 @@
-#include "ops/command/dashboard/access.h"
+#include "ops/command/monitoring/access.h"
 
 #include <arpa/inet.h>
 #include <fcntl.h>
@@ -72,8 +72,8 @@ static int listen_on(struct access *access, const struct addrinfo *place, const 
     getnameinfo(place->ai_addr, place->ai_addrlen, host, sizeof host, NULL, 0, NI_NUMERICHOST);
     if (!*access->token_digest && !is_loopback(host))
         return FAULT(fault, NULL,
-                     "%s is not a loopback address, so it needs a token: give --token-file or "
-                     "set " ACCESS_TOKEN_VARIABLE,
+                     "%s is not a loopback address, so it needs a token: set " ACCESS_TOKEN_VARIABLE
+                     ", or give a dashboard --token-file",
                      address);
     AUTO_CLOSE int fd = socket(place->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     struct sockaddr_storage bound;
@@ -94,8 +94,8 @@ int access_listen(struct access *access, const char *address, struct fault *faul
     const char *rest = split_host(address, access->host, sizeof access->host);
     int64_t port;
     if (!rest || *rest != ':' || !parse_int(rest + 1, &port) || port < 0 || port > UINT16_MAX)
-        return FAULT(fault, NULL, "--listen takes HOST:PORT, such as 127.0.0.1:9180, not \"%s\"",
-                     address);
+        return FAULT(fault, NULL,
+                     "an address must be HOST:PORT, such as 127.0.0.1:9180, not \"%s\"", address);
     struct addrinfo *places, hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
     int error = getaddrinfo(access->host, rest + 1, &hints, &places);
     if (error)

@@ -15,8 +15,8 @@ struct callers {
     unsigned count, most;
 };
 
-/* `most` leaves as many descriptors again to spare, for connections that are being closed. */
-void callers_init(struct callers *callers);
+/* Lowers `most` to leave as many descriptors again, for connections that are being closed. */
+void callers_init(struct callers *callers, unsigned most);
 
 /* The socket stays the server's, which sees an end of file if it is closed here. */
 struct caller *callers_add(struct callers *callers, int fd);
