@@ -1,4 +1,4 @@
-#include "ops/command/gateway/metrics.h"
+#include "ops/command/gateway/metrics/metrics.h"
 
 #include <microhttpd.h>
 
