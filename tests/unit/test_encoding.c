@@ -79,7 +79,7 @@ static void an_edit_keeps_every_other_byte(void **state)
         AUTO_BUFFER struct buffer edited = {0};
         AUTO_REWRITE struct rewrite rewrite = {0};
         struct encoded file = {before.data, before.size};
-        struct replacement edit = {"f", {"X", 1}, {"yz", 2}, true, 1, &rewrite};
+        struct replacement edit = {"f", {"X", 1}, {"yz", 2}, true, 1, "limit", &rewrite};
         assert_int_equal(encoding_read(&file, cases[which].encoding, &text), ENCODING_TEXT);
         assert_int_equal(rewrite_begin(&rewrite, &file, span_of(&text)), 0);
         assert_int_equal(replacement_apply(&edit, span_of(&text), &edited, &(struct fault){0}), 0);
