@@ -1,4 +1,8 @@
-"""Fixtures. A pool takes seconds to warm, so tests share one unless they need other settings."""
+"""Fixtures. Tests share one pool, with the default settings, unless they need others.
+
+Nearly all of a node's start goes into preloading Python's libraries. So any other pool or node
+starts without them, unless its settings include `PRELOADED`.
+"""
 
 import contextlib
 import os
@@ -9,7 +13,9 @@ import pytest
 
 pytest.register_assert_rewrite("support")
 
-from support import Pool  # noqa: E402 (the rewrite must be registered first)
+from support import PRELOADED, Pool, processes  # noqa: E402 (the rewrite must be registered first)
+
+processes.NODE_DEFAULTS["python.preload"] = False
 
 
 @contextlib.contextmanager
@@ -34,7 +40,7 @@ def _pool_factory():
 def pool():
     """A pool with the default settings, and two workers where there are two CPUs."""
     with _pool_factory() as make:
-        shared = make(workers=min(2, len(os.sched_getaffinity(0))))
+        shared = make(PRELOADED, workers=min(2, len(os.sched_getaffinity(0))))
         yield shared
         # A retry would hide a worker that hangs from the test that met it.
         assert "missed the deadline" not in shared.logs()

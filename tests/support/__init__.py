@@ -1,13 +1,14 @@
 """The integration tests' harness: a plain Redis client and wrappers for the real programs."""
 
 from support.client import Client, Conversation, Ticket, changes, outcome, unique
-from support.processes import BUILD, ROOT, Node, Pool, Redis, Scheduler, wait_until
+from support.processes import BUILD, PRELOADED, ROOT, Node, Pool, Redis, Scheduler, wait_until
 
 MB = 1 << 20
 
 __all__ = [
     "BUILD",
     "MB",
+    "PRELOADED",
     "ROOT",
     "Client",
     "Conversation",

@@ -27,6 +27,10 @@ START_S = 90
 STOP_S = 45
 SANITIZER_REPORT = re.compile(r"(ERROR|SUMMARY): \w+Sanitizer|:\d+:\d+: runtime error:")
 
+# What a Node or a Pool is given unless its own settings say otherwise. tests/conftest.py fills it.
+NODE_DEFAULTS = {}
+PRELOADED = {"python.preload": True}
+
 
 def wait_until(condition, what, timeout=20):
     """Return the first true value of condition(); fail, naming `what`, if none comes in time."""
@@ -179,7 +183,7 @@ class Node(Daemon):
         self.store = Path(folder, "store")
         command = [BUILD / "sandpool-worker", "--redis", url, "--store", self.store]
         command += ["--name", self.name, "--cpus", cpus or max(os.sched_getaffinity(0))]
-        super().__init__(command + _set_options(settings), folder)
+        super().__init__(command + _set_options(NODE_DEFAULTS | (settings or {})), folder)
 
 
 class Pool(Daemon):
@@ -193,7 +197,7 @@ class Pool(Daemon):
         self.client = Client(self.url, (settings or {}).get("prefix", "sandpool"))
         command = [BUILD / "sandpool", "up", "--dir", self.dir, "--workers", workers]
         command += ["--config", config] if config else []
-        super().__init__(command + _set_options(settings), folder, env)
+        super().__init__(command + _set_options(NODE_DEFAULTS | (settings or {})), folder, env)
 
     def conversation(self, name=None, **defaults):
         return self.client.conversation(name, **defaults)

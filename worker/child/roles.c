@@ -36,7 +36,7 @@ static int play_worker(const struct child_config *config, struct fault *fault)
         .cpu = config->cpu,
         .uid = config->uid,
         .templates = templates,
-        .template_count = TEMPLATE_COUNT,
+        .template_count = templates_kept(config->settings.python_preload),
         .spare_plain_cells = templates_spare_cells(TEMPLATE_NONE),
     };
     struct cell_pool *pool = cell_pool_open(&cells, fault);

@@ -23,7 +23,8 @@ const char *sandboxing_make_folder(void)
 
 static int make_sockets(struct sandboxing *sandboxing, struct fault *fault)
 {
-    for (; sandboxing->socket_count < TEMPLATE_COUNT; sandboxing->socket_count++) {
+    int wanted = templates_kept(sandboxing->config->settings.python_preload);
+    for (; sandboxing->socket_count < wanted; sandboxing->socket_count++) {
         int pair[2];
         if (cell_host_link_template(pair, fault) < 0)
             return -1;

@@ -17,6 +17,11 @@ static const struct {
                                              "camelot", "wordcloud", "/skills/xlsx", NULL}},
 };
 
+int templates_kept(bool preloads)
+{
+    return preloads ? TEMPLATE_COUNT : TEMPLATE_BARE + 1;
+}
+
 const char *templates_preset(enum template_id id)
 {
     return templates[id].preset;

@@ -13,6 +13,8 @@ enum template_id {
 
 enum { TEMPLATES_SCANNED_BYTES = 64 * 1024 };
 
+/* How many of them a node keeps, counted from the first. */
+int templates_kept(bool preloads);
 /* The name of its preload set in python/preload.py. */
 const char *templates_preset(enum template_id id);
 /* How many cells of it a worker keeps ready; TEMPLATE_NONE stands for those of no template. */

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import outcome
+from support import PRELOADED, outcome
 from support.idle import wait_until_idle
 from support.timeouts import time_out
 
@@ -13,6 +13,13 @@ SPIN = "print('half', end=''); open('started', 'w')\nwhile True: pass"
 def test_libraries_are_loaded_before_the_program_starts(chat):
     code = "import sys; print({'pandas', 'matplotlib.pyplot', 'openpyxl'} - sys.modules.keys())"
     assert chat.output(code) == "set()\n"
+
+
+def test_without_preloading_a_program_imports_its_own_libraries(make_pool):
+    chat = make_pool({"python.preload": False}).conversation()
+    for name in ("numpy", "lxml"):
+        code = f"import sys; print('{name}' in sys.modules); import {name}; print({name}.__name__)"
+        assert chat.output(code) == f"False\n{name}\n"
 
 
 def test_random_numbers_differ_between_runs(chat):
@@ -83,7 +90,7 @@ def test_timezone_setting_reaches_the_template(make_pool):
 
 
 def test_runs_that_overtake_the_end_of_earlier_cells_need_no_second_attempt(make_pool):
-    pool = make_pool()
+    pool = make_pool(PRELOADED)
     chat = pool.conversation()
     # The first is slow to die, so that a later cell's runner is dead before it can be reaped.
     programs = ["import pandas; kept = b'x' * (60 << 20)", *["import pandas"] * 3]

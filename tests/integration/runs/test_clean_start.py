@@ -5,7 +5,7 @@ The pool has one worker, so each run follows the one before on the same CPU and 
 
 import pytest
 
-from support import MB, unique
+from support import MB, PRELOADED, unique
 from support.probe import Probe
 
 # The pattern does not match its own text, so a program can search its memory for it.
@@ -28,7 +28,7 @@ SCAN_MEMORY = r"""
 
 @pytest.fixture(scope="module")
 def pool(make_module_pool):
-    return make_module_pool(env={"SERVICE_TOKEN": unique("secret")})
+    return make_module_pool(PRELOADED, env={"SERVICE_TOKEN": unique("secret")})
 
 
 @pytest.fixture(params=["python", "shell"])

@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from support import MB, Node, Redis, Scheduler, host
+from support import MB, PRELOADED, Node, Redis, Scheduler, host
 from support.idle import wait_until_idle
 
 CONVERSATIONS = 10
@@ -57,7 +57,7 @@ def test_two_thousand_runs_leak_nothing(launch, folder):
     redis = launch(Redis(folder))
     scheduler = launch(Scheduler(folder, redis.url))
     cpus = ",".join(map(str, sorted(os.sched_getaffinity(0))[:2]))
-    node = launch(Node(folder, redis.url, cpus=cpus))
+    node = launch(Node(folder, redis.url, PRELOADED, cpus=cpus))
     chats = [redis.client.conversation() for _ in range(CONVERSATIONS)]
     for chat in chats[::2]:
         chat.upload({"ballast": bytes(MB)})

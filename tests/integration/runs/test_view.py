@@ -9,7 +9,7 @@ import pypdf
 import pytest
 from PIL import Image
 
-from support import outcome
+from support import PRELOADED, outcome
 from support.pictures import assert_colour, cause, picture, view
 
 RED, BLUE = (255, 0, 0), (0, 0, 255)
@@ -183,5 +183,5 @@ def test_workspace_files_are_not_imported(chat):
 
 @pytest.mark.parametrize(("limit", "value"), [("limits.memory_mb", 64), ("limits.timeout_ms", 20)])
 def test_a_limit_is_named_as_the_cause(make_pool, limit, value):
-    chat = make_pool({limit: value}).conversation()
+    chat = make_pool(PRELOADED | {limit: value}).conversation()
     assert limit in cause(view(chat, blank_png(12_000, 12_000)))

@@ -57,7 +57,8 @@ static int give_files(struct taken_cell *taken, const struct manifest *shown)
 
 struct cell *task_cell_take(struct task *task, enum template_id id, const struct manifest *shown)
 {
-    int index = id == TEMPLATE_NONE ? CELL_PLAIN : (int)id;
+    int kept = templates_kept(task->child->settings->python_preload);
+    int index = id == TEMPLATE_NONE ? CELL_PLAIN : (int)id < kept ? (int)id : TEMPLATE_BARE;
     struct cell *cell =
         cell_take(task->child->pool, task->arena, index, task->limits, &task->fault);
     if (!cell)
