@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from .loading import shared_schema
 from .model import NOTICE, TYPES, Field, Json, Operation, ref, required
-from .text import WIDTH, one_line
+from .text import laid_out
 
 
 def _record(fields: dict[str, Field], describe: Callable[[Field], Json]) -> Json:
@@ -40,25 +40,10 @@ def _job(op: Operation) -> Json:
     return schema | {"properties": {"op": {"const": op.name}, **schema["properties"]}} | op.schema
 
 
-def _laid_out(value: object, indent: str = "", taken: int = 0) -> str:
-    """Return JSON in which whatever fits on its line stays on it."""
-    flat, inner = one_line(value), indent + "  "
-    if len(indent) + taken + len(flat) < WIDTH or not isinstance(value, dict | list):
-        return flat
-    if isinstance(value, list):
-        items = [inner + _laid_out(item, inner) for item in value]
-    else:
-        items = [
-            f"{inner}{one_line(key)}: {_laid_out(item, inner, len(key) + 4)}"
-            for key, item in value.items()
-        ]
-    return f"{flat[0]}\n" + ",\n".join(items) + f"\n{indent}{flat[-1]}"
-
-
 def _page(name: str, more: Json, definitions: Json) -> str:
     shared = shared_schema(name)
     definitions = shared.pop("$defs") | definitions
-    return _laid_out({"$comment": NOTICE, **shared, **more, "$defs": definitions}) + "\n"
+    return laid_out({"$comment": NOTICE, **shared, **more, "$defs": definitions}) + "\n"
 
 
 def files(operations: list[Operation]) -> dict[str, str]:

@@ -12,6 +12,21 @@ def one_line(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
+def laid_out(value: object, indent: str = "", taken: int = 0) -> str:
+    """Return JSON in which whatever fits on its line stays on it."""
+    flat, inner = one_line(value), indent + "  "
+    if len(indent) + taken + len(flat) < WIDTH or not isinstance(value, dict | list):
+        return flat
+    if isinstance(value, list):
+        items = [inner + laid_out(item, inner) for item in value]
+    else:
+        items = [
+            f"{inner}{one_line(key)}: {laid_out(item, inner, len(key) + 4)}"
+            for key, item in value.items()
+        ]
+    return f"{flat[0]}\n" + ",\n".join(items) + f"\n{indent}{flat[-1]}"
+
+
 def plain(markdown: str) -> str:
     """Return the text on one line and without its links."""
     return " ".join(re.sub(r"\[([^]]*)\]\([^)]*\)", r"\1", markdown).split())
