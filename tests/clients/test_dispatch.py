@@ -73,6 +73,11 @@ def test_an_empty_required_argument_keeps_its_meaning(call, send, chat):
     assert is_error and "needs these arguments: text" in text
 
 
+def test_only_a_run_with_no_output_and_no_value_is_said_to_be_silent(call):
+    assert call("run_code", code="6 * 7") == "Status: ok\nvalue:\n42"
+    assert call("run_code", code="answer = 6 * 7") == "Status: ok; nothing was printed"
+
+
 def test_blank_input_and_an_empty_word_reach_the_program(call):
     code = "import sys; sys.stdin.read(), sys.argv[1:]"
     assert "('\\n', [''])" in call("run_code", language="python", code=code, stdin="\n", args=[""])

@@ -35,10 +35,10 @@ function changes(result: Partial<t.ChangeResult>): string {
 }
 
 function run(result: Partial<t.RunResult>): string[] {
-  const success = result.stdout || result.stderr ? "Status: ok" : "Status: ok; nothing was printed";
   const printed = (["stdout", "stderr", "value"] as const).map((name) =>
     result[name] ? `${name}:\n${result[name].replace(/\n$/, "")}` : "",
   );
+  const success = printed.some(Boolean) ? "Status: ok" : "Status: ok; nothing was printed";
   const omitted = (result.omitted ?? []).map(({ path, reason }) => ({
     path,
     note: OMISSIONS[reason] ?? reason,

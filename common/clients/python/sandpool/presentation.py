@@ -74,11 +74,11 @@ def _changes(result: Result) -> str:
 
 
 def _run(result: Result) -> Iterator[str]:
+    printed = [name for name in ("stdout", "stderr", "value") if result.get(name)]
     if result.ok:
-        yield "Status: ok" if result.stdout or result.stderr else "Status: ok; nothing was printed"
-    for name in ("stdout", "stderr", "value"):
-        if text := result.get(name):
-            yield f"{name}:\n" + text.removesuffix("\n")
+        yield "Status: ok" if printed else "Status: ok; nothing was printed"
+    for name in printed:
+        yield f"{name}:\n" + result[name].removesuffix("\n")
     yield _changes(result)
     omitted = [Listed(e["path"], _OMISSIONS.get(e["reason"], e["reason"])) for e in result.omitted]
     yield _section("Files omitted", list_files(omitted, _FEW_LINES))
