@@ -1,5 +1,6 @@
 """Limits that an operator sets, on a pool where each is small enough to reach cheaply."""
 
+import gzip
 import random
 
 import pytest
@@ -91,6 +92,19 @@ def test_an_output_over_the_limit_leaves_the_earlier_version(chat):
     assert (result["status"], changes(result)) == ("ok", {"fits": "created"})
     assert reasons(result) == {"grows": "too_large"}
     assert chat.download("grows") == b"earlier"
+    assert result["warnings"] == []
+
+
+def test_a_source_that_is_deleted_for_an_output_over_the_limit_is_warned_of(chat):
+    packed = gzip.compress(bytes(MB + 1))
+    revision = chat.upload({"table.csv.gz": packed})["revision"]
+    result = chat.shell("gunzip table.csv.gz")
+    assert changes(result) == {"table.csv.gz": "deleted"}
+    assert reasons(result) == {"table.csv": "too_large"}
+    [warning] = result["warnings"]
+    assert "deleted 1 of the stored files" in warning and f"revision {revision} " in warning
+    chat.call("restore", revision=revision)
+    assert chat.download("table.csv.gz") == packed
 
 
 def test_a_job_over_the_limit_is_rejected(chat):

@@ -1,5 +1,6 @@
 #include "worker/operations/run/harvest.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -32,6 +33,7 @@ struct harvest {
     size_t count, room;
     bool has_unreadable_names;
     size_t renames;
+    size_t deleted, refused; /* stored files that went, and written ones that could not be kept */
 };
 
 static void omit(struct harvest *harvest, const char *path, const char *reason)
@@ -92,8 +94,10 @@ static void on_change(void *context, enum cell_change change, const struct cell_
         break;
     case CELL_GONE:
         /* A folder stays while it holds files that were hidden from the run. */
-        if (!harvest->is_disk_full && !manifest_has_children(manifest, found->path))
-            manifest_remove(manifest, found->path);
+        if (harvest->is_disk_full || manifest_has_children(manifest, found->path))
+            break;
+        harvest->deleted += !found->folder;
+        manifest_remove(manifest, found->path);
         break;
     case CELL_NOT_REGULAR:
         omit(harvest, found->path, "not_a_regular_file");
@@ -154,6 +158,7 @@ static int keep(struct harvest *harvest, const struct written_file *written, str
     if ((file->folder ? draft_check_folder(draft, file->path, &refusal)
                       : draft_check(draft, file->path, file->size, &refusal)) < 0) {
         omit(harvest, file->path, same(refusal.code, "invalid_path") ? "bad_name" : refusal.code);
+        harvest->refused += !file->folder;
         return 0;
     }
     announce_rename(harvest, written);
@@ -183,6 +188,17 @@ static void allow_for_storing(const struct harvest *harvest)
     task_allow_for(harvest->task, bytes, (int64_t)harvest->count);
 }
 
+/* A program such as gunzip deletes its input, and cannot know that its output will be refused. */
+static void warn_of_lost_sources(const struct harvest *harvest)
+{
+    if (harvest->deleted && harvest->refused && !harvest->draft->dry)
+        task_warn(harvest->task,
+                  "the run deleted %zu of the stored files, but %zu of those that it wrote could "
+                  "not be stored; if they were meant to replace the deleted ones, tell the user, "
+                  "who can restore revision %" PRId64 " unless it has been pruned or purged",
+                  harvest->deleted, harvest->refused, harvest->draft->conversation->state.revision);
+}
+
 int harvest_changes(struct task *task, struct cell *cell, const char *program, bool is_disk_full,
                     struct value *omitted, struct table *renamed)
 {
@@ -205,6 +221,7 @@ int harvest_changes(struct task *task, struct cell *cell, const char *program, b
     for (size_t i = 0; i < harvest.count; i++)
         if (keep(&harvest, &harvest.written[i], &task->fault) < 0)
             return -1;
+    warn_of_lost_sources(&harvest);
     if (harvest.renames > NAMED_RENAMES)
         task_warn(task, "%zu more names that are not UTF-8 were changed likewise; list shows them",
                   harvest.renames - NAMED_RENAMES);
