@@ -70,7 +70,7 @@ static int collect_one(struct collector *collector, const struct value *entry)
         return save(collector, path, value_get(entry, "data"));
     if (!collector->collection->committed || (reason && !same(reason, "too_many"))) {
         miss(collector, path,
-             !reason                    ? "it does not fit in the reply (limits.job_mb)"
+             !reason ? "it does not fit in the reply (limits.job_mb); use --commit"
              : same(reason, "too_many") ? "it is beyond limits.output_files"
                                         : reason);
         return 0;

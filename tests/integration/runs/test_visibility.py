@@ -96,6 +96,7 @@ def test_the_list_of_hidden_files_is_bounded_and_the_advice_fits_the_cause(make_
     chat.upload({"large": bytes(MB + 1)})
     (warning,) = chat.shell("seq 2100 | xargs touch")["warnings"]
     assert "No run can see a file of over 1 MB" in warning and "several runs" not in warning
+    assert warning.endswith("upload it again as several smaller files")
     result = chat.shell("true")
     assert len(result["hidden"]) == 2000
     assert (

@@ -138,7 +138,8 @@ void visibility_report(const struct visibility *visibility, struct task *task)
     if (oversized)
         buffer_printf(&text,
                       ". No run can see a file of over %" PRId64 " MB (limits.visible_mb), and the "
-                      "workspace has %" PRId64 "; download such a file, or upload it in parts",
+                      "workspace has %" PRId64 "; download such a file, and upload it again as "
+                      "several smaller files",
                       limits->visible_mb, oversized);
     task_warn(task, "%s", text.data);
 }
