@@ -130,8 +130,8 @@ static int try_disk(const struct settings *settings, struct fault *fault)
     pid_t pid = fork();
     if (pid == 0)
         _exit(enter_own_mounts() < 0 ||
-              loop_disk_mount("/tmp", settings->disk_dir, settings->limits.disk_mb * MB,
-                              settings->limits.workspace_files, shared) < 0);
+              loop_disk_mount("/tmp", settings->disk_dir, settings->widest.disk_mb * MB,
+                              settings->widest.workspace_files, shared) < 0);
     int status = 1;
     if (pid > 0)
         waitpid(pid, &status, 0);
@@ -159,9 +159,9 @@ static struct finding check_disk(const struct examination *examination)
     statvfs(settings->disk_dir, &room);
     int64_t free_mb = (int64_t)(room.f_bavail * room.f_frsize) / MB;
     const char *detail = arena_printf(
-        arena, "each run can write %" PRId64 " MB to %s, which has %" PRId64 " MB free",
-        settings->limits.disk_mb, settings->disk_dir, free_mb);
-    if (free_mb >= settings->limits.disk_mb)
+        arena, "a run can write up to %" PRId64 " MB to %s, which has %" PRId64 " MB free",
+        settings->widest.disk_mb, settings->disk_dir, free_mb);
+    if (free_mb >= settings->widest.disk_mb)
         return passed(detail);
     return (struct finding){VERDICT_WARNING, detail,
                             "make room there, name another disk.dir, or lower limits.disk_mb"};

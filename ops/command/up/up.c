@@ -194,7 +194,8 @@ static int serve(struct pool *pool, const char *dir, struct fault *fault)
         return -1;
     unsetenv("SANDPOOL_REDIS_PASSWORD");
     const struct settings *settings = &pool->line->settings;
-    int64_t storing_ms = settings->widest.workspace_mb * GRACE_MS_PER_MB;
+    int64_t storing_ms =
+        (settings->widest.workspace_mb + settings->widest.disk_mb) * GRACE_MS_PER_MB;
     int64_t drain_ms =
         settings->widest.max_timeout_ms + settings->attempt_grace_ms + storing_ms + STOP_MS;
     const struct service services[] = {

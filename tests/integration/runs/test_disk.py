@@ -2,17 +2,20 @@
 
 import contextlib
 import hashlib
+import json
 import mmap
 import os
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
 
-from support import MB, changes, host, outcome, unique, wait_until
+from support import BUILD, MB, changes, host, outcome, unique, wait_until
 from support.held import HeldRun
 from support.idle import wait_until_idle
+from support.steps import Tracer, at_commit
 
 CAP_MB = 64
 # Above what is copied into a cell, so that the workspace is an overlay.
@@ -36,7 +39,9 @@ def host_disk(tmp_path_factory):
     folder = tmp_path_factory.mktemp("host-disk")
     image, place = folder / "image", folder / "mounted"
     place.mkdir()
-    subprocess.run(["mkfs.ext4", "-q", "-b4096", "-m0", "-O^has_journal", image, "128m"], check=True)
+    subprocess.run(
+        ["mkfs.ext4", "-q", "-b4096", "-m0", "-O^has_journal", image, "128m"], check=True
+    )
     subprocess.run(["mount", "-o", "loop", image, place], check=True)
     yield place
     wait_until(lambda: not devices(place), "the pool's loop devices to go")
@@ -249,6 +254,37 @@ def test_without_a_disk_what_a_run_writes_counts_as_its_memory(make_pool, settin
             error = chat.shell(code, limits={"memory_mb": 16})["error"]
             assert error["code"] == "out_of_memory"
             assert "which counts the files it writes; unpack only" in error["message"]
+
+
+def test_doctor_says_when_runs_will_have_no_disk_or_too_little(host_disk):
+    def finding(*settings):
+        words = [word for setting in settings for word in ("--set", setting)]
+        done = subprocess.run([BUILD / "sandpool", "doctor", "--json", *words], capture_output=True)
+        row = json.loads(done.stdout)["disk"]
+        return row["verdict"], row["detail"]
+
+    none = "/dev/shm is itself in memory; what runs write will count as their memory"
+    assert finding("disk.dir=/dev/shm") == ("warning", none)
+    little = f"disk.dir={host_disk}", "limits.disk_mb=16"
+    assert finding(*little)[0] == "ok"
+    verdict, detail = finding(*little, "tenant.more.limits.disk_mb=200")
+    assert verdict == "warning"
+    assert f"200 MB to {host_disk}" in detail
+
+
+def test_the_deadline_allows_for_what_a_run_wrote(make_pool):
+    deadline = {"limits.timeout_ms": 2000, "attempt_grace_ms": 1000}
+    pool = make_pool(deadline | {"max_attempts": 100})
+    is_halted = False
+    # On a slow machine the deadline can pass before the attempt has come that far.
+    while not is_halted:
+        chat, workers = pool.conversation(), host.with_role(pool.pid, "worker")
+        with Tracer(workers, pool.store, chat.name) as tracer:
+            ticket = chat.start("fallocate -l 3G /tmp/.a", "shell")
+            if is_halted := tracer.halt_before(at_commit, ticket):
+                time.sleep(sum(deadline.values()) / 1000)
+    assert ticket.result()["status"] == "ok"
+    assert host.with_role(pool.pid, "worker") == workers
 
 
 @pytest.mark.full_size

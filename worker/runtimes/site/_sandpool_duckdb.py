@@ -9,7 +9,7 @@ from types import ModuleType
 from typing import Any
 
 MEMORY_LIMIT = Path("/run/job/memory_mb")
-# The rest is for Python, for results, and for what duckdb spills: /tmp counts as memory too.
+# The rest is for Python and for results. On a node without a disk, what is spilled needs it too.
 SHARE_OF_MEMORY = 0.5
 
 
