@@ -1,6 +1,7 @@
 """What only the command does with large files. tests/clients/faults.json has the rest."""
 
 import contextlib
+import hashlib
 import os
 import pty
 import signal
@@ -8,7 +9,7 @@ import subprocess
 
 import pytest
 
-from support import BUILD, MB, wait_until
+from support import BUILD, MB, host, unique, wait_until
 from support.uploads import staged_folders
 
 DATA = os.urandom(MB + 1) * 9
@@ -47,6 +48,28 @@ def on_terminal(start, *words):
 def test_pipes_stream_both_ways_and_show_no_progress(start):
     assert finish(start("upload", "--as", "a", "-"), DATA) == (b"created a\nrevision 1\n", b"")
     assert finish(start("download", "--stdout", "a")) == (DATA, b"")
+
+
+@pytest.mark.slow
+def test_an_upload_of_194_mb_is_held_nowhere_whole_and_lets_another_tenant_in(start, pool, chat):
+    def redis_mb():
+        return pool.client.redis.info("memory")["used_memory"] // MB
+
+    other = pool.conversation(tenant=unique("tenant"))
+    other.upload({"note": "mine"})
+    before_mb, sent = redis_mb(), hashlib.sha256()
+    upload = start("upload", "--as", "a", "-")
+    for number in range(194):
+        block = DATA[number : number + MB]
+        upload.stdin.write(block)
+        sent.update(block)
+        if number % 8 == 0:
+            assert list(other.list()) == ["note"]
+            assert redis_mb() - before_mb < 64
+    assert host.resident_kb(upload.pid, "VmHWM") < 64 * 1024
+    finish(upload)
+    assert chat.list()["a"]["sha256"] == sent.hexdigest()
+    chat.call("end")
 
 
 def test_a_terminal_shows_progress_and_is_left_clean(start, folder):

@@ -103,7 +103,8 @@ def test_sort_and_duckdb_spill_to_the_disk(chat):
         wide = "select repeat(md5(range::text), 12) as text from range(600000)"
         duckdb.sql(f"create table rows as {wide}")
         print(duckdb.sql("select sum(length(text)) from rows").fetchone()[0])
-        print(duckdb.sql("select bool_and(path like '/tmp/%') from duckdb_temporary_files()").fetchone()[0])
+        spilled = "select bool_and(path like '/tmp/%') from duckdb_temporary_files()"
+        print(duckdb.sql(spilled).fetchone()[0])
     """
     result = chat.run(query, limits={"memory_mb": 160})
     assert (result["stdout"], result["files"], result["warnings"]) == ("230400000\nTrue\n", [], [])
