@@ -187,7 +187,9 @@ class Load:
 
     def _forget_transfer(self):
         """Its story has audited it, and its jobs hold megabytes."""
-        self.jobs = {job.id: job for job in self.jobs.values() if job.conversation != self._transfer}
+        self.jobs = {
+            job.id: job for job in self.jobs.values() if job.conversation != self._transfer
+        }
         self._transfer = None
 
     def _begin_erasure(self):

@@ -190,7 +190,7 @@ class Play:
         return self.admin.conversation(player.name, tenant=player.name)
 
     def events(self, player):
-        """Return a player's events from every reply stream, since a transfer has some of its own."""
+        """Return a player's events from every reply stream, since a transfer has its own."""
         prefix = self.admin.reply_key("")
         streams = [key.decode().removeprefix(prefix) for key in self.admin.redis.keys(f"{prefix}*")]
         events = (event for stream in streams for event in self.admin.replies(stream))

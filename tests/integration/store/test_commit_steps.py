@@ -17,6 +17,7 @@ from support.uploads import Upload, staged_folders
 # A node's lease lapses when a test says so, and never because the machine is slow.
 SETTINGS = {"lease_ms": 600000, "max_attempts": 10, "clerks": 1}
 OK = ("ok", None)
+UPLOADED = {"a": b"one\n", "b": b"two\n"}
 
 
 class Fleet:
@@ -157,7 +158,7 @@ class FirstWrite(Case):
 
 
 class UploadInParts(Case):
-    files = {"a": b"one\n", "b": b"two\n"}
+    files = UPLOADED
 
     def prepare(self):
         self.chat.upload({"a": "old"})
@@ -175,7 +176,7 @@ class UploadInParts(Case):
 class FirstPart(Case):
     """It ends one file and begins another. Checking it finishes the upload, once."""
 
-    files = UploadInParts.files
+    files = UPLOADED
 
     def prepare(self):
         self.upload = Upload(self.files, 6)

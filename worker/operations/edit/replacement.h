@@ -11,7 +11,7 @@ struct replacement {
     bool all;
     int64_t most_mb; /* a result that certainly exceeds this is refused before it is built */
     const char *most_setting; /* which gave `most_mb` */
-    struct rewrite *rewrite; /* is told of each stretch that is kept; may be NULL */
+    struct rewrite *rewrite;  /* is told of each stretch that is kept; may be NULL */
 };
 
 /*

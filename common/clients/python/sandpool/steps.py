@@ -36,7 +36,7 @@ class Steps:
 
     @contextlib.asynccontextmanager
     async def undone_by(self, op: str, **fields: Any) -> AsyncIterator[None]:
-        """Send this job if the block fails or is cancelled, or if the client is closed meanwhile."""
+        """Send this job if the block fails or is cancelled, or the client is closed meanwhile."""
         name = uuid.uuid4().hex
         own = {"id": name, "explain": None, "reply_to": name, "max_wait_ms": None}
         payload = encode_job(self.make(op, {**self.envelope, **own, **fields}))
