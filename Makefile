@@ -4,7 +4,7 @@ CFLAGS ?= -O2 -g
 SANITIZE ?=
 
 package_flags = $(shell pkg-config --silence-errors $(1) hiredis libseccomp libbsd libcrypto \
-	libutf8proc jansson $(shell pkg-config --exists msgpack-c && echo msgpack-c || echo msgpack))
+	libutf8proc inih jansson $(shell pkg-config --exists msgpack-c && echo msgpack-c || echo msgpack))
 LANGUAGE_FLAGS := -std=gnu11 -D_GNU_SOURCE -I. -I$(BUILD)/generated \
 	$(patsubst -I%,-isystem %,$(call package_flags,--cflags))
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes \

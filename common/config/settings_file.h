@@ -1,4 +1,4 @@
-/* Settings files, whose form ops/docs/settings.md describes. */
+/* Settings files. inih parses them; ops/docs/settings.md describes their form. */
 #pragma once
 
 #include "common/config/settings.h"
