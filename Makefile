@@ -127,7 +127,7 @@ $(BUILD)/%.a:
 	@$(AR) rcs $@ $^
 
 $(BUILD)/sandpool: $(BUILD)/objects/ops/command/main.o $(BUILD)/libops.a $(BUILD)/libcommon.a
-$(BUILD)/sandpool: LIBRARIES += -lmicrohttpd
+$(BUILD)/sandpool: LIBRARIES += -lmicrohttpd -lgnutls
 $(BUILD)/sandpool-scheduler: $(BUILD)/objects/scheduler/main.o $(BUILD)/libscheduler.a \
 	$(BUILD)/libcommon.a
 $(BUILD)/sandpool-worker: $(BUILD)/objects/worker/main.o $(BUILD)/libworker.a $(BUILD)/libcommon.a

@@ -14,6 +14,7 @@ import pytest
 pytest.register_assert_rewrite("support")
 
 from support import PRELOADED, Pool, processes  # noqa: E402 (the rewrite must be registered first)
+from support.gateway import Gateway  # noqa: E402
 
 processes.NODE_DEFAULTS["python.preload"] = False
 
@@ -44,6 +45,13 @@ def pool():
         yield shared
         # A retry would hide a worker that hangs from the test that met it.
         assert "missed the deadline" not in shared.logs()
+
+
+@pytest.fixture(scope="session")
+def gateway(pool):
+    """A gateway to the shared pool."""
+    with _short_folder() as folder, Gateway(folder, pool.url) as shared:
+        yield shared
 
 
 @pytest.fixture

@@ -19,7 +19,7 @@ static json_t *from_bytes(const struct value *value)
     return json_stringn(buffer_text(&text), text.size);
 }
 
-static json_t *from_value(const struct value *value)
+static json_t *from_value(const struct value *value, bool tags_bins)
 {
     json_t *json;
     switch (value->type) {
@@ -30,17 +30,19 @@ static json_t *from_value(const struct value *value)
     case VALUE_FLOAT:
         return isfinite(value->real) ? json_real(value->real) : json_null();
     case VALUE_STR:
-    case VALUE_BIN:
         return from_bytes(value);
+    case VALUE_BIN:
+        return tags_bins ? json_pack("{so}", JSON_BIN_KEY, from_bytes(value)) : from_bytes(value);
     case VALUE_LIST:
         json = json_array();
         for (size_t i = 0; i < value->size; i++)
-            json_array_append_new(json, from_value(value_at(value, i)));
+            json_array_append_new(json, from_value(value_at(value, i), tags_bins));
         return json;
     case VALUE_MAP:
         json = json_object();
         for (size_t i = 0; i < value->size; i++)
-            json_object_set_new(json, value_key_at(value, i), from_value(value_at(value, i)));
+            json_object_set_new(json, value_key_at(value, i),
+                                from_value(value_at(value, i), tags_bins));
         return json;
     default:
         return json_null();
@@ -53,11 +55,20 @@ static int append(const char *data, size_t size, void *buffer)
     return 0;
 }
 
-void json_encode(struct buffer *out, const struct value *value)
+static void dump(struct buffer *out, json_t *json)
 {
-    json_t *json = from_value(value);
     json_dump_callback(json, append, out, JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
     json_decref(json);
+}
+
+void json_encode(struct buffer *out, const struct value *value)
+{
+    dump(out, from_value(value, false));
+}
+
+void json_encode_tagged(struct buffer *out, const struct value *value)
+{
+    dump(out, from_value(value, true));
 }
 
 static struct value *to_value(struct arena *arena, json_t *json)
@@ -91,10 +102,11 @@ static struct value *to_value(struct arena *arena, json_t *json)
     }
 }
 
-struct value *json_decode(struct arena *arena, const char *text, size_t size, struct fault *fault)
+static struct value *load(struct arena *arena, const char *text, size_t size, size_t flags,
+                          struct fault *fault)
 {
     json_error_t error;
-    json_t *json = json_loadb(text, size, JSON_DECODE_ANY | JSON_ALLOW_NUL, &error);
+    json_t *json = json_loadb(text, size, JSON_DECODE_ANY | JSON_ALLOW_NUL | flags, &error);
     if (!json) {
         fault_format(fault, NULL, "not JSON: %s on line %d", error.text, error.line);
         return NULL;
@@ -102,4 +114,15 @@ struct value *json_decode(struct arena *arena, const char *text, size_t size, st
     struct value *value = to_value(arena, json);
     json_decref(json);
     return value;
+}
+
+struct value *json_decode(struct arena *arena, const char *text, size_t size, struct fault *fault)
+{
+    return load(arena, text, size, 0, fault);
+}
+
+struct value *json_decode_strictly(struct arena *arena, const char *text, size_t size,
+                                   struct fault *fault)
+{
+    return load(arena, text, size, JSON_REJECT_DUPLICATES, fault);
 }

@@ -18,6 +18,7 @@ struct client {
     const char *tenant, *user; /* of new jobs; each may be NULL */
     /* How long to bear with a lost Redis, an absent scheduler or node, or a full queue. */
     int64_t patience_ms;
+    bool is_hasty; /* it has none for a job that the pool has not taken */
     /* Told when such a wait begins, and why; may be NULL. */
     void (*on_wait)(void *context, const char *reason, int64_t patience_ms);
     void *context;

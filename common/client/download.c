@@ -28,6 +28,8 @@ static int advance(const struct download *download, struct download_pieces *piec
         fault->code = same(value_get_str(result, "status"), "rejected") ? DOWNLOAD_REFUSED : NULL;
         return -1;
     }
+    if (data->size && download->sha256 && !same(download->sha256, pieces->sha256))
+        return FAULT(fault, NULL, DOWNLOAD_PIECES_REPLACED);
     if (data->size && download->on_piece(download->context, data->bytes, data->size, fault) < 0)
         return -1;
     if (data->size && !download_pieces_is_done(pieces))

@@ -14,6 +14,7 @@ struct download {
     int (*on_piece)(void *context, const char *bytes, size_t size, struct fault *fault);
     void *context;
     const struct transfer_watcher *watcher; /* may be NULL */
+    const char *sha256;                     /* that the file must have; may be NULL */
 };
 
 /* A whole file is checked against its hash. */

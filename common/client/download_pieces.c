@@ -79,7 +79,7 @@ static int check_piece(struct download_pieces *pieces, const struct value *resul
     int64_t size = min_of(pieces->piece_bytes, pieces->end - pieces->received);
     if (value_get_int(result, "size", 0) != pieces->size ||
         !same(sha256_of(result), pieces->sha256))
-        return FAULT(fault, NULL, "the conversation was erased and filled again meanwhile");
+        return FAULT(fault, NULL, DOWNLOAD_PIECES_REPLACED);
     if (!value_is(data, VALUE_BIN) || (int64_t)data->size != size)
         return FAULT(fault, NULL, "the pool sent only a part of it");
     pieces->received += size;

@@ -12,6 +12,8 @@
 /* The most jobs that await their results at once. */
 enum { DOWNLOAD_PIECES_WINDOW = 3 };
 
+#define DOWNLOAD_PIECES_REPLACED "the conversation was erased and filled again meanwhile"
+
 struct download_pieces {
     const struct value *job;
     char name[TOKEN_SIZE]; /* of its reply streams, with a number */

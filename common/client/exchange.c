@@ -2,7 +2,6 @@
 
 #include <bsd/string.h>
 #include <inttypes.h>
-#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -11,6 +10,7 @@
 enum {
     BLOCK_MS = 250, /* also how long an interruption can go unnoticed */
     RETRY_MS = 1000,
+    CARRIER_RETRY_MS = 200, /* a connection of our own backs off by itself */
     FIRST_AUDIT_MS = 1000,
     LAST_AUDIT_MS = 8000,
     MOST_LOSSES = 5,
@@ -104,8 +104,11 @@ static int cancel_if_interrupted(struct exchange *exchange, struct fault *fault)
 }
 
 /* Starts the clock of a hindrance, and returns whether there is patience left for it. */
-static bool bear_with(const struct client *client, int64_t *since_ms, const char *hindrance)
+static bool bear_with(const struct exchange *exchange, int64_t *since_ms, const char *hindrance)
 {
+    const struct client *client = exchange->client;
+    if (client->is_hasty && !exchange->unrefused)
+        return false;
     if (!*since_ms) {
         *since_ms = monotonic_ms();
         if (client->patience_ms && client->on_wait)
@@ -120,9 +123,10 @@ static int take_result(struct exchange *exchange, const struct value *packed,
     const struct value *error = value_get(result, "error");
     if (same(value_get_str(error, "code"), "overloaded")) {
         exchange->unrefused -= exchange->unrefused > 0;
-        if (bear_with(exchange->client, &exchange->overloaded_since_ms, "the pool is overloaded")) {
+        if (bear_with(exchange, &exchange->overloaded_since_ms, "the pool is overloaded")) {
             int64_t pause_ms = value_get_int(error, "retry_after_ms", RETRY_MS);
-            poll(NULL, 0, (int)max_of(0, min_of(pause_ms, exchange->client->patience_ms)));
+            streams_pause(exchange->streams,
+                          max_of(0, min_of(pause_ms, exchange->client->patience_ms)));
             exchange->entry[0] = '\0';
             return 0;
         }
@@ -147,6 +151,9 @@ static int take_entry(struct exchange *exchange, struct arena *arena, const stru
     const struct value *event = wire_decode_own(arena, packed->bytes, packed->size);
     const char *tenant = value_get_str(event, "tenant");
     if (!event || (tenant && !same(tenant, exchange->tenant)))
+        return 0;
+    const char *trace = exchange->listener ? exchange->listener->only_trace : NULL;
+    if (trace && !same(value_get_str(event, "trace"), trace))
         return 0;
     if (same(value_get_str(event, "type"), "result"))
         return take_result(exchange, packed, event, fault);
@@ -191,10 +198,11 @@ static int audit_silence(struct exchange *exchange, struct fault *fault)
 static int read_events(struct exchange *exchange, struct fault *fault)
 {
     AUTO_ARENA struct arena arena = {0};
-    struct command command = {.blocks_ms = BLOCK_MS};
+    const struct streams_carrier *carrier = exchange->streams->carrier;
+    struct command command = {.blocks_ms = carrier ? carrier->block_ms : BLOCK_MS};
     bool too_large = false;
     COMMAND_ADD(&command, "XREAD", "COUNT", exchange->reads_singly ? "1" : "16", "BLOCK");
-    command_add_int(&command, BLOCK_MS);
+    command_add_int(&command, command.blocks_ms);
     COMMAND_ADD(&command, "STREAMS", exchange->replies, exchange->cursor);
     const struct value *reply =
         streams_carry(exchange->streams, &arena, &command, &too_large, fault);
@@ -227,8 +235,10 @@ static int endure(struct exchange *exchange, const struct fault *trouble, struct
 {
     exchange->audit_at_ms = min_of(exchange->audit_at_ms, monotonic_ms() + FIRST_AUDIT_MS);
     if (exchange->is_futile || !streams_may_recover(exchange->streams) ||
-        !bear_with(exchange->client, &exchange->troubled_since_ms, trouble->message))
+        !bear_with(exchange, &exchange->troubled_since_ms, trouble->message))
         return give_up(exchange, trouble->message, fault);
+    if (exchange->streams->carrier)
+        streams_pause(exchange->streams, CARRIER_RETRY_MS);
     return 0;
 }
 
@@ -236,7 +246,7 @@ static int place(struct exchange *exchange, struct fault *fault)
 {
     while (!*exchange->entry) {
         struct fault trouble;
-        if (is_interrupted(exchange))
+        if (is_interrupted(exchange) && !exchange->listener->leaves_job)
             return give_up(exchange, "interrupted", fault);
         if (send_job(exchange, &trouble) < 0 && endure(exchange, &trouble, fault) < 0)
             return -1;
@@ -250,6 +260,8 @@ static int follow(struct exchange *exchange, struct fault *fault)
         struct fault trouble;
         if (place(exchange, fault) < 0)
             return -1;
+        if (is_interrupted(exchange) && exchange->listener->leaves_job)
+            return give_up(exchange, "interrupted", fault);
         if (cancel_if_interrupted(exchange, &trouble) == 0 && read_events(exchange, &trouble) == 0)
             exchange->troubled_since_ms = 0;
         else if (endure(exchange, &trouble, fault) < 0)
@@ -270,8 +282,8 @@ struct exchange *exchange_start(struct client *client, const struct value *job,
         exchange->id = arena_text(own, value_get_str(job, "id"));
         exchange->conversation = arena_text(own, value_get_str(job, "conversation"));
         exchange->tenant = arena_text(own, tenant ? tenant : "default");
-        exchange->replies = arena_printf(own, "%s:reply:%s", client->streams.connection.prefix,
-                                         stream ? stream : exchange->conversation);
+        exchange->replies =
+            streams_replies(&client->streams, own, stream ? stream : exchange->conversation);
         if (place(exchange, fault) == 0)
             return exchange;
     }
@@ -292,7 +304,7 @@ void exchange_empty_replies(const struct exchange *exchange)
     struct command command = {.optional = true};
     struct fault ignored;
     COMMAND_ADD(&command, "XTRIM", exchange->replies, "MAXLEN", "0");
-    redis_call(exchange->streams->connection.redis, &command, &arena, &ignored);
+    streams_call(exchange->streams, &command, &arena, &ignored);
 }
 
 void exchange_free(struct exchange *exchange)
@@ -318,4 +330,14 @@ struct value *exchange_require(struct client *client, struct arena *arena, const
 {
     struct value *result = exchange_call(client, arena, job, NULL, fault);
     return result && client_outcome(result, fault) == 0 ? result : NULL;
+}
+
+void exchange_send_once(struct client *client, const struct value *job)
+{
+    AUTO_ARENA struct arena arena = {0};
+    AUTO_BUFFER struct buffer payload = {0};
+    struct fault ignored;
+    bool too_large = false;
+    if (client_encode(&payload, job, &ignored) == 0)
+        streams_add_job(&client->streams, &arena, &payload, &too_large, &ignored);
 }

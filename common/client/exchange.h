@@ -13,6 +13,10 @@ struct exchange_listener {
     const volatile sig_atomic_t *interrupted;
     /* Told before that cancel is sent; may be NULL. */
     void (*on_cancel)(void *context);
+    /* An interruption only ends the waiting: the job is sent all the same, and goes on. */
+    bool leaves_job;
+    /* The job's `trace`, if that tells its events from those of others with its id; or NULL. */
+    const char *only_trace;
 };
 
 /*
@@ -27,6 +31,9 @@ struct value *exchange_call(struct client *client, struct arena *arena, const st
 /* As exchange_call, and a status other than `ok` is a fault too. */
 struct value *exchange_require(struct client *client, struct arena *arena, const struct value *job,
                                struct fault *fault);
+
+/* Sends a job once, and does not wait for its result. */
+void exchange_send_once(struct client *client, const struct value *job);
 
 /* exchange_call in steps, so that several jobs can be on their way. */
 struct exchange;

@@ -1,6 +1,7 @@
 #include "common/client/streams.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <string.h>
 
 enum {
@@ -9,7 +10,7 @@ enum {
     ALWAYS_CARRIED_BYTES = 1000000, /* no setting of Redis can forbid a command of this size */
 };
 
-static void note_failure(void *context, const char *reason, bool lasting)
+void streams_note_failure(void *context, const char *reason, bool lasting)
 {
     struct pool_streams *streams = context;
     if (strstr(reason, "ERR Protocol error") || strstr(reason, "closed") ||
@@ -30,14 +31,37 @@ static void note_up(void *context)
 int streams_open(struct pool_streams *streams, const struct settings *settings, struct fault *fault)
 {
     *streams = (struct pool_streams){0};
-    const struct redis_owner owner = {
-        .on_up = note_up, .context = streams, .silence_ms = SILENCE_MS, .on_failure = note_failure};
+    const struct redis_owner owner = {.on_up = note_up,
+                                      .context = streams,
+                                      .silence_ms = SILENCE_MS,
+                                      .on_failure = streams_note_failure};
     return blocking_open(&streams->connection, settings, owner, fault);
 }
 
 void streams_close(struct pool_streams *streams)
 {
     blocking_close(&streams->connection);
+}
+
+struct value *streams_call(struct pool_streams *streams, const struct command *command,
+                           struct arena *arena, struct fault *fault)
+{
+    return streams->carrier ? streams->carrier->call(streams, command, arena, fault)
+                            : redis_call(streams->connection.redis, command, arena, fault);
+}
+
+void streams_pause(struct pool_streams *streams, int64_t ms)
+{
+    if (streams->carrier)
+        streams->carrier->pause(streams, ms);
+    else
+        poll(NULL, 0, (int)ms);
+}
+
+const char *streams_replies(const struct pool_streams *streams, struct arena *arena,
+                            const char *name)
+{
+    return arena_printf(arena, "%s:reply:%s", streams->connection.prefix, name);
 }
 
 bool streams_may_recover(const struct pool_streams *streams)
@@ -52,7 +76,19 @@ static int has_key(struct pool_streams *streams, const char *name, struct fault 
     AUTO_ARENA struct arena arena = {0};
     struct command command = {0};
     COMMAND_ADD(&command, "EXISTS", blocking_key(&streams->connection, &arena, name));
-    return (int)value_int(redis_call(streams->connection.redis, &command, &arena, fault), -1);
+    return (int)value_int(streams_call(streams, &command, &arena, fault), -1);
+}
+
+/* This may be a demoted master, whose address now leads to another, so it is dialled again. */
+static int report_absence(struct pool_streams *streams, const char *absence, struct fault *fault)
+{
+    if (streams->carrier) {
+        streams->carrier->reset();
+        return FAULT(fault, NULL, "%s", absence);
+    }
+    redis_reset(streams->connection.redis, absence);
+    return FAULT(fault, NULL, "%s at %s (prefix %s)", absence, streams->connection.url.shown,
+                 streams->connection.prefix);
 }
 
 int streams_check_pool(struct pool_streams *streams, struct fault *fault)
@@ -62,15 +98,8 @@ int streams_check_pool(struct pool_streams *streams, struct fault *fault)
     } roles[] = {{"scheduler", "no scheduler is active"}, {"leases", "no node has joined"}};
     for (size_t i = 0; i < COUNT_OF(roles); i++) {
         int present = has_key(streams, roles[i].key, fault);
-        if (present < 0)
-            return -1;
-        if (!present) {
-            fault_format(fault, NULL, "%s at %s (prefix %s)", roles[i].absence,
-                         streams->connection.url.shown, streams->connection.prefix);
-            /* This may be a demoted master, whose address now leads to another. */
-            redis_reset(streams->connection.redis, roles[i].absence);
-            return -1;
-        }
+        if (present <= 0)
+            return present < 0 ? -1 : report_absence(streams, roles[i].absence, fault);
     }
     return 0;
 }
@@ -82,9 +111,9 @@ const struct value *streams_carry(struct pool_streams *streams, struct arena *ar
     struct command ping = {0};
     command_add(&ping, "PING");
     for (int hang_ups = 0; hang_ups < MOST_HANG_UPS; hang_ups++) {
-        const struct value *reply = redis_call(streams->connection.redis, command, arena, fault);
+        const struct value *reply = streams_call(streams, command, arena, fault);
         if (reply || streams->last_failure != STREAMS_HUNG_UP ||
-            !redis_call(streams->connection.redis, &ping, arena, fault))
+            !streams_call(streams, &ping, arena, fault))
             return reply;
     }
     *too_large = true;
@@ -98,7 +127,7 @@ const char *streams_add_job(struct pool_streams *streams, struct arena *arena,
     COMMAND_ADD(&command, "XADD", blocking_key(&streams->connection, arena, "jobs"), "*", "job");
     command_add_bytes(&command, payload->data, payload->size);
     if (payload->size <= ALWAYS_CARRIED_BYTES)
-        return value_str(redis_call(streams->connection.redis, &command, arena, fault));
+        return value_str(streams_call(streams, &command, arena, fault));
     const struct value *reply = streams_carry(streams, arena, &command, too_large, fault);
     if (*too_large)
         fault_format(fault, NULL,

@@ -10,11 +10,27 @@ enum streams_failure {
     STREAMS_REFUSED,
 };
 
+struct pool_streams;
+
+/* For a program with an event loop and connections of its own, which does the waiting itself. */
+struct streams_carrier {
+    /* As redis_call, and it calls streams_note_failure. It may end a blocking read early. */
+    struct value *(*call)(struct pool_streams *streams, const struct command *command,
+                          struct arena *arena, struct fault *fault);
+    void (*pause)(struct pool_streams *streams, int64_t ms);
+    /* Has later calls connect afresh. */
+    void (*reset)(void);
+    int64_t block_ms; /* how long one read waits for events */
+};
+
 /* Start from {0}. It points into itself, so it must not be moved while it is open. */
 struct pool_streams {
     struct blocking_redis connection;
     bool expects_redis; /* so that one that is not there yet is waited for too */
     enum streams_failure last_failure;
+    /* With a carrier nothing is opened or closed, and of `connection` only `prefix` is set. */
+    const struct streams_carrier *carrier;
+    void *context; /* the carrier's */
 };
 
 /* As blocking_open. */
@@ -22,6 +38,16 @@ int streams_open(struct pool_streams *streams, const struct settings *settings,
                  struct fault *fault);
 void streams_close(struct pool_streams *streams);
 
+/* As redis_call. */
+struct value *streams_call(struct pool_streams *streams, const struct command *command,
+                           struct arena *arena, struct fault *fault);
+void streams_pause(struct pool_streams *streams, int64_t ms);
+/* The key of a reply stream. */
+const char *streams_replies(const struct pool_streams *streams, struct arena *arena,
+                            const char *name);
+
+/* Takes what a `struct redis_owner` is told, with the streams as `context`. */
+void streams_note_failure(void *context, const char *reason, bool lasting);
 /* Whether it is worth trying again after the last failure. */
 bool streams_may_recover(const struct pool_streams *streams);
 

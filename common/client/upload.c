@@ -1,34 +1,27 @@
 #include "common/client/upload.h"
 
-#include "common/client/upload_parts.h"
-#include "common/protocol/wire.h"
+#include "common/client/upload_sender.h"
 
 enum { READ_BYTES = 128 << 10, MOST_PASSES = 3 };
-
-_Static_assert((int)UPLOAD_PARTS_WINDOW <= (int)WINDOW_MOST_JOBS, "the window holds every part");
 
 /* One pass over the files, from its first byte. */
 struct upload_pass {
     const struct upload *upload;
-    struct upload_parts *parts;
-    struct job_window window;
-    int64_t total;           /* 0 if it is not known */
+    struct upload_sender sender;
     size_t next;             /* the source to begin next */
     struct local_file *file; /* the one that is open, or NULL */
-    struct value *result;    /* of the whole upload */
-    bool is_lost;
 };
 
 static int begin_source(struct upload_pass *pass, struct fault *fault)
 {
     if (pass->next == pass->upload->count) {
-        upload_parts_end(pass->parts);
+        upload_parts_end(pass->sender.parts);
         return 0;
     }
     struct upload_source *source = &pass->upload->sources[pass->next++];
-    upload_parts_begin_file(pass->parts, source->path);
+    upload_parts_begin_file(pass->sender.parts, source->path);
     if (source->data) {
-        upload_parts_add(pass->parts, source->data->bytes, source->data->size);
+        upload_parts_add(pass->sender.parts, source->data->bytes, source->data->size);
         return 0;
     }
     pass->file = &source->local;
@@ -47,65 +40,27 @@ static int read_more(struct upload_pass *pass, struct fault *fault)
     if (!pass->file)
         return begin_source(pass, fault);
     char bytes[READ_BYTES];
-    size_t most = (size_t)min_of(READ_BYTES, (int64_t)upload_parts_room(pass->parts));
+    size_t most = (size_t)min_of(READ_BYTES, (int64_t)upload_parts_room(pass->sender.parts));
     ssize_t got = local_file_read(pass->file, bytes, most, fault);
     if (got > 0)
-        upload_parts_add(pass->parts, bytes, (size_t)got);
+        upload_parts_add(pass->sender.parts, bytes, (size_t)got);
     else
         close_source(pass);
     return got < 0 ? -1 : 0;
 }
 
-/* After a job got no result: 0 if smaller ones may. */
-static int go_smaller(struct upload_pass *pass, const struct fault *fault)
+static void make_pass(struct upload_pass *pass, struct fault *fault)
 {
-    window_forget(&pass->window);
-    return same(fault->code, "too_large") && upload_parts_shrink(pass->parts) ? 0 : -1;
-}
-
-static int take_result(struct upload_pass *pass, struct arena *arena, struct fault *fault)
-{
-    AUTO_ARENA struct arena scratch = {0};
-    const struct value *result = window_receive(&pass->window, &scratch, fault);
-    if (!result)
-        return go_smaller(pass, fault);
-    enum upload_verdict verdict = upload_parts_take_result(pass->parts, result);
-    if (verdict == UPLOAD_GOES_ON) {
-        window_report(&pass->window, upload_parts_staged(pass->parts), pass->total);
-    } else if (verdict == UPLOAD_GOES_BACK) {
-        window_forget(&pass->window);
-    } else {
-        AUTO_BUFFER struct buffer packed = {0};
-        wire_encode(&packed, result);
-        pass->result =
-            wire_decode_own(arena, arena_copy(arena, packed.data, packed.size), packed.size);
-        pass->is_lost = verdict == UPLOAD_IS_LOST;
+    while (upload_sender_advance(&pass->sender, fault) > 0) {
+        if (window_is_interrupted(&pass->sender.window)) {
+            fault_format(fault, NULL, "interrupted");
+            break;
+        }
+        if (read_more(pass, fault) < 0)
+            break;
     }
-    return 0;
-}
-
-static int advance(struct upload_pass *pass, struct arena *arena, struct fault *fault)
-{
-    AUTO_ARENA struct arena scratch = {0};
-    const struct value *job = upload_parts_next_job(pass->parts, &scratch);
-    if (job)
-        return window_send(&pass->window, job, fault) < 0 ? go_smaller(pass, fault) : 0;
-    if (!upload_parts_room(pass->parts))
-        return take_result(pass, arena, fault);
-    return window_is_interrupted(&pass->window) ? FAULT(fault, NULL, "interrupted")
-                                                : read_more(pass, fault);
-}
-
-/* It is sent once and not awaited. If that fails, the pool collects the bytes in time. */
-static void drop_staged(const struct upload_pass *pass)
-{
-    AUTO_ARENA struct arena arena = {0};
-    AUTO_BUFFER struct buffer payload = {0};
-    const struct value *job = upload_parts_drop_job(pass->parts, &arena);
-    struct fault ignored;
-    bool too_large = false;
-    if (job && client_encode(&payload, job, &ignored) == 0)
-        streams_add_job(&pass->window.client->streams, &arena, &payload, &too_large, &ignored);
+    close_source(pass);
+    upload_sender_close(&pass->sender);
 }
 
 static struct value *expected_files(struct arena *arena, const struct upload *upload,
@@ -137,20 +92,15 @@ struct value *upload_run(struct client *client, struct arena *arena, const struc
     int64_t total = 0;
     struct value *expect = expected_files(arena, upload, &total);
     for (int passes = 1;; passes++) {
-        struct upload_pass pass = {upload, upload_parts_new(upload->job, expect),
-                                   window_open(client, upload->watcher),
-                                   .total = can_read_again(upload) ? total : 0};
-        while (!pass.result && advance(&pass, arena, fault) == 0)
-            continue;
-        close_source(&pass);
-        window_forget(&pass.window);
-        drop_staged(&pass);
-        upload_parts_free(pass.parts);
-        if (!pass.is_lost || passes == MOST_PASSES) {
+        struct upload_pass pass = {
+            upload, upload_sender_open(client, arena, upload->job, expect, upload->watcher)};
+        pass.sender.total = can_read_again(upload) ? total : 0;
+        make_pass(&pass, fault);
+        if (!pass.sender.is_lost || passes == MOST_PASSES) {
             /* A part's refusal is the upload's. */
-            if (pass.result)
-                value_set(pass.result, "id", value_get(upload->job, "id"));
-            return pass.result;
+            if (pass.sender.result)
+                value_set(pass.sender.result, "id", value_get(upload->job, "id"));
+            return pass.sender.result;
         }
         if (!can_read_again(upload)) {
             fault_format(fault, NULL,

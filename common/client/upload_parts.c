@@ -66,6 +66,12 @@ void upload_parts_free(struct upload_parts *parts)
     free(parts);
 }
 
+void upload_parts_foresee(struct upload_parts *parts, int64_t size)
+{
+    if (parts->phase == PHASE_GATHERING && size > PART_BYTES)
+        parts->phase = PHASE_ANNOUNCING;
+}
+
 void upload_parts_begin_file(struct upload_parts *parts, const char *path)
 {
     end_file(parts);
@@ -79,7 +85,10 @@ void upload_parts_begin_file(struct upload_parts *parts, const char *path)
 size_t upload_parts_room(const struct upload_parts *parts)
 {
     int64_t most = UPLOAD_PARTS_WINDOW * parts->part_bytes;
-    return parts->is_complete ? 0 : (size_t)max_of(0, most - (parts->size - parts->staged));
+    bool awaits_verdict = parts->phase == PHASE_ANNOUNCING && !parts->size;
+    return parts->is_complete || awaits_verdict
+               ? 0
+               : (size_t)max_of(0, most - (parts->size - parts->staged));
 }
 
 void upload_parts_add(struct upload_parts *parts, const void *bytes, size_t size)
@@ -88,8 +97,7 @@ void upload_parts_add(struct upload_parts *parts, const void *bytes, size_t size
     digest_add(parts->digest, bytes, size);
     parts->files[parts->count - 1].size += (int64_t)size;
     parts->size += (int64_t)size;
-    if (parts->phase == PHASE_GATHERING && parts->size > PART_BYTES)
-        parts->phase = PHASE_ANNOUNCING;
+    upload_parts_foresee(parts, parts->size);
 }
 
 void upload_parts_end(struct upload_parts *parts)

@@ -28,6 +28,9 @@ struct upload_parts;
 struct upload_parts *upload_parts_new(const struct value *job, struct value *expect);
 void upload_parts_free(struct upload_parts *parts);
 
+/* Before any bytes, if their number is known. A large upload then shows `expect` at once. */
+void upload_parts_foresee(struct upload_parts *parts, int64_t size);
+
 /* The bytes that are added from now on are this file's. */
 void upload_parts_begin_file(struct upload_parts *parts, const char *path);
 /* How many bytes are wanted now. More may be added, at the cost of memory. */

@@ -64,7 +64,7 @@ struct blocking_call {
     bool done;
 };
 
-static struct value *copy(struct arena *arena, const struct value *value)
+struct value *redis_copy_reply(struct arena *arena, const struct value *value)
 {
     if (value->type == VALUE_STR)
         return value_new_strn(arena, value->bytes, value->size);
@@ -72,14 +72,14 @@ static struct value *copy(struct arena *arena, const struct value *value)
         return value_new_int(arena, value->number);
     struct value *twin = value_new(arena, value->type);
     for (size_t i = 0; i < value_count(value); i++)
-        value_push(twin, copy(arena, value_at(value, i)));
+        value_push(twin, redis_copy_reply(arena, value_at(value, i)));
     return twin;
 }
 
 static void on_called(void *context, const struct value *reply)
 {
     struct blocking_call *call = context;
-    call->reply = reply ? copy(call->arena, reply) : NULL;
+    call->reply = reply ? redis_copy_reply(call->arena, reply) : NULL;
     call->done = true;
 }
 

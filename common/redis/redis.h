@@ -39,6 +39,8 @@ void redis_reset(struct redis *redis, const char *reason);
 /* Returns false, without calling back, while the connection is down. `callback` may be NULL. */
 bool redis_send(struct redis *redis, const struct command *command, redis_callback *callback,
                 void *context);
+/* For a callback that keeps its reply. */
+struct value *redis_copy_reply(struct arena *arena, const struct value *value);
 
 /*
  * For programs without an event loop of their own: runs the connection's loop until the reply is

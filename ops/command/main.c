@@ -8,6 +8,7 @@
 #include "ops/command/cli/run.h"
 #include "ops/command/dashboard/dashboard.h"
 #include "ops/command/doctor/doctor.h"
+#include "ops/command/gateway/gateway.h"
 #include "ops/command/reprocess/batch.h"
 #include "ops/command/reprocess/replay.h"
 #include "ops/command/status/status.h"
@@ -23,6 +24,7 @@ static const struct verb {
 } verbs[] = {
     {"up", up_main, "run a whole pool on this machine"},
     {"run", run_main, "run a program on attached files and save what it writes"},
+    {"gateway", gateway_main, "serve the pool over HTTP, with a key for each tenant"},
     {"status", status_main, "say whether the pool is healthy, and what it is doing"},
     {"usage", usage_main, "show jobs, run time and CPU time by tenant and day"},
     {"dashboard", dashboard_main, "serve a live page and Prometheus metrics"},

@@ -70,7 +70,7 @@ static int listen_on(struct access *access, const struct addrinfo *place, const 
 {
     char host[NI_MAXHOST] = "", port[NI_MAXSERV] = "";
     getnameinfo(place->ai_addr, place->ai_addrlen, host, sizeof host, NULL, 0, NI_NUMERICHOST);
-    if (!*access->token_digest && !is_loopback(host))
+    if (!access->is_guarded && !*access->token_digest && !is_loopback(host))
         return FAULT(fault, NULL,
                      "%s is not a loopback address, so it needs a token: set " ACCESS_TOKEN_VARIABLE
                      ", or give a dashboard --token-file",

@@ -8,6 +8,7 @@
 
 /* Start from {0}. */
 struct access {
+    bool is_guarded; /* by keys of the server's own, so any address will do without a token */
     char token_digest[DIGEST_SIZE]; /* empty if no token is needed */
     char host[256];                 /* as given, without brackets */
     char url[320];                  /* with the port that was really bound */

@@ -1,0 +1,111 @@
+#include "ops/command/gateway/http/keys.h"
+
+#include <ctype.h>
+#include <fcntl.h>
+#include <openssl/crypto.h>
+#include <string.h>
+
+#include "common/base/encoding.h"
+#include "common/base/io.h"
+#include "common/base/log.h"
+#include "common/base/table.h"
+#include "common/protocol/job.h"
+
+enum { MOST_FILE_BYTES = 4 << 20, SAFE_KEY_BYTES = 16 };
+
+#define BLANKS " \t"
+
+static struct key_list in_force;
+
+/* Quotes or a separator were surely not meant as a part of the key. */
+static bool is_key(const char *word)
+{
+    for (const char *at = word; *at; at++)
+        if (!isascii(*at) || !isgraph(*at) || strchr("\"'", *at))
+            return false;
+    return !strchr(",:;", word[strlen(word) - 1]);
+}
+
+/* Returns what is wrong with the line, or NULL. */
+static const char *take_line(struct key_list *list, struct table *tenants, char *line,
+                             size_t number)
+{
+    char *rest;
+    const char *key = strtok_r(line, BLANKS, &rest);
+    if (!key || *key == '#')
+        return NULL;
+    const char *tenant = strtok_r(NULL, BLANKS, &rest), *more = strtok_r(NULL, BLANKS, &rest);
+    if (!tenant || *tenant == '#' || (more && *more != '#'))
+        return "it must be a key and a tenant, with a space between them";
+    if (!is_key(key))
+        return "a key must be printable ASCII without quotes, and not end in , : or ;";
+    if (!job_is_name(tenant))
+        return "a tenant must be " JOB_NAME_RULE;
+    const char *earlier = table_get(tenants, key);
+    if (earlier)
+        return same(earlier, tenant) ? NULL : "an earlier line gives this key to another tenant";
+    char *kept = arena_text(&list->arena, tenant);
+    table_put(tenants, key, kept);
+    list->keys =
+        arena_extend(&list->arena, list->keys, list->count, &list->room, sizeof *list->keys);
+    struct tenant_key *entry = &list->keys[list->count++];
+    *entry = (struct tenant_key){
+        .tenant = kept, .line = number, .is_short = strlen(key) < SAFE_KEY_BYTES};
+    digest_bytes(key, strlen(key), entry->digest);
+    return NULL;
+}
+
+int keys_parse(struct key_list *list, const char *data, size_t size, struct fault *fault)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    AUTO_TABLE struct table tenants = {0};
+    if (!encoding_decode(&text, data, size) || strlen(buffer_text(&text)) != text.size)
+        return FAULT(fault, NULL, "it is not text");
+    size_t number = 1;
+    for (char *line = text.data, *next; line && *line; line = next, number++) {
+        char *end = line + strcspn(line, "\r\n");
+        next = end + (starts_with(end, "\r\n") ? 2 : *end != '\0');
+        *end = '\0';
+        const char *flaw = take_line(list, &tenants, line, number);
+        if (flaw)
+            return FAULT(fault, NULL, "line %zu: %s", number, flaw);
+    }
+    return 0;
+}
+
+static void warn_of_weakness(const char *file, const struct key_list *list)
+{
+    if (!list->count)
+        LOG_WARNING("keys.none", "file", file);
+    for (size_t i = 0; i < list->count; i++)
+        if (list->keys[i].is_short)
+            LOG_WARNING("keys.short", "file", file, "line", DECIMAL(list->keys[i].line));
+}
+
+int keys_load(const char *file, struct fault *fault)
+{
+    AUTO_BUFFER struct buffer content = {0};
+    if (io_read_file(AT_FDCWD, file, &content, MOST_FILE_BYTES) < 0)
+        return FAULT_ERRNO(fault, NULL, "cannot read the keys in %s", file);
+    struct key_list list = {0};
+    struct fault flaw;
+    if (keys_parse(&list, buffer_text(&content), content.size, &flaw) < 0) {
+        arena_free(&list.arena);
+        return FAULT(fault, NULL, "%s: %s", file, flaw.message);
+    }
+    warn_of_weakness(file, &list);
+    arena_free(&in_force.arena);
+    in_force = list;
+    return (int)list.count;
+}
+
+const char *keys_tenant(struct arena *arena, const char *key)
+{
+    char digest[DIGEST_SIZE];
+    digest_bytes(key, strlen(key), digest);
+    const char *tenant = NULL;
+    for (size_t i = 0; i < in_force.count; i++)
+        if (CRYPTO_memcmp(digest, in_force.keys[i].digest, DIGEST_SIZE) == 0)
+            tenant = in_force.keys[i].tenant;
+    return tenant ? arena_text(arena, tenant) : NULL;
+}

@@ -1,0 +1,29 @@
+/* The keys file, with a line `KEY TENANT` for each key. Only hashes of the keys are kept. */
+#pragma once
+
+#include "common/base/arena.h"
+#include "common/base/digest.h"
+#include "common/base/fault.h"
+
+struct tenant_key {
+    char digest[DIGEST_SIZE];
+    const char *tenant;
+    size_t line;
+    bool is_short; /* enough to be guessed */
+};
+
+/* Start from {0}, and free its arena. */
+struct key_list {
+    struct arena arena;
+    struct tenant_key *keys;
+    size_t count, room;
+};
+
+/* A fault names the line, and never quotes it. */
+int keys_parse(struct key_list *list, const char *data, size_t size, struct fault *fault);
+
+/* Replaces the keys in force and returns their number, or keeps them and returns -1. */
+int keys_load(const char *file, struct fault *fault);
+/* NULL for an unknown key. The time depends on neither its likeness to a key nor that key's place.
+ */
+const char *keys_tenant(struct arena *arena, const char *key);
