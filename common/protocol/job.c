@@ -2,11 +2,14 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "common/base/text.h"
 #include "common/protocol/path.h"
 #include "common/protocol/wire.h"
+
+#define GIVEN_TWICE "a duplicate key: it is given twice"
 
 enum {
     EXPLAIN_CHARS = 500,
@@ -156,6 +159,54 @@ static struct value *read_list(struct reader *reader, const struct value *value,
     return list;
 }
 
+static const char *shown(struct arena *arena, const struct value *text)
+{
+    AUTO_BUFFER struct buffer inert = {0};
+    if (value_is(text, VALUE_STR))
+        text_escape(&inert, text->bytes, (size_t)min_of((int64_t)text->size, SHOWN_BYTES), "");
+    return arena_text(arena, buffer_text(&inert));
+}
+
+static int by_key(const void *a, const void *b)
+{
+    return strcmp((*(struct value *const *)a)->bytes, (*(struct value *const *)b)->bytes);
+}
+
+/* Sorted, because a map's order must not change the job's fingerprint. A nil is absent here too. */
+static struct value *read_named(struct reader *reader, const struct value *value,
+                                const struct field *field, const char *name)
+{
+    if (!value_is(value, VALUE_MAP)) {
+        fault_format(reader->fault, "invalid_job", "%s must be a map", name);
+        return NULL;
+    }
+    struct value *map = value_new(reader->arena, VALUE_MAP);
+    for (size_t i = 0; i < value->size; i++) {
+        struct value *key = as_word(reader->arena, value->items[i * 2]), *item = value_at(value, i);
+        if (!key || !key->size) {
+            fault_format(reader->fault, "invalid_job",
+                         "each name in %s must be UTF-8 text without NUL, and not empty", name);
+            return NULL;
+        }
+        if (value_is(item, VALUE_NIL))
+            continue;
+        const char *where = arena_printf(reader->arena, "%s.%s", name, shown(reader->arena, key));
+        if (!(item = read_one(reader, item, field, where)))
+            return NULL;
+        value_add_pair(map, key, item);
+    }
+    if (map->size)
+        qsort(map->items, map->size, 2 * sizeof *map->items, by_key);
+    for (size_t i = 1; i < map->size; i++) {
+        if (same(value_key_at(map, i - 1), value_key_at(map, i))) {
+            fault_format(reader->fault, "invalid_job", "%s.%s is " GIVEN_TWICE, name,
+                         shown(reader->arena, map->items[i * 2]));
+            return NULL;
+        }
+    }
+    return map;
+}
+
 static bool is_key(const struct value *map, size_t index, const char *name)
 {
     return same(value_key_at(map, index), name) && map->items[index * 2]->size == strlen(name);
@@ -179,27 +230,20 @@ static struct value *read_record(struct reader *reader, const struct value *map,
         bool twice = is_repeated_key(map, field->name);
         if (twice || (!value && field->required)) {
             fault_format(reader->fault, "invalid_job", "%s%s is %s", where, field->name,
-                         twice ? "a duplicate key: it is given twice" : "missing");
+                         twice ? GIVEN_TWICE : "missing");
             return NULL;
         }
         if (!value)
             continue;
         const char *name =
             *where ? arena_printf(reader->arena, "%s%s", where, field->name) : field->name;
-        value = field->repeated ? read_list(reader, value, field, name)
-                                : read_one(reader, value, field, name);
+        value = field->repeated  ? read_list(reader, value, field, name)
+                : field->by_name ? read_named(reader, value, field, name)
+                                 : read_one(reader, value, field, name);
         if (!value_set(record, field->name, value))
             return NULL;
     }
     return record;
-}
-
-static const char *shown(struct arena *arena, const struct value *text)
-{
-    AUTO_BUFFER struct buffer inert = {0};
-    if (value_is(text, VALUE_STR))
-        text_escape(&inert, text->bytes, (size_t)min_of((int64_t)text->size, SHOWN_BYTES), "");
-    return arena_text(arena, buffer_text(&inert));
 }
 
 static bool is_listed(const struct value *map, size_t index, const struct field *fields)

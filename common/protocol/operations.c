@@ -4,7 +4,8 @@
 
 #include "common/base/digest.h"
 
-enum { MAX_ARGS = 4096, MAX_ARG_BYTES = 100 * 1024, MAX_STARTS = 256 };
+enum { MAX_ARGS = 4096, MAX_ARG_BYTES = 100 * 1024, MAX_STARTS = 256, MAX_COPIES = 1000 };
+enum { MAX_NOTES = 64, MAX_NOTE_KB = 8 };
 
 #define FIELDS(...) ((const struct field[]){__VA_ARGS__, {0}})
 #define NO_FIELDS ((const struct field[]){{0}})
@@ -21,6 +22,29 @@ static int check_args(const struct value *args, struct fault *fault)
     return 0;
 }
 
+static int check_texts(const struct value *fields, const char *name, int most, int most_kb,
+                       struct fault *fault)
+{
+    const struct value *map = value_get(fields, name);
+    size_t bytes = 0;
+    for (size_t i = 0; i < value_count(map); i++)
+        bytes += strlen(value_key_at(map, i)) + value_at(map, i)->size;
+    if (value_count(map) > (size_t)most || bytes > (size_t)most_kb * KB)
+        return FAULT(
+            fault, "too_large",
+            "%s may hold %d names and %d KB, but has %zu and %zu bytes; put more in a file", name,
+            most, most_kb, value_count(map), bytes);
+    return 0;
+}
+
+static int check_configure(const struct value *fields, struct fault *fault)
+{
+    if (!value_count(fields))
+        return FAULT(fault, "invalid_job",
+                     "enabled is missing, and so are ttl_s and metadata; configure needs one");
+    return check_texts(fields, "metadata", MAX_NOTES, MAX_NOTE_KB, fault);
+}
+
 static int check_run(const struct value *fields, struct fault *fault)
 {
     if (!value_get(fields, "code") && !value_get(fields, "path"))
@@ -35,6 +59,30 @@ static int check_run(const struct value *fields, struct fault *fault)
     return check_args(value_get(fields, "args"), fault);
 }
 
+static int check_hash(const char *sha256, size_t index, struct fault *fault)
+{
+    if (strlen(sha256) != DIGEST_SIZE - 1 || sha256[strspn(sha256, "0123456789abcdef")])
+        return FAULT(fault, "invalid_job", "files[%zu].sha256 must be 64 of 0-9 a-f", index);
+    return 0;
+}
+
+static int check_copy(const struct value *fields, struct fault *fault)
+{
+    const struct value *files = value_get(fields, "files");
+    if (files->size == 0)
+        return FAULT(fault, "invalid_job", "files is empty; copy needs at least one source");
+    if (files->size > MAX_COPIES)
+        return FAULT(fault, "too_large",
+                     "files may hold %d items; copy whole folders, or send several jobs",
+                     MAX_COPIES);
+    for (size_t i = 0; i < files->size; i++) {
+        const char *sha256 = value_get_str(value_at(files, i), "sha256");
+        if (sha256 && check_hash(sha256, i, fault) < 0)
+            return -1;
+    }
+    return 0;
+}
+
 static int check_staged_file(const struct value *file, size_t index, struct fault *fault)
 {
     const char *sha256 = value_get_str(file, "sha256");
@@ -44,8 +92,8 @@ static int check_staged_file(const struct value *file, size_t index, struct faul
         return FAULT(fault, "invalid_job",
                      "files[%zu].data is missing; a file that was staged needs size and sha256",
                      index);
-    if (strlen(sha256) != DIGEST_SIZE - 1 || sha256[strspn(sha256, "0123456789abcdef")])
-        return FAULT(fault, "invalid_job", "files[%zu].sha256 must be 64 of 0-9 a-f", index);
+    if (check_hash(sha256, index, fault) < 0)
+        return -1;
     if (value_get_int(file, "size", 0) == 0 && !same(sha256, of_nothing))
         return FAULT(fault, "invalid_job", "files[%zu].sha256 is not that of an empty file", index);
     return 0;

@@ -26,6 +26,7 @@ struct field {
     bool required;
     bool repeated;               /* a list of the type */
     const struct field *members; /* of a record */
+    bool by_name;                /* a map from names of the sender's choice to the type */
 };
 
 enum lane { LANE_WORKER, LANE_CLERK, LANE_COUNT };

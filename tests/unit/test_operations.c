@@ -27,6 +27,8 @@ static void compare_record(const char *op, const struct field *fields, const str
         const struct value *schema = value_get(properties, field->name);
         if (field->repeated)
             schema = value_get(schema, "items");
+        if (field->by_name)
+            schema = value_get(schema, "additionalProperties");
         if (field->required != is_required(record, field->name))
             fail_msg("%s: code and schema differ on whether %s is required", op, field->name);
         if (field->type == FIELD_RECORD)

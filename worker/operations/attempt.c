@@ -8,6 +8,7 @@
 #include "common/protocol/wire.h"
 #include "worker/operations/commit.h"
 #include "worker/operations/handlers.h"
+#include "worker/operations/idleness.h"
 #include "worker/operations/record.h"
 #include "worker/operations/uploads.h"
 #include "worker/operations/usage.h"
@@ -68,6 +69,8 @@ static enum attempt_outcome open_conversation(struct task *task, const struct ha
     bool has_committed = job_is_journalled(&task->job) && owns_last_entry(task);
     if (catch_up(task) < 0 || (mark && contest_settle(conversation, mark, &task->fault) < 0))
         return mark || has_committed ? ATTEMPT_UNSETTLED : ATTEMPT_FAILED;
+    if (idleness_end_if_lapsed(task) < 0)
+        return ATTEMPT_FAILED;
     const char *owner = conversation->state.tenant;
     if (owner && !same(owner, task->job.tenant)) {
         fault_format(&task->fault, "forbidden", "the conversation belongs to another tenant");
@@ -83,14 +86,6 @@ static int check_room(struct task *task, const struct handler *handler)
     if (!handler->frees_space && draft_check_journal(&task->draft, &task->fault) < 0)
         return -1;
     return reserve_check(task->child->store, handlers_right(handler, task), &task->fault);
-}
-
-static void allow_for_removal(const struct task *task)
-{
-    const struct conversation_state *state = &task->conversation.state;
-    const struct manifest *files = &task->conversation.manifest;
-    task_allow_for(task, files->file_bytes + state->history_bytes + state->journal_bytes,
-                   files->file_count);
 }
 
 static int operate(struct task *task, const struct handler *handler)
@@ -115,12 +110,10 @@ static int operate(struct task *task, const struct handler *handler)
                      "the job's worker was lost on each attempt; nothing changed");
     if (journalled && check_room(task, handler) < 0)
         return -1;
-    /* A store that cannot be written can still be read. */
-    if ((journalled || (!job->batch && job_takes_turn(job))) &&
-        conversation_touch(&task->conversation, &task->fault) < 0 && journalled)
+    if (idleness_begin_use(task) < 0)
         return -1;
     if (handler->frees_space)
-        allow_for_removal(task);
+        task_allow_for_removal(task);
     int verdict = handler->perform(task);
     if (task->holding.before_commit)
         task->holding.before_commit(task->holding.context);
@@ -146,6 +139,8 @@ static enum attempt_outcome serve_job(struct task *task)
                                          : ATTEMPT_ANSWERED;
     if (outcome == ATTEMPT_FAILED)
         commit_nothing(task);
+    if (outcome != ATTEMPT_UNSETTLED)
+        idleness_end_use(task);
     return outcome;
 }
 

@@ -48,10 +48,19 @@ int handle_download(struct task *task)
 
 int handle_list(struct task *task)
 {
-    const struct manifest *manifest = &task->conversation.manifest;
+    const struct manifest *manifest = task_manifest(task);
+    if (!manifest)
+        return -1;
     struct value *files = value_set_new(task->result, "files", VALUE_LIST);
-    for (size_t i = 0; i < manifest->count; i++)
-        if (!manifest->files[i]->folder)
-            value_push(files, changes_describe(task->arena, manifest->files[i]));
+    struct value *folders = value_set_new(task->result, "folders", VALUE_LIST);
+    for (size_t i = 0; i < manifest->count; i++) {
+        const struct file *file = manifest->files[i];
+        if (file->folder)
+            value_push_str(folders, file->path);
+        else
+            value_set_int(value_push(files, changes_describe(task->arena, file)), "modified_ms",
+                          max_of(file->modified_ns / 1000000, 0));
+    }
+    task_describe_settings(task->result, &task->conversation.state);
     return 0;
 }

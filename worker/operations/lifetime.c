@@ -1,24 +1,40 @@
 /* The operations on a conversation as a whole, and those that describe the pool. */
+#include <inttypes.h>
 #include <string.h>
 
 #include "common/base/log.h"
 #include "worker/operations/task/handle.h"
 #include "worker/runtimes/image.h"
 #include "worker/store/erase.h"
+#include "worker/store/last_use.h"
 #include "worker/store/tenants.h"
 
-enum { READ_TRIES = 3 };
+enum { READ_TRIES = 3, HOUR_S = 3600 };
 
 int handle_configure(struct task *task)
 {
-    task->draft.state.disabled = !value_get_bool(task->job.fields, "enabled", true);
+    const struct value *fields = task->job.fields;
+    struct conversation_state *state = &task->draft.state;
+    struct value *metadata = value_get(fields, "metadata");
+    int64_t retention_hours = task->child->settings->retention_hours;
+    state->disabled = !value_get_bool(fields, "enabled", !state->disabled);
+    state->ttl_s = value_get_int(fields, "ttl_s", state->ttl_s);
+    if (metadata)
+        state->metadata = metadata->size ? metadata : NULL;
+    if (value_get_int(fields, "ttl_s", 0) > retention_hours * HOUR_S)
+        task_warn(task,
+                  "the conversation is erased sooner than ttl_s says, when it has been idle for "
+                  "%" PRId64 " hours (retention_hours)",
+                  retention_hours);
+    value_set_bool(task->result, "enabled", !state->disabled);
+    task_describe_settings(task->result, state);
     return 0;
 }
 
 int handle_end(struct task *task)
 {
     task->draft.chores.end = true;
-    return 0;
+    return task_warn_of_copies(task, NULL);
 }
 
 int handle_capabilities(struct task *task)
@@ -50,9 +66,12 @@ static int describe_conversation(struct task *task, const char *name, const char
         return -1;
     if (!state->tenant || erase_is_due(&stored) || (tenant && !same(state->tenant, tenant)))
         return 0;
-    int64_t last_use_ms = conversation_last_use_ms(&stored, fault);
-    if (last_use_ms < 0 || (state->manifest && conversation_read_manifest(&stored, state->manifest,
-                                                                          &stored.manifest, fault)))
+    int lapsed = last_use_has_lapsed(&stored, 0, fault);
+    if (lapsed)
+        return lapsed < 0 ? -1 : 0;
+    int64_t used_ms = last_use_ms(&stored, fault);
+    if (used_ms < 0 || (state->manifest && conversation_read_manifest(&stored, state->manifest,
+                                                                      &stored.manifest, fault)))
         return -1;
     struct value *row = value_push(page, value_new(task->arena, VALUE_MAP));
     value_set_str(row, "conversation", name);
@@ -61,7 +80,8 @@ static int describe_conversation(struct task *task, const char *name, const char
                   stored.manifest.file_bytes + state->history_bytes + state->journal_bytes);
     value_set_int(row, "files", stored.manifest.file_count);
     value_set_int(row, "revision", state->revision);
-    value_set_int(row, "last_use", last_use_ms);
+    value_set_int(row, "last_use", used_ms);
+    task_describe_settings(row, state);
     return 0;
 }
 

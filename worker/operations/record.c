@@ -32,13 +32,15 @@ static void record_fields(const struct task *task, struct entry *entry)
     const struct value *fields = task->job.fields;
     struct value *kept = entry->job = value_new(task->arena, VALUE_MAP);
     struct value *left_out = entry->left_out = value_new(task->arena, VALUE_LIST);
+    bool has_bodies = !same(entry->op, "copy");
     for (size_t i = 0; i < value_count(fields); i++) {
         const char *name = value_key_at(fields, i);
         struct value *field = value_at(fields, i);
         if (same(name, "text") || field->size > (size_t)(task->limits->write_mb * MB))
             value_push_str(left_out, name);
         else
-            value_set(kept, name, same(name, "files") ? paths_of(task->arena, field) : field);
+            value_set(kept, name,
+                      has_bodies && same(name, "files") ? paths_of(task->arena, field) : field);
     }
 }
 
@@ -67,7 +69,7 @@ struct entry record_entry(const struct task *task)
     record_fields(task, &entry);
     for (size_t i = 0; i < COUNT_OF(envelope); i++)
         value_remove(entry.result, envelope[i]);
-    if (same(entry.op, "run"))
+    if (same(entry.op, "run") || same(entry.op, "copy") || same(entry.op, "move"))
         long_lists_abridge(&entry, task->conversation.state.revision, &task->conversation.manifest,
                            &task->draft.manifest);
     return entry;
@@ -85,7 +87,7 @@ static int recall_ended(struct task *task)
     if (found <= 0)
         return found;
     if (same(end.id, task->job.id) && same(task->job.op->name, "end"))
-        value_set_int(task->result, "revision", 0);
+        value_merge(task->result, end.result);
     else
         event_set_error(task->result, "expired",
                         "a job with this id was done before the conversation was ended, and its "

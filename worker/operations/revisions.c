@@ -77,6 +77,7 @@ int handle_history(struct task *task)
     value_set_bool(task->result, "more", number < conversation->head);
     value_set_int(task->result, "oldest_revision", min_of(state->oldest, state->revision));
     value_set_bool(task->result, "enabled", !state->disabled);
+    task_describe_settings(task->result, state);
     return value_set(task->result, "skills", mounted_skills_provide(task, NULL, NULL)) ? 0 : -1;
 }
 
@@ -110,13 +111,10 @@ static int64_t purge(struct task *task, const char *path)
         warn_of_each(task, survivors.suspects,
                      "has versions in the history that may be the purged file under an earlier "
                      "name; they stay unless you purge that path too");
+        if (task_warn_of_copies(task, task->draft.chores.purge->hashes) < 0)
+            return -1;
     }
     return versions;
-}
-
-static bool is_within(const struct file *file, void *folder)
-{
-    return path_within(file->path, folder);
 }
 
 /* The file may be one whose upload was never finished, and parts do not say which they belong to.
@@ -138,7 +136,7 @@ int handle_delete(struct task *task)
     struct manifest *manifest = &task->draft.manifest;
     const char *path = manifest_spell(manifest, value_get_str(task->job.fields, "path"));
     int64_t found = manifest_get(manifest, path) != NULL;
-    manifest_drop(manifest, is_within, (void *)path);
+    manifest_remove_tree(manifest, path);
     bool purges = value_get_bool(task->job.fields, "purge", false);
     if (purges && (found = purge(task, path)) < 0)
         return -1;

@@ -154,19 +154,13 @@ const char *conversation_next_mark(const struct conversation *conversation)
                         conversation->head + 1);
 }
 
-int conversation_touch(const struct conversation *conversation, struct fault *fault)
+int conversation_is_in_place(const struct conversation *conversation, struct fault *fault)
 {
-    if (conversation->dir >= 0 && futimens(conversation->dir, NULL) < 0)
-        return FAULT_ERRNO(fault, "storage", "cannot note the conversation's use");
-    return 0;
-}
-
-int64_t conversation_last_use_ms(const struct conversation *conversation, struct fault *fault)
-{
-    struct stat status;
-    if (fstat(conversation->dir, &status) < 0)
-        return FAULT_ERRNO(fault, "storage", "cannot tell when the conversation was last used");
-    return max_of(status.st_mtim.tv_sec * 1000 + status.st_mtim.tv_nsec / 1000000, 0);
+    AUTO_CONVERSATION struct conversation now = CONVERSATION_CLOSED;
+    if (conversation_locate(&now, conversation->arena, conversation->store, conversation->name,
+                            fault) < 0)
+        return -1;
+    return same(now.life, conversation->life);
 }
 
 int conversation_read_entry(const struct conversation *conversation, struct arena *arena,

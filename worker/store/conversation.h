@@ -41,9 +41,8 @@ void conversation_close(struct conversation *conversation);
 int conversation_begin(struct conversation *conversation, struct fault *fault);
 /* Names the entry that comes next, as "LIFE:NUMBER". */
 const char *conversation_next_mark(const struct conversation *conversation);
-/* Notes a use, from which retention counts. */
-int conversation_touch(const struct conversation *conversation, struct fault *fault);
-int64_t conversation_last_use_ms(const struct conversation *conversation, struct fault *fault);
+/* Whether its name still has the life that was opened. Returns 1, 0 or -1. */
+int conversation_is_in_place(const struct conversation *conversation, struct fault *fault);
 
 int conversation_read_entry(const struct conversation *conversation, struct arena *arena,
                             int64_t number, struct entry *entry, struct fault *fault);

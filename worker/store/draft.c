@@ -69,7 +69,8 @@ int draft_check_folder(const struct draft *draft, const char *path, struct fault
     if (manifest_check_place(manifest, path, true, fault) < 0)
         return -1;
     int64_t most = draft->limits->workspace_files;
-    if (!manifest_get(manifest, path) && (int64_t)manifest->count - manifest->file_count >= most)
+    int64_t added = manifest_count_missing(manifest, path);
+    if (added && (int64_t)manifest->count - manifest->file_count + added > most)
         return FAULT(fault, "quota_exceeded",
                      "the workspace may hold %" PRId64 " folders (limits.workspace_files)", most);
     return 0;
@@ -243,13 +244,29 @@ int draft_put(struct draft *draft, const struct file *file, const struct source 
     return 0;
 }
 
+/*
+ * Gives the source the name `file->blob`. A file that is copied very often reaches the file
+ * system's limit on links, which is 65,000 on ext4, and is then written anew.
+ */
+static int link_blob(struct draft *draft, struct file *file, const struct linked_source *source,
+                     struct fault *fault)
+{
+    if (linkat(source->dir, source->name, draft->conversation->data, file->blob, 0) == 0)
+        return 0;
+    AUTO_CLOSE int fd =
+        errno == EMLINK ? openat(source->dir, source->name, O_RDONLY | O_CLOEXEC) : -1;
+    if (fd < 0)
+        return FAULT_ERRNO(fault, "storage", "cannot store \"%s\"", file->path);
+    return write_blob(draft, file, &(struct source){.fd = fd, .size = source->size}, fault);
+}
+
 int draft_link(struct draft *draft, const struct file *file, const struct linked_source *source,
                struct fault *fault)
 {
     const struct conversation *conversation = draft->conversation;
+    AUTO_ARENA struct arena arena = {0};
     int64_t leading_size = min_of(source->size, MIME_LEADING_BYTES);
-    const char *leading =
-        io_read_range(conversation->arena, source->dir, source->name, 0, leading_size);
+    const char *leading = io_read_range(&arena, source->dir, source->name, 0, leading_size);
     if (!leading)
         return FAULT_ERRNO(fault, "storage", "cannot read \"%s\"", file->path);
     const struct file *twin = find_twin(draft, source->size, source->sha256);
@@ -260,8 +277,8 @@ int draft_link(struct draft *draft, const struct file *file, const struct linked
     added.mime = mime_guess(file->path, leading, (size_t)leading_size);
     if (!(added.blob = twin ? twin->blob : add_name(draft, draft->linked, "", fault)))
         return -1;
-    if (!twin && linkat(source->dir, source->name, conversation->data, added.blob, 0) < 0)
-        return FAULT_ERRNO(fault, "storage", "cannot store \"%s\"", file->path);
+    if (!twin && link_blob(draft, &added, source, fault) < 0)
+        return -1;
     enter_file(draft, &added);
     return 0;
 }
@@ -273,12 +290,13 @@ static int revive(struct draft *draft, struct file *file, struct fault *fault)
     const struct file *now = manifest_get(&conversation->manifest, file->path);
     bool unchanged = now && same(now->sha256, file->sha256);
     const struct file *twin = unchanged ? now : find_twin(draft, file->size, file->sha256);
-    const char *blob = twin ? twin->blob : draft_new_name(draft, "", fault);
+    const char *blob = twin ? twin->blob : add_name(draft, draft->linked, "", fault);
     if (!blob)
         return -1;
-    if (!twin && linkat(conversation->data, file->blob, conversation->data, blob, 0) < 0)
-        return FAULT_ERRNO(fault, "storage", "cannot restore \"%s\"", file->path);
+    struct linked_source old = {conversation->data, file->blob, file->sha256, file->size};
     file->blob = blob;
+    if (!twin && link_blob(draft, file, &old, fault) < 0)
+        return -1;
     file->revision = unchanged ? now->revision : conversation->state.revision + 1;
     return 0;
 }
@@ -361,6 +379,8 @@ int draft_stage(struct draft *draft, const struct entry *entry, struct fault *fa
 
     AUTO_BUFFER struct buffer encoded = {0};
     wire_encode(&encoded, entry_encode_job(conversation->arena, entry));
+    if (state->metadata)
+        wire_encode(&encoded, state->metadata);
     state->journal_bytes += (int64_t)encoded.size + STATE_BYTES;
     if (history_plan(conversation, state, &draft->manifest, room_left(draft), fault) < 0)
         return -1;

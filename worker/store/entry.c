@@ -3,8 +3,9 @@
 #include "common/protocol/job.h"
 #include "worker/store/manifest.h"
 
-static void encode_state(struct value *map, const struct conversation_state *state)
+static void encode_state(struct value *map, const struct entry *entry)
 {
+    const struct conversation_state *state = &entry->state;
     value_set_str(map, "tenant", state->tenant);
     value_set_str(map, "manifest", state->manifest);
     value_set_int(map, "revision", state->revision);
@@ -13,6 +14,10 @@ static void encode_state(struct value *map, const struct conversation_state *sta
     value_set_int(map, "journal_bytes", state->journal_bytes);
     value_set_bool(map, "disabled", state->disabled);
     value_set(map, "skills", state->skills);
+    if (state->ttl_s)
+        value_set_int(map, "ttl_s", state->ttl_s);
+    /* The entry of an `end` outlasts the erasure that it orders. */
+    value_set(map, "metadata", entry->chores.end ? NULL : state->metadata);
 }
 
 static bool decode_state(struct conversation_state *state, const struct value *map)
@@ -26,8 +31,12 @@ static bool decode_state(struct conversation_state *state, const struct value *m
         .journal_bytes = value_get_int(map, "journal_bytes", 0),
         .disabled = value_get_bool(map, "disabled", false),
         .skills = value_get(map, "skills"),
+        .ttl_s = value_get_int(map, "ttl_s", 0),
+        .metadata = value_get(map, "metadata"),
     };
-    return manifest_is_amount(state->revision) && state->oldest >= 1 &&
+    return manifest_is_amount(state->ttl_s) &&
+           (!state->metadata || value_is(state->metadata, VALUE_MAP)) &&
+           manifest_is_amount(state->revision) && state->oldest >= 1 &&
            state->oldest <= max_of(state->revision, 1) &&
            (state->revision == 0) == (state->manifest == NULL) &&
            manifest_is_amount(state->history_bytes) && manifest_is_amount(state->journal_bytes) &&
@@ -152,7 +161,7 @@ struct value *entry_encode(struct arena *arena, const struct entry *entry)
     struct value *map = entry_encode_job(arena, entry);
     if (!entry->id && entry_has_chores(entry))
         encode_chores(value_set_new(map, "chores", VALUE_MAP), &entry->chores);
-    encode_state(value_set_new(map, "state", VALUE_MAP), &entry->state);
+    encode_state(value_set_new(map, "state", VALUE_MAP), entry);
     if (entry->id)
         encode_chores(value_set_new(map, "chores", VALUE_MAP), &entry->chores);
     value_set_int(map, "entry", entry->number);

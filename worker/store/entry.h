@@ -15,7 +15,9 @@ struct conversation_state {
     int64_t history_bytes; /* what only earlier revisions need */
     int64_t journal_bytes;
     bool disabled;
-    struct value *skills; /* the keys of those mounted; see skills_key */
+    struct value *skills;   /* the keys of those mounted; see skills_key */
+    int64_t ttl_s;          /* how long it may be idle; 0 leaves that to the pool */
+    struct value *metadata; /* the client's notes, or NULL */
 };
 
 /* The revisions in which a purged file had an earlier name. */

@@ -3,9 +3,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/base/log.h"
+#include "common/protocol/path.h"
 #include "worker/store/history.h"
 
 #define STILL_THERE INT64_MAX
+
+struct known_move {
+    const char *source, *destination;
+};
 
 static struct version *current(const struct lineage *lineage, const char *path)
 {
@@ -73,18 +79,32 @@ static void note_changes(struct lineage *lineage, int64_t revision, const struct
             note_gone(current(lineage, value_str(value_at(moved, i))), revision);
 }
 
-static int read_pruned(struct lineage *lineage, const struct conversation *conversation,
-                       struct fault *fault)
+static void note_move(struct lineage *lineage, const struct entry *entry)
 {
-    int64_t oldest = conversation->state.oldest;
-    for (int64_t number = 1; oldest > 1 && number <= conversation->head; number++) {
+    const char *source = value_get_str(entry->result, "source");
+    const char *destination = value_get_str(entry->result, "destination");
+    if (!same(entry->op, "move") || !source || !destination)
+        return;
+    struct known_move *move = arena_alloc(lineage->arena, sizeof *move);
+    *move = (struct known_move){arena_text(lineage->arena, source),
+                                arena_text(lineage->arena, destination)};
+    table_put(&lineage->moves, DECIMAL(entry->state.revision), move);
+}
+
+/* For the moves, and for what the revisions held that have been pruned. */
+static int read_journal(struct lineage *lineage, const struct conversation *conversation,
+                        struct fault *fault)
+{
+    for (int64_t number = 1, revision = 0; number <= conversation->head; number++) {
         AUTO_ARENA struct arena arena = {0};
         struct entry entry;
         if (conversation_read_entry(conversation, &arena, number, &entry, fault) < 0)
             return -1;
-        if (entry.state.revision >= oldest)
-            break;
-        note_changes(lineage, entry.state.revision, &entry);
+        if (entry.state.revision > revision)
+            note_move(lineage, &entry);
+        revision = max_of(revision, entry.state.revision);
+        if (entry.state.revision < conversation->state.oldest)
+            note_changes(lineage, entry.state.revision, &entry);
     }
     return 0;
 }
@@ -156,7 +176,7 @@ int lineage_read(struct lineage *lineage, const struct conversation *conversatio
                  struct fault *fault)
 {
     lineage->arena = conversation->arena;
-    if (read_pruned(lineage, conversation, fault) < 0)
+    if (read_journal(lineage, conversation, fault) < 0)
         return -1;
     struct history_walk walk = {lineage, conversation->state.oldest};
     start_walk(&walk);
@@ -171,6 +191,7 @@ void lineage_free(struct lineage *lineage)
 {
     table_free(&lineage->latest);
     table_free(&lineage->released);
+    table_free(&lineage->moves);
 }
 
 /* Those with one content that appeared or vanished in one revision. */
@@ -219,6 +240,22 @@ static void trace_revision(struct version **arrived, size_t arrivals, struct ver
     }
 }
 
+/* A move has no arrival if it replaced a file with an equal one, so this starts from what left. */
+static void trace_move(const struct lineage *lineage, const struct known_move *move,
+                       int64_t revision, struct version **vanished, size_t departures)
+{
+    for (size_t i = 0; i < departures; i++) {
+        if (!path_within(vanished[i]->path, move->source))
+            continue;
+        AUTO_FREE char *path =
+            must_format("%s%s", move->destination, vanished[i]->path + strlen(move->source));
+        const struct version *next = table_get(&lineage->latest, path);
+        while (next && next->first > revision)
+            next = next->earlier;
+        vanished[i]->chosen |= next && next->last >= revision && next->chosen;
+    }
+}
+
 static int by_last(const void *left, const void *right)
 {
     const struct version *a = *(struct version *const *)left, *b = *(struct version *const *)right;
@@ -235,15 +272,20 @@ void lineage_trace(struct lineage *lineage)
         if (all[i]->vanished && all[i]->sha256)
             gone[gone_end++] = all[i];
     qsort(gone, gone_end, sizeof *gone, by_last);
-    for (size_t end = lineage->count, start = end; end > 0; end = start) {
-        int64_t revision = all[end - 1]->first;
+    for (size_t end = lineage->count; end > 0 || gone_end > 0;) {
+        int64_t revision =
+            max_of(end ? all[end - 1]->first : 0, gone_end ? gone[gone_end - 1]->last + 1 : 0);
+        size_t start = end, gone_start = gone_end;
         while (start > 0 && all[start - 1]->first == revision)
             start--;
-        while (gone_end > 0 && gone[gone_end - 1]->last >= revision)
-            gone_end--;
-        size_t gone_start = gone_end;
         while (gone_start > 0 && gone[gone_start - 1]->last == revision - 1)
             gone_start--;
-        trace_revision(all + start, end - start, gone + gone_start, gone_end - gone_start);
+        const struct known_move *move = table_get(&lineage->moves, DECIMAL(revision));
+        if (move)
+            trace_move(lineage, move, revision, gone + gone_start, gone_end - gone_start);
+        else if (start < end)
+            trace_revision(all + start, end - start, gone + gone_start, gone_end - gone_start);
+        end = start;
+        gone_end = gone_start;
     }
 }

@@ -1,7 +1,7 @@
 /*
  * Every version that a conversation's files have had, and which of them were one file under
- * different names. The store records no renames, so they are inferred: a file was renamed if its
- * name vanished in the revision in which its bytes appeared under another.
+ * different names. The journal says what each `move` did. The renames of a run are inferred: a file
+ * was renamed if its name vanished in the revision in which its bytes appeared under another.
  */
 #pragma once
 
@@ -27,6 +27,7 @@ struct lineage {
     size_t count, room;
     struct table latest;   /* by path */
     struct table released; /* by SHA-256: an int64_t, the bytes of history that it accounts for */
+    struct table moves;    /* by the revision that it made: a struct known_move */
     int64_t largest_manifest;
 };
 

@@ -205,6 +205,14 @@ int manifest_refuse_absent(const struct manifest *manifest, const char *path, st
     return -1;
 }
 
+int64_t manifest_count_missing(const struct manifest *manifest, const char *path)
+{
+    int64_t count = 0;
+    for (; path && !manifest_get(manifest, path); path = parent_of(manifest->arena, path))
+        count++;
+    return count;
+}
+
 int manifest_check_place(const struct manifest *manifest, const char *path, bool folder,
                          struct fault *fault)
 {
@@ -249,6 +257,16 @@ void manifest_drop(struct manifest *manifest,
             manifest->files[kept++] = manifest->files[i];
     }
     manifest->count = kept;
+}
+
+static bool is_within(const struct file *file, void *folder)
+{
+    return path_within(file->path, folder);
+}
+
+void manifest_remove_tree(struct manifest *manifest, const char *path)
+{
+    manifest_drop(manifest, is_within, (void *)path);
 }
 
 static void insert(struct manifest *manifest, size_t at, const struct file *file)

@@ -56,6 +56,8 @@ int manifest_refuse_absent(const struct manifest *manifest, const char *path, st
 /* Adds to a fault's message the paths that are nearest to an absent one. False if none is near. */
 bool manifest_offer_near(const struct manifest *manifest, const char *path, bool folders_too,
                          struct fault *fault);
+/* How many of a path and the folders that lead to it are absent. */
+int64_t manifest_count_missing(const struct manifest *manifest, const char *path);
 /* Fails with `invalid_path` if a name would be both a file and a folder. */
 int manifest_check_place(const struct manifest *manifest, const char *path, bool folder,
                          struct fault *fault);
@@ -64,6 +66,8 @@ int manifest_check_place(const struct manifest *manifest, const char *path, bool
 void manifest_put(struct manifest *manifest, const struct file *file);
 /* One entry, not its children. */
 void manifest_remove(struct manifest *manifest, const char *path);
+/* A file, or a folder with all that is beneath it. */
+void manifest_remove_tree(struct manifest *manifest, const char *path);
 /* Removes each entry for which `is_unwanted` holds, in one pass. */
 void manifest_drop(struct manifest *manifest,
                    bool (*is_unwanted)(const struct file *file, void *context), void *context);

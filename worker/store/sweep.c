@@ -11,6 +11,7 @@
 #include "worker/store/contest.h"
 #include "worker/store/erase.h"
 #include "worker/store/garbage.h"
+#include "worker/store/last_use.h"
 #include "worker/store/reserve.h"
 #include "worker/store/staging/staging.h"
 #include "worker/store/store.h"
@@ -22,7 +23,9 @@ static int is_idle(const struct sweep *sweep, const struct conversation *convers
                    struct fault *fault)
 {
     int idle = io_is_older(conversation->dir, ".", sweep->settings->retention_hours * HOUR_S);
-    return idle < 0 ? FAULT_ERRNO(fault, "storage", "cannot tell the time of the last use") : idle;
+    if (idle < 0)
+        return FAULT_ERRNO(fault, "storage", "cannot tell the time of the last use");
+    return idle ? 1 : last_use_has_lapsed(conversation, 0, fault);
 }
 
 static int expire(const struct sweep *sweep, struct conversation *conversation, struct fault *fault)
@@ -84,7 +87,9 @@ static int visit_living(struct sweep *sweep, const char *name, struct fault *fau
     }
     AUTO_ARENA struct arena arena = {0};
     AUTO_CONVERSATION struct conversation conversation = CONVERSATION_CLOSED;
-    if (conversation_locate(&conversation, &arena, sweep->store, name, fault) < 0)
+    /* One whose last entry is damaged has no time to live that could be told. */
+    if (conversation_peek(&conversation, &arena, sweep->store, name, fault) < 0 &&
+        (conversation.journal < 0 || !conversation_is_damaged(fault)))
         return -1;
     if (!*conversation.life) {
         unlinkat(dirfd(sweep->listing), name, AT_REMOVEDIR);

@@ -16,6 +16,11 @@ static void add_field(struct buffer *out, const struct value *result, const char
     buffer_add_text(out, "\n");
 }
 
+static void print_mkdir(struct buffer *out, const struct value *result)
+{
+    add_field(out, result, "created");
+}
+
 static void print_skill_create(struct buffer *out, const struct value *result)
 {
     add_field(out, result, "replaced");
@@ -34,7 +39,8 @@ const struct request_verb request_verbs[] = {
         {"stdout", NULL, "print it instead", .own = true},
         {"offset", "N", "with --stdout: the first byte, from 0"},
         {"length", "N", "with --stdout: at most this many bytes"}), .show = show_saved, .prepare = transfer_prepare_download, .finish = transfer_finish_download},
-    {"list", "list the files of a workspace", NULL, .show = show_files},
+    {"list", "list the files of a workspace", TAKES(
+        {"revision", "N", "its version; by default the latest"}), .show = show_files},
     {"write", "store text as a file", TAKES(
         {"path", "PATH", NULL},
         {"text", "TEXT", "by default from stdin", .or_stdin = true}), .show = show_changes},
@@ -58,6 +64,19 @@ const struct request_verb request_verbs[] = {
     {"delete", "delete a file or a folder", TAKES(
         {"path", "PATH", NULL},
         {"purge", NULL, "erase it from every revision, for good"}), .show = show_changes},
+    {"copy", "copy a file or a folder, also from another conversation", TAKES(
+        {"files", "SOURCE", NULL, .own = true, .repeated = true},
+        {"from", "ID", "the conversation that has the sources", .own = true},
+        {"revision", "N", "its version; by default the latest", .own = true},
+        {"into", "FOLDER", "put the copies in this folder", .own = true},
+        {"as", "PATH", "give the copy of the one SOURCE this path", .own = true},
+        {"skip_missing", NULL, "pass over a SOURCE that does not exist"}), .show = show_copied, .prepare = transfer_prepare_copy},
+    {"move", "rename a file or a folder", TAKES(
+        {"source", "SOURCE", NULL},
+        {"destination", "DESTINATION", NULL},
+        {"overwrite", NULL, "replace a file that has that path"}), .show = show_changes},
+    {"mkdir", "make a folder", TAKES(
+        {"path", "PATH", NULL}), .show = print_mkdir},
     {"history", "list a conversation's runs and changes", TAKES(
         {"after", "N", "start after this entry"},
         {"limit", "N", "by default all"},
@@ -74,8 +93,10 @@ const struct request_verb request_verbs[] = {
         {"text", "TEXT", "by default from stdin", .or_stdin = true}), .show = print_skill_create, .needs_no_conversation = true},
     {"skill_delete", "delete a skill of the tenant's or the user's", TAKES(
         {"name", "NAME", NULL}), .needs_no_conversation = true},
-    {"configure", "allow or forbid runs in a conversation", TAKES(
-        {"enabled", "true|false", "whether programs may run"})},
+    {"configure", "change a conversation's settings", TAKES(
+        {"enabled", "true|false", "whether programs may run"},
+        {"ttl_s", "SECONDS", "erase it when it is idle that long; 0 for never"},
+        {"metadata", "NAME=TEXT", "a note; together they replace all others, and '' leaves none"}), .show = show_settings},
     {"cancel", "withdraw the waiting or running job whose id is TARGET", TAKES(
         {"target", "TARGET", NULL}), .show = show_cancelled},
     {"end", "erase a conversation's files and history, for good", NULL},

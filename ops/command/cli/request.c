@@ -7,6 +7,7 @@
 #include "common/base/digest.h"
 #include "common/client/exchange.h"
 #include "common/protocol/operations.h"
+#include "ops/command/cli/named_texts.h"
 #include "ops/command/local/input.h"
 #include "ops/command/terminal/connect.h"
 #include "ops/command/terminal/terminal.h"
@@ -17,6 +18,7 @@ enum { MAX_OPTIONS = 24 };
 struct given {
     const char *text;
     bool flag;
+    struct value *pairs;
 };
 
 struct words {
@@ -83,7 +85,10 @@ static void read_command_line(struct cli_request *request, struct words *words, 
     struct option_spec options[MAX_OPTIONS] = {0}, *next = options;
     struct given *given = words->given;
     for (const struct parameter *p = verb->parameters; p && p->name; p++, given++)
-        if (p->help)
+        if (field_of(request, p)->by_name)
+            *next++ = (struct option_spec){option_name(request->arena, p), p->argument, p->help,
+                                           .list = &given->pairs};
+        else if (p->help)
             *next++ = (struct option_spec){option_name(request->arena, p), p->argument, p->help,
                                            .flag = p->argument ? NULL : &given->flag,
                                            .text = p->argument ? &given->text : NULL};
@@ -128,6 +133,8 @@ static struct value *take(const struct cli_request *request, const struct parame
                           const struct given *given, size_t *used)
 {
     const struct value *operands = request->line.operands;
+    if (given->pairs)
+        return named_texts_read(&request->line, label(request->arena, p), given->pairs);
     if (given->flag)
         return value_new_bool(request->arena, true);
     if (p->help)

@@ -38,11 +38,11 @@ static void add_time(struct buffer *out, const struct value *cell)
 /* The field of a journalled job that best says what it was about. */
 static void add_subject(struct buffer *out, const struct value *job)
 {
-    static const char *const keys[] = {"path", "name", "language", "revision"};
+    static const char *const keys[] = {"path", "source", "name", "language", "revision"};
     const struct value *files = value_get(job, "files");
-    const struct value *subject = value_get(value_at(files, 0), "path");
+    const struct value *subject = NULL;
     for (size_t i = 0; i < COUNT_OF(keys) && !subject; i++)
-        subject = value_get(job, keys[i]);
+        subject = value_get(value_count(files) ? value_at(files, 0) : job, keys[i]);
     add_plain(out, subject);
     if (value_count(files) > 1)
         buffer_printf(out, " and %zu more", value_count(files) - 1);
@@ -91,6 +91,26 @@ void show_changes(struct buffer *out, const struct value *result)
                  value_get(value_at(files, i), "path"));
     add_line(out, value_count(files) ? "" : "no current file changed; ", "revision",
              value_get(result, "revision"));
+}
+
+void show_copied(struct buffer *out, const struct value *result)
+{
+    const struct value *missing = value_get(result, "missing");
+    for (size_t i = 0; i < value_count(missing); i++)
+        add_line(out, "", "skipped", value_at(missing, i));
+    show_changes(out, result);
+}
+
+void show_settings(struct buffer *out, const struct value *result)
+{
+    if (value_get(result, "enabled"))
+        buffer_printf(out, "enabled %s\n",
+                      value_get_bool(result, "enabled", true) ? "true" : "false");
+    if (value_get(result, "ttl_s"))
+        add_line(out, "", "ttl_s", value_get(result, "ttl_s"));
+    if (value_get(result, "metadata"))
+        buffer_add_text(out, "metadata\n");
+    add_pairs(out, value_get(result, "metadata"));
 }
 
 void show_files(struct buffer *out, const struct value *result)

@@ -43,6 +43,35 @@ struct value *transfer_send_upload(struct cli_request *request, struct fault *fa
                            fault);
 }
 
+int transfer_prepare_copy(struct cli_request *request, struct fault *fault)
+{
+    struct arena *arena = request->arena;
+    const struct value *own = request->own, *sources = value_get(own, "files");
+    const char *as = value_get_str(own, "as"), *into = value_get_str(own, "into");
+    const char *revision = value_get_str(own, "revision");
+    if (as && (into || value_count(sources) > 1))
+        options_fail(&request->line, "--as takes one SOURCE, and no --into");
+    if (!as && !into && !revision && !value_get(own, "from"))
+        options_fail(&request->line, "give --from, --revision, --into or --as");
+    struct value *files = value_set_new(request->job, "files", VALUE_LIST);
+    for (size_t i = 0; i < value_count(sources); i++) {
+        const struct value *given = value_at(sources, i);
+        const char *source = path_clean(arena, given->bytes, given->size, fault);
+        if (!source)
+            return -1;
+        struct value *file = value_push(files, value_new(arena, VALUE_MAP));
+        value_set_str(file, "source", source);
+        value_set_str(file, "destination",
+                      into ? arena_printf(arena, "%s/%s", *into ? into : ".", path_name(source))
+                           : as);
+        value_set(file, "conversation", value_get(own, "from"));
+        if (revision)
+            value_set_int(file, "revision",
+                          options_number(&request->line, "--revision", revision, 0, INT64_MAX, 0));
+    }
+    return 0;
+}
+
 int transfer_prepare_download(struct cli_request *request, struct fault *fault)
 {
     struct value *job = request->job, *own = request->own;

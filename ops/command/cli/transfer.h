@@ -1,4 +1,4 @@
-/* The steps of the verbs that move files between this machine and a workspace. */
+/* The steps of the verbs that move files into or out of a workspace. */
 #pragma once
 
 #include "common/client/upload.h"
@@ -9,6 +9,8 @@
 struct value *transfer_upload(struct client *client, struct arena *arena, struct upload upload,
                               struct fault *fault);
 struct value *transfer_send_upload(struct cli_request *request, struct fault *fault);
+
+int transfer_prepare_copy(struct cli_request *request, struct fault *fault);
 
 /* The job asks for no bytes, and so finds the revision from which all ranges are then fetched. */
 int transfer_prepare_download(struct cli_request *request, struct fault *fault);

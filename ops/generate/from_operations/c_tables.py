@@ -36,6 +36,7 @@ def _fields(fields: dict[str, Field]) -> str:
             required=field.required,
             repeated=field.repeated,
             members=_fields(field.members) if field.members else None,
+            by_name=field.by_name,
         )
         for name, field in fields.items()
     ]
@@ -81,6 +82,8 @@ def _default_parameter(name: str, field: Field) -> Parameter:
     if field.type == "flag":
         argument = "true|false" if field.required or field.default else ""
         return Parameter(name, argument, _as_help(field.meaning))
+    if field.by_name:
+        return Parameter(name, "NAME=TEXT", _as_help(field.meaning))
     if field.required or field.repeated:
         return Parameter(name, name.upper())
     argument = "N" if TYPES[field.type].python == "int" else TYPES[field.type].manual.upper()

@@ -18,6 +18,9 @@ def _in_job(field: Field) -> Json:
         schema = {"type": "object", **_record(field.members, _in_job)}
     if field.repeated:
         schema = {"type": "array", "items": schema}
+    if field.by_name:
+        names = ref("word") | {"minLength": 1}
+        schema = {"type": "object", "propertyNames": names, "additionalProperties": schema}
     return schema | field.schema | ({} if field.default is None else {"default": field.default})
 
 

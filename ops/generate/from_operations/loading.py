@@ -22,7 +22,7 @@ from .model import (
 )
 
 NAME = re.compile(r"[a-z][a-z0-9]*(_[a-z0-9]+)*")
-RESULT_KEYS = ("by_name", "nullable", "closed", "choices", "typescript_name")
+RESULT_KEYS = ("nullable", "closed", "choices", "typescript_name")
 
 
 def shared_schema(name: str) -> Json:

@@ -69,6 +69,7 @@ class Field:
     meaning: str = ""
     required: bool | None = None  # loading settles it: by default only those of results are
     repeated: bool = False
+    by_name: bool = False
     members: dict[str, "Field"] = field(default_factory=dict)
     schema: Json = field(default_factory=dict)
     # In a job
@@ -76,7 +77,6 @@ class Field:
     if_absent: str = ""
     wire_only: bool = False
     # In a result
-    by_name: bool = False
     nullable: bool = False
     closed: bool = False
     choices: list[str] = field(default_factory=list)

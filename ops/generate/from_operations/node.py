@@ -56,7 +56,7 @@ def _sent(name: str, field: Field) -> str:
         kind = "{ " + "; ".join(members) + " }"
     if field.repeated:
         return f"({kind})[]" if field.type == "bytes" else f"{kind}[]"
-    return kind
+    return f"Record<string, {kind}>" if field.by_name else kind
 
 
 def _received(name: str, field: Field) -> str:

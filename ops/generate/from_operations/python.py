@@ -16,7 +16,7 @@ ASYNC_HEAD = '''\
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import {collections}
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from .envelope import Envelope
@@ -71,6 +71,7 @@ def _parameter(name: str, field: Field) -> str:
     kind = "Mapping[str, Any]" if field.members else TYPES[field.type].python
     kind = "bytes | str" if kind == "bytes" else kind
     kind = f"Sequence[{kind}]" if field.repeated else kind
+    kind = f"Mapping[str, {kind}]" if field.by_name else kind
     return f"{_identifier(name)}: {kind}" + ("" if field.required else " | None = None")
 
 
@@ -116,9 +117,7 @@ def _method(op: Operation) -> list[str]:
 
 
 def _async(operations: list[Operation]) -> list[str]:
-    has_records = any(field.members for op in operations for field in op.fields.values())
-    head = ASYNC_HEAD.format(collections="Mapping, Sequence" if has_records else "Sequence")
-    return [head, *(line for op in operations for line in _method(op))]
+    return [ASYNC_HEAD, *(line for op in operations for line in _method(op))]
 
 
 def _blocking(operations: list[Operation]) -> list[str]:

@@ -1,6 +1,7 @@
 """`upload`, `download` and `list`."""
 
 import hashlib
+from unittest.mock import ANY
 import random
 
 import pytest
@@ -41,7 +42,7 @@ def test_an_upload_is_described_listed_and_returned(chat):
         "kind": "download",
     }
     assert chat.upload({"in/sales.csv": data})["files"] == [entry | {"change": "created"}]
-    assert chat.list() == {"in/sales.csv": entry}
+    assert chat.list() == {"in/sales.csv": entry | {"modified_ms": ANY}}
     result = chat.call("download", path="in/sales.csv")
     assert (result["data"], result["mime"], result["size"]) == (data, "text/csv", len(data))
 

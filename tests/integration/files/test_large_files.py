@@ -4,6 +4,7 @@ import hashlib
 import random
 import subprocess
 import sys
+from unittest.mock import ANY
 
 import pytest
 
@@ -66,7 +67,7 @@ def test_files_cut_anywhere_are_stored_as_if_they_had_come_whole(pool, chat, par
     files["inline"] = b"whole"
     (whole := pool.conversation()).upload(files)
     assert changes(upload.finish(chat)) == dict.fromkeys(files, "created")
-    assert chat.list() == whole.list()
+    assert chat.list() == {path: e | {"modified_ms": ANY} for path, e in whole.list().items()}
     assert (contents(chat), upload.staged(chat)) == (files, 0)
 
 

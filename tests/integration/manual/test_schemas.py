@@ -204,10 +204,13 @@ def test_a_real_result_of_every_operation_matches(pool):
         "skill_list": {},
         "skill_mount": {"name": "own"},
         "run": {"language": "shell", "code": "cp /skills/own/b c"},
+        "mkdir": {"path": "d"},
+        "copy": {"files": [{"source": "c", "destination": "d/c"}]},
+        "move": {"source": "d", "destination": "e"},
+        "configure": {"enabled": False, "ttl_s": 9000, "metadata": {"a": "b"}},
         "list": {},
         "delete": {"path": "b", "purge": True},
         "restore": {"revision": 1},
-        "configure": {"enabled": False},
         "cancel": {"target": "absent"},
         "history": {},
         "skill_delete": {"name": "own"},
@@ -220,7 +223,7 @@ def test_a_real_result_of_every_operation_matches(pool):
         ticket = chat.send(op, **fields)
         assert outcome(ticket.result()) == ("ok", None), op
         result = check_events(ticket, op)
-        filled = fields_of(EVENT, op) - {"omitted", "hidden", "without"}
+        filled = fields_of(EVENT, op) - {"omitted", "hidden", "without", "missing"}
         assert [] not in [result[field] for field in filled]
 
 

@@ -47,6 +47,32 @@ def test_what_a_file_was_under_earlier_names_goes(pool, chat, marker, steps, pat
     assert contents_at(chat, 1, ["dir/a"]) == {}
 
 
+@pytest.mark.parametrize(
+    ("before", "source", "destination", "path"),
+    [
+        ("true", "dir/a", "Ma\u0308rz", "M\u00e4rz"),
+        (": >dir/a", "dir/a", "b", "b"),
+        ("cp dir/a dir/twin", "dir", "new", "new/a"),
+        ("cp dir/a b", "dir/a", "b", "b"),
+        ("echo other >b", "dir/a", "b", "b"),
+    ],
+)
+def test_a_move_leaves_no_doubt(pool, chat, marker, before, source, destination, path):
+    edit_away(chat, "dir/a", marker)
+    chat.output(before, "shell")
+    ok(chat, "move", source=source, destination="between")
+    ok(chat, "move", source="between", destination=destination, overwrite=True)
+    assert set(named_in(purge(chat, path))) <= {"new/twin"}
+    assert holders(pool.store, marker) == []
+
+
+def test_a_purge_spares_what_was_moved_along_with_the_file(chat):
+    chat.upload({"dir/a": "a", "dir/b": "b"})
+    ok(chat, "move", source="dir", destination="new")
+    assert purge(chat, "new/a") == []
+    assert contents_at(chat, 1, ["dir/a", "dir/b"]) == {"dir/b": b"b"}
+
+
 def test_a_later_file_of_the_old_name_keeps_its_history(pool, chat, marker):
     edit_away(chat, "a", marker)
     chat.output("mv a b", "shell")
@@ -107,7 +133,8 @@ def test_a_rename_is_followed_into_revisions_that_were_pruned(make_pool, marker)
     pool = make_pool({"limits.workspace_mb": 1})
     chat = pool.conversation()
     edit_away(chat, "a", marker)
-    chat.output("mv a b", "shell")
+    chat.output("mv a between", "shell")
+    ok(chat, "move", source="between", destination="b")
     for n in range(3):
         chat.upload({"large": bytes([n]) * 600_000})
     assert ok(chat, "history")["oldest_revision"] > 3

@@ -1,5 +1,8 @@
 #include "worker/operations/task/drafted_files.h"
 
+#include <string.h>
+
+#include "common/protocol/path.h"
 #include "worker/operations/task/changes.h"
 
 static int describe(struct task *task, struct file *file, int64_t size)
@@ -28,6 +31,22 @@ int drafted_files_link(struct task *task, const char *path, const struct linked_
     if (describe(task, &file, source->size) < 0)
         return -1;
     return draft_link(&task->draft, &file, source, &task->fault);
+}
+
+int drafted_files_add_folder(struct task *task, const char *path)
+{
+    if (draft_check_folder(&task->draft, path, &task->fault) < 0)
+        return -1;
+    if (!manifest_get(&task->draft.manifest, path))
+        manifest_put(&task->draft.manifest, &(struct file){.path = path, .folder = true});
+    return 0;
+}
+
+const char *drafted_files_rename(struct task *task, const char *path, const char *from,
+                                 const char *to)
+{
+    const char *joined = arena_printf(task->arena, "%s%s", to, path + strlen(from));
+    return path_clean(task->arena, joined, strlen(joined), &task->fault);
 }
 
 void drafted_files_report(struct task *task)

@@ -12,3 +12,11 @@ int drafted_files_link(struct task *task, const char *path, const struct linked_
 
 /* Sets the result's `files` to all that the draft changes. */
 void drafted_files_report(struct task *task);
+/* Adds a folder, and those that lead to it. */
+int drafted_files_add_folder(struct task *task, const char *path);
+/*
+ * The path that `path`, which is `from` or lies beneath it, has once `from` is called `to`. Returns
+ * NULL with the task's fault if that is too long or too deep.
+ */
+const char *drafted_files_rename(struct task *task, const char *path, const char *from,
+                                 const char *to);

@@ -1,5 +1,6 @@
 #include "worker/operations/task/task.h"
 
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -7,6 +8,7 @@
 #include "common/protocol/wire.h"
 #include "worker/store/contest.h"
 #include "worker/store/history.h"
+#include "worker/store/sharing.h"
 
 enum { USUAL_PAGE = 100, LARGEST_PAGE = 1000 };
 /* Less than the least is not worth a message to the node. */
@@ -27,6 +29,14 @@ void task_allow_for(const struct task *task, int64_t bytes, int64_t files)
         task->child->node->extend(extra_ms);
 }
 
+void task_allow_for_removal(const struct task *task)
+{
+    const struct conversation_state *state = &task->conversation.state;
+    const struct manifest *files = &task->conversation.manifest;
+    task_allow_for(task, files->file_bytes + state->history_bytes + state->journal_bytes,
+                   files->file_count);
+}
+
 void task_warn(struct task *task, const char *format, ...)
 {
     char text[2048];
@@ -37,16 +47,29 @@ void task_warn(struct task *task, const char *format, ...)
     value_push_str(task->job.warnings, text);
 }
 
+int task_warn_of_copies(struct task *task, const struct value *hashes)
+{
+    int64_t count = sharing_count(&task->conversation, hashes, &task->fault);
+    if (count > 0)
+        task_warn(task,
+                  "%" PRId64 " %s copied to or from another conversation, which may still hold the "
+                  "same bytes; erase them there too",
+                  count, count == 1 ? "file was" : "files were");
+    return count < 0 ? -1 : 0;
+}
+
 void task_cancel(struct task *task)
 {
-    static const char *const void_fields[] = {"files", "omitted"};
+    static const char *const void_fields[] = {"files", "omitted", "missing"};
+    static const char *const untrue_fields[] = {"diff",    "replaced", "source", "destination",
+                                                "created", "enabled",  "ttl_s",  "metadata"};
     draft_discard(&task->draft);
     task->replay = NULL;
     for (size_t i = 0; i < COUNT_OF(void_fields); i++)
         if (value_get(task->result, void_fields[i]))
             value_set_new(task->result, void_fields[i], VALUE_LIST);
-    value_remove(task->result, "diff");
-    value_remove(task->result, "replaced");
+    for (size_t i = 0; i < COUNT_OF(untrue_fields); i++)
+        value_remove(task->result, untrue_fields[i]);
     event_set_error(task->result, "cancelled", "the job was cancelled; nothing changed");
 }
 
@@ -59,6 +82,19 @@ const struct manifest *task_manifest(struct task *task)
     struct manifest *manifest = arena_alloc(task->arena, sizeof *manifest);
     manifest_init(manifest, task->arena);
     return history_load(conversation, revision, manifest, &task->fault) < 0 ? NULL : manifest;
+}
+
+void task_describe_settings(struct value *map, const struct conversation_state *state)
+{
+    if (state->ttl_s)
+        value_set_int(map, "ttl_s", state->ttl_s);
+    struct value *notes = state->metadata ? value_set_new(map, "metadata", VALUE_MAP) : NULL;
+    for (size_t i = 0; i < value_count(state->metadata); i++) {
+        const struct value *note = value_at(state->metadata, i);
+        if (value_key_at(state->metadata, i) && value_is(note, VALUE_STR))
+            value_add_pair(notes, value_new_str(map->arena, value_key_at(state->metadata, i)),
+                           value_new_strn(map->arena, note->bytes, note->size));
+    }
 }
 
 struct staging task_staging(const struct task *task)

@@ -33,7 +33,7 @@ struct task {
     struct fault fault;
 
     /* These are the attempt's own. */
-    bool erases_replies, is_revoked;
+    bool erases_replies, is_revoked, is_use;
     int64_t revision_before;
     enum reserve_right right; /* to the room that the store keeps back */
 };
@@ -42,6 +42,8 @@ struct task {
 void task_announce(const struct task *task, struct value *event);
 /* Call it before storing or removing that much, so that the node does not take it for a hang. */
 void task_allow_for(const struct task *task, int64_t bytes, int64_t files);
+/* The same, for all that the conversation holds. */
+void task_allow_for_removal(const struct task *task);
 void task_warn(struct task *task, const char *format, ...) PRINTF_LIKE(2);
 /* Makes the result that of a cancelled job, and drops what was drafted. */
 void task_cancel(struct task *task);
@@ -54,3 +56,8 @@ const struct manifest *task_manifest(struct task *task);
 struct staging task_staging(const struct task *task);
 /* The job's `limit`, within bounds. */
 size_t task_page_size(const struct task *task);
+/* Copies a conversation's `ttl_s` and `metadata`, if it has them, into a result or a row of one. */
+void task_describe_settings(struct value *map, const struct conversation_state *state);
+/* Warns if an erasure of these contents, or of all if NULL, leaves copies in other conversations.
+ */
+int task_warn_of_copies(struct task *task, const struct value *hashes);

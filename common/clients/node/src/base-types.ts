@@ -22,6 +22,8 @@ export interface StoredFile {
   sha256: string;
   mime: string;
   kind: "code" | "download";
+  /** When it was last written, in milliseconds since 1970. Only `list` gives it. */
+  modified_ms?: number;
 }
 
 export type FileChange =

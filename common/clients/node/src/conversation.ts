@@ -85,7 +85,8 @@ export class Conversation extends Operations {
     return pieces(this.#steps(envelope, signal), path, { pieceBytes, revision, offset, length });
   }
 
-  async list(options?: t.CallOptions): Promise<t.StoredFile[]> {
+  /** Describes the files. `call("list")` also gives `folders`, `ttl_s` and `metadata`. */
+  async list(options?: t.CallOptions & t.ListFields): Promise<t.StoredFile[]> {
     return (await this.#done<t.ListResult>("list", options)).files;
   }
 

@@ -149,9 +149,23 @@ export interface PieceResult extends Result {
   sha256?: string;
 }
 
+export interface ListFields {
+  /** The version of the workspace to describe. */
+  revision?: number;
+}
+
 export interface ListResult extends Result {
-  /** An entry for every file, without `change`. */
+  /**
+   * An entry for every file, without `change`. Its `modified_ms` is when the file was last written,
+   * in milliseconds since 1970.
+   */
   files: StoredFile[];
+  /** The path of every folder, empty or not, in order. Only an older pool leaves this out. */
+  folders?: string[];
+  /** The conversation's `ttl_s`, if `configure` has set one. */
+  ttl_s?: number;
+  /** Its `metadata`, likewise. */
+  metadata?: Record<string, string>;
 }
 
 export interface WriteFields {
@@ -250,6 +264,52 @@ export interface DeleteFields {
   purge?: boolean;
 }
 
+export interface CopyFields {
+  /**
+   * From 1 to 1,000 things to copy. Each has a `source`, and may have a `destination`, the
+   * `conversation` and `revision` to take it from, and the `sha256` that it must have.
+   */
+  files: { source: string; destination?: string; conversation?: string; revision?: number; sha256?: string }[];
+  /**
+   * Whether to pass over a source that does not exist, instead of rejecting the job as `not_found`.
+   */
+  skipMissing?: boolean;
+}
+
+export interface CopyResult extends ChangeResult {
+  /** The destination of each item that `skip_missing` passed over. */
+  missing: string[];
+}
+
+export interface MoveFields {
+  /** The file or folder to move. */
+  source: string;
+  /**
+   * Its whole new path, which may not lie inside it. Missing folders are made. If something else
+   * has that path, the job is rejected as `already_exists`.
+   */
+  destination: string;
+  /** Whether a file may replace another file. A folder never replaces and is never replaced. */
+  overwrite?: boolean;
+}
+
+export interface MoveResult extends ChangeResult {
+  /** The old path, as it was stored. */
+  source: string;
+  /** The new path, as it is stored. */
+  destination: string;
+}
+
+export interface MkdirFields {
+  /** The folder to make. If a file has that path, the job is rejected as `already_exists`. */
+  path: string;
+}
+
+export interface MkdirResult extends Result {
+  /** Whether the folder is new. One that exists already is no error. */
+  created: boolean;
+}
+
 export interface HistoryFields {
   /** The page starts after the entry with this number. */
   after?: number;
@@ -270,6 +330,10 @@ export interface HistoryResult extends Result {
   skills: Record<string, string>;
   /** Whether runs are allowed, which `configure` decides. */
   enabled: boolean;
+  /** The conversation's `ttl_s`, if `configure` has set one. */
+  ttl_s?: number;
+  /** Its `metadata`, likewise. */
+  metadata?: Record<string, string>;
 }
 
 export interface RestoreFields {
@@ -336,7 +400,26 @@ export interface ConfigureFields {
    * If this is false, each later `run` is rejected as `disabled`. The files stay, and all other
    * operations work.
    */
-  enabled: boolean;
+  enabled?: boolean;
+  /**
+   * The conversation is erased once it has been idle for this many seconds, and 0 takes that back.
+   * It cannot outlast `retention_hours`, and a longer time gets a warning.
+   */
+  ttlS?: number;
+  /**
+   * Your own notes, which replace all earlier ones. There may be 64, and 8 KB of names and texts in
+   * all. The pool only keeps them, and runs do not see them.
+   */
+  metadata?: Record<string, string>;
+}
+
+export interface ConfigureResult extends Result {
+  /** Whether runs are now allowed. */
+  enabled?: boolean;
+  /** The time to live, if there is one. */
+  ttl_s?: number;
+  /** The notes, if there are any. */
+  metadata?: Record<string, string>;
 }
 
 export interface CancelFields {
@@ -397,13 +480,15 @@ export interface ConversationInfo {
   files: number;
   revision: number;
   last_use: number;
+  ttl_s?: number;
+  metadata?: Record<string, string>;
 }
 
 export interface ConversationsResult extends Result {
   /**
    * Each has its name as `conversation`, its `tenant`, its `size` in bytes with history and
    * journal, the number of its `files`, its `revision`, and its `last_use` in milliseconds since
-   * 1970.
+   * 1970. It also has the `ttl_s` and `metadata` that `configure` has set, if any.
    */
   conversations: ConversationInfo[];
   /** Whether more conversations follow. To get them, ask again with the last name as `after`. */

@@ -51,6 +51,31 @@ export abstract class Operations {
     return this.call("delete", { ...options, path });
   }
 
+  /** Copies files from any of the tenant's conversations. */
+  copy(
+    files: { source: string; destination?: string; conversation?: string; revision?: number; sha256?: string }[],
+    options?: t.CallOptions & Omit<t.CopyFields, "files">,
+  ): Promise<t.CopyResult> {
+    return this.call("copy", { ...options, files });
+  }
+
+  /** Renames a file or a folder. */
+  move(
+    source: string,
+    destination: string,
+    options?: t.CallOptions & Omit<t.MoveFields, "source" | "destination">,
+  ): Promise<t.MoveResult> {
+    return this.call("move", { ...options, source, destination });
+  }
+
+  /** Makes a folder. */
+  mkdir(
+    path: string,
+    options?: t.CallOptions,
+  ): Promise<t.MkdirResult> {
+    return this.call("mkdir", { ...options, path });
+  }
+
   /** Returns a page of the journal. */
   history(
     options?: t.CallOptions & t.HistoryFields,
@@ -92,10 +117,10 @@ export abstract class Operations {
     return this.call("skill_delete", { ...options, name });
   }
 
-  /** Allows or forbids runs. */
+  /** Changes a conversation's settings. */
   configure(
-    options: t.CallOptions & t.ConfigureFields,
-  ): Promise<t.Result> {
+    options?: t.CallOptions & t.ConfigureFields,
+  ): Promise<t.ConfigureResult> {
     return this.call("configure", options);
   }
 
@@ -110,7 +135,7 @@ export abstract class Operations {
 /** For each operation that has a tool, its result's fields but the changes. */
 export const OTHER_FIELDS: Record<string, string[]> = {
   run: ["exit_code", "signal", "stdout", "stderr", "stdout_truncated", "stderr_truncated", "value", "omitted", "hidden", "usage"],
-  list: ["files"],
+  list: ["files", "folders", "ttl_s", "metadata"],
   write: [],
   read: ["text", "total_lines", "truncated", "encoding"],
   edit: ["diff"],

@@ -13,6 +13,7 @@ class FileEntry(TypedDict, total=False):
     sha256: str
     mime: str
     kind: Literal["code", "download"]
+    modified_ms: int
     change: Literal["created", "modified", "deleted"]
     data: bytes
 

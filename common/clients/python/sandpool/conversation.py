@@ -118,8 +118,11 @@ class AsyncConversation(AsyncOperations):
         """Fetch a file into the local file `to`, which is replaced only by a complete copy."""
         return await downloading.save(self.pieces(path, revision=revision, **envelope), Path(to))
 
-    async def list(self, **envelope: Unpack[Envelope]) -> builtins.list[FileEntry]:
-        return completed(await self.call("list", **envelope)).files
+    async def list(
+        self, *, revision: int | None = None, **envelope: Unpack[Envelope]
+    ) -> builtins.list[FileEntry]:
+        """Describe the files. `call("list")` also gives `folders`, `ttl_s` and `metadata`."""
+        return completed(await self.call("list", revision=revision, **envelope)).files
 
     async def skill_list(self, **envelope: Unpack[Envelope]) -> builtins.list[dict[str, str]]:
         return builtins.list(completed(await self.call("skill_list", **envelope))["skills"])

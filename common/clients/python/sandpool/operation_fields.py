@@ -23,6 +23,9 @@ class OperationFields(dict[str, Any]):
     mime = Attribute[str]("")
     size = Attribute[int](0)
     sha256 = Attribute[str]("")
+    folders = Attribute[list[str]]([])
+    ttl_s = Attribute[int](0)
+    metadata = Attribute[dict[str, str]]({})
     text = Attribute[str]("")
     total_lines = Attribute[int](0)
     truncated = Attribute[bool](False)
@@ -31,6 +34,10 @@ class OperationFields(dict[str, Any]):
     width = Attribute[int](0)
     height = Attribute[int](0)
     pages = Attribute[int](0)
+    missing = Attribute[list[str]]([])
+    source = Attribute[str]("")
+    destination = Attribute[str]("")
+    created = Attribute[bool](False)
     history = Attribute[list[dict[str, Any]]]([])
     more = Attribute[bool](False)
     oldest_revision = Attribute[int](0)
@@ -67,6 +74,9 @@ OTHER_FIELDS: dict[str, list[str]] = {
     ],
     "list": [
         "files",
+        "folders",
+        "ttl_s",
+        "metadata",
     ],
     "read": [
         "text",

@@ -4,7 +4,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from .envelope import Envelope
@@ -155,6 +155,73 @@ class AsyncOperations(ABC):
             **envelope,
         )
 
+    async def copy(
+        self,
+        files: Sequence[Mapping[str, Any]],
+        *,
+        skip_missing: bool | None = None,
+        **envelope: Unpack[Envelope],
+    ) -> Result:
+        """Copies files from any of the tenant's conversations.
+
+        `files`: From 1 to 1,000 things to copy. Each has a `source`, and may have a `destination`,
+        the `conversation` and `revision` to take it from, and the `sha256` that it must have.
+        `skip_missing`: Whether to pass over a source that does not exist, instead of rejecting the
+        job as `not_found`.
+        The result's `files`: The files that are new, or differ from the stored version.
+        The result's `missing`: The destination of each item that `skip_missing` passed over.
+        """
+        return await self.call(
+            "copy",
+            files=files,
+            skip_missing=skip_missing,
+            **envelope,
+        )
+
+    async def move(
+        self,
+        source: str,
+        destination: str,
+        *,
+        overwrite: bool | None = None,
+        **envelope: Unpack[Envelope],
+    ) -> Result:
+        """Renames a file or a folder.
+
+        `source`: The file or folder to move.
+        `destination`: Its whole new path, which may not lie inside it. Missing folders are made. If
+        something else has that path, the job is rejected as `already_exists`.
+        `overwrite`: Whether a file may replace another file. A folder never replaces and is never
+        replaced.
+        The result's `files`: Each file under its new path, and as deleted under its old one.
+        The result's `source`: The old path, as it was stored.
+        The result's `destination`: The new path, as it is stored.
+        """
+        return await self.call(
+            "move",
+            source=source,
+            destination=destination,
+            overwrite=overwrite,
+            **envelope,
+        )
+
+    async def mkdir(
+        self,
+        path: str,
+        **envelope: Unpack[Envelope],
+    ) -> Result:
+        """Makes a folder.
+
+        `path`: The folder to make. If a file has that path, the job is rejected as
+        `already_exists`.
+        The result's `created`: Whether the folder is new. One that exists already is no error.
+        """
+        return await self.call(
+            "mkdir",
+            path=path,
+            **envelope,
+        )
+
     async def history(
         self,
         *,
@@ -174,6 +241,8 @@ class AsyncOperations(ABC):
         The result's `oldest_revision`: The earliest revision that has not been pruned.
         The result's `skills`: The mounted skills that a run of this job's `user` would have.
         The result's `enabled`: Whether runs are allowed, which `configure` decides.
+        The result's `ttl_s`: The conversation's `ttl_s`, if `configure` has set one.
+        The result's `metadata`: Its `metadata`, likewise.
         """
         return await self.call(
             "history",
@@ -265,17 +334,28 @@ class AsyncOperations(ABC):
     async def configure(
         self,
         *,
-        enabled: bool,
+        enabled: bool | None = None,
+        ttl_s: int | None = None,
+        metadata: Mapping[str, str] | None = None,
         **envelope: Unpack[Envelope],
     ) -> Result:
-        """Allows or forbids runs.
+        """Changes a conversation's settings.
 
         `enabled`: If this is false, each later `run` is rejected as `disabled`. The files stay, and
         all other operations work.
+        `ttl_s`: The conversation is erased once it has been idle for this many seconds, and 0 takes
+        that back. It cannot outlast `retention_hours`, and a longer time gets a warning.
+        `metadata`: Your own notes, which replace all earlier ones. There may be 64, and 8 KB of
+        names and texts in all. The pool only keeps them, and runs do not see them.
+        The result's `enabled`: Whether runs are now allowed.
+        The result's `ttl_s`: The time to live, if there is one.
+        The result's `metadata`: The notes, if there are any.
         """
         return await self.call(
             "configure",
             enabled=enabled,
+            ttl_s=ttl_s,
+            metadata=metadata,
             **envelope,
         )
 
