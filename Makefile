@@ -121,7 +121,7 @@ $(BUILD)/libscheduler.a: $(call objects,scheduler)
 $(BUILD)/libworker.a: $(call objects,worker) $(BUILD)/generated/runtime_assets.o \
 	$(BUILD)/generated/skill_assets.o
 $(BUILD)/libops.a: $(call objects,ops) $(BUILD)/generated/web_assets.o
-$(BUILD)/libops.a: $(BUILD)/generated/reprocess_assets.o
+$(BUILD)/libops.a: $(BUILD)/generated/reprocess_assets.o $(BUILD)/generated/openapi_assets.o
 $(BUILD)/%.a:
 	@rm -f $@
 	@$(AR) rcs $@ $^
@@ -142,7 +142,8 @@ $(BUILD)/tests/%: $(BUILD)/objects/tests/unit/%.o $(BUILD)/libscheduler.a $(BUIL
 	@mkdir -p $(@D)
 	@$(LINK) -o $@ $^ $(LIBRARIES) -lcmocka
 
-$(BUILD)/targets/%: $(BUILD)/objects/tests/fuzz/%.o $(BUILD)/libworker.a $(BUILD)/libcommon.a
+$(BUILD)/targets/%: $(BUILD)/objects/tests/fuzz/%.o $(BUILD)/libops.a $(BUILD)/libworker.a \
+	$(BUILD)/libcommon.a
 	@mkdir -p $(@D)
 	@$(LINK) -fsanitize=fuzzer -o $@ $^ $(LIBRARIES)
 
@@ -169,6 +170,10 @@ $(BUILD)/generated/web_assets.c: $(WEB_FILES) ops/embed
 $(BUILD)/generated/reprocess_assets.c: ops/command/reprocess/compare.py ops/embed
 	@mkdir -p $(@D)
 	@ops/embed reprocess_assets compare.py=$< >$@
+
+$(BUILD)/generated/openapi_assets.c: schemas/openapi.json ops/embed
+	@mkdir -p $(@D)
+	@ops/embed openapi_assets openapi.json=$< >$@
 
 # Rewritten only when the image's lists change, so that nothing is rebuilt otherwise.
 $(BUILD)/generated/image_path.h: FORCE

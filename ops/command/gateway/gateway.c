@@ -10,6 +10,7 @@
 #include "common/base/log.h"
 #include "ops/command/gateway/http/daemon.h"
 #include "ops/command/gateway/http/keys.h"
+#include "ops/command/gateway/metrics/metrics.h"
 #include "ops/command/gateway/native/native.h"
 #include "ops/command/gateway/pool/links.h"
 #include "ops/command/monitoring/access.h"
@@ -33,7 +34,7 @@ static const struct gateway_api *const apis[] = {
 };
 
 static struct {
-    const char *address, *keys, *certificate, *private_key, *connections, *timeout;
+    const char *address, *keys, *certificate, *private_key, *connections, *timeout, *metrics;
 } flags;
 
 static const struct option_spec own_options[] = {
@@ -44,6 +45,8 @@ static const struct option_spec own_options[] = {
     {"tls-key", "FILE", "its private key, in PEM", .text = &flags.private_key},
     {"max-connections", "N", "of all clients together (default 4096)", .text = &flags.connections},
     {"client-timeout-s", "N", "how long a request may stall (default 20)", .text = &flags.timeout},
+    {"metrics", "HOST:PORT", "serve Prometheus metrics at this other address",
+     .text = &flags.metrics},
     {0},
 };
 
@@ -64,12 +67,15 @@ static const struct option_spec *gather_options(struct arena *arena)
 static int load_keys(struct fault *fault)
 {
     int count = keys_load(flags.keys, fault);
-    if (count >= 0)
+    if (count >= 0) {
+        gateway_metrics_set(GATEWAY_KEYS, count);
         LOG_INFO("keys.loaded", "count", DECIMAL(count));
+    }
     int verdict = count < 0 ? -1 : 0;
     for (const struct gateway_api *const *api = apis; *api; api++)
         if ((*api)->load && (*api)->load(fault) < 0)
             verdict = -1;
+    gateway_metrics_set(GATEWAY_KEYS_STALE, verdict < 0);
     return verdict;
 }
 
@@ -154,12 +160,14 @@ static int serve(struct arena *arena, struct daemon_plan *plan, struct fault *fa
         return -1;
     plan->listener =
         access_listen(&access, flags.address ? flags.address : "127.0.0.1:8080", fault);
-    if (plan->listener < 0 || daemon_start(plan, fault) < 0)
+    if (plan->listener < 0 || daemon_start(plan, fault) < 0 ||
+        gateway_metrics_start(flags.metrics, fault) < 0)
         return -1;
     watch_signals();
     printf("ready %s%s\n", plan->certificate ? "https" : "http", strchr(access.url, ':'));
     fflush(stdout);
     ev_run(EV_DEFAULT, 0);
+    gateway_metrics_stop();
     daemon_stop();
     links_stop();
     return 0;

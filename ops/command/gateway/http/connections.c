@@ -4,6 +4,8 @@
 #include <sys/epoll.h>
 #include <sys/socket.h>
 
+#include "ops/command/gateway/metrics/metrics.h"
+
 enum { EVENTS_AT_ONCE = 64 };
 
 static struct {
@@ -33,6 +35,7 @@ int connections_start(int64_t most, int64_t timeout_ms, struct fault *fault)
     if (fd < 0)
         return FAULT_ERRNO(fault, NULL, "cannot watch connections");
     all.most = most;
+    gateway_metrics_set(GATEWAY_MOST_CONNECTIONS, most);
     all.timeout_ms = timeout_ms;
     ev_io_init(&all.hang_ups, on_hang_ups, fd, EV_READ);
     ev_io_start(EV_DEFAULT, &all.hang_ups);
@@ -85,8 +88,11 @@ struct http_connection *connections_add(int fd)
     ev_init(&connection->deadline, on_deadline);
     connection->deadline.data = connection;
     join_line(connection, all.timeout_ms);
-    if (++all.count > all.most)
+    gateway_metrics_add(GATEWAY_CONNECTIONS, 1);
+    if (++all.count > all.most) {
+        gateway_metrics_add(GATEWAY_CONNECTIONS_DROPPED, 1);
         connections_drop(TAILQ_FIRST(&all.waiting));
+    }
     struct epoll_event event = {EPOLLRDHUP | EPOLLONESHOT, {.ptr = connection}};
     if (epoll_ctl(all.hang_ups.fd, EPOLL_CTL_ADD, fd, &event) < 0)
         connections_drop(connection);
@@ -98,6 +104,7 @@ void connections_remove(struct http_connection *connection)
     epoll_ctl(all.hang_ups.fd, EPOLL_CTL_DEL, connection->fd, NULL);
     leave_line(connection);
     all.count -= !connection->is_dropped;
+    gateway_metrics_add(GATEWAY_CONNECTIONS, -1);
     free(connection);
 }
 

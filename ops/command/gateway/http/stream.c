@@ -6,6 +6,7 @@
 
 #include "ops/command/gateway/http/early_answer.h"
 #include "ops/command/gateway/http/fiber.h"
+#include "ops/command/gateway/metrics/metrics.h"
 
 enum {
     MOST_BUFFERED_BYTES = 60 << 10, /* of either body, before the other side must wait */
@@ -89,7 +90,11 @@ static void run_handler(void *context)
 {
     struct http_stream *stream = context;
     stream->fiber = fiber_current();
+    int64_t started_us = monotonic_us();
+    gateway_metrics_add(GATEWAY_REQUESTS_OPEN, 1);
     stream->rules->serve(stream);
+    gateway_metrics_add(GATEWAY_REQUESTS_OPEN, -1);
+    gateway_metrics_count_request(stream->path, stream->status, monotonic_us() - started_us);
     stream->fiber = NULL;
     stream->tell_gone = NULL;
     stream->is_complete = true;
@@ -230,6 +235,7 @@ enum MHD_Result stream_advance(struct http_stream *stream, const char *bytes, si
     if (stream->is_gone)
         return MHD_NO;
     if (*size) {
+        gateway_metrics_add(GATEWAY_RECEIVED_BYTES, (int64_t)*size);
         take_bytes(stream, bytes, *size);
         *size = 0;
         return MHD_YES;
@@ -365,6 +371,7 @@ void stream_answer(struct http_stream *stream, unsigned status, struct buffer *b
         stream->is_lingering = true;
     }
     stream->status = status;
+    gateway_metrics_add(GATEWAY_SENT_BYTES, (int64_t)body->size);
     stream->outbox = *body;
     *body = (struct buffer){0};
     stream->is_complete = true;
@@ -389,6 +396,7 @@ int stream_write(struct http_stream *stream, const void *bytes, size_t size, str
         return report_gone(fault);
     if (!stream->http || !size)
         return 0;
+    gateway_metrics_add(GATEWAY_SENT_BYTES, (int64_t)size);
     buffer_add(&stream->outbox, bytes, size);
     if (stream->keep_alive)
         ev_timer_again(EV_DEFAULT, &stream->silence);

@@ -31,7 +31,6 @@ static const struct {
 static const int64_t bounds_ms[] = {1, 5, 10, 25, 100, 250, 1000, 2500, 10000, 30000, 300000};
 
 static const struct metric plain_metrics[GATEWAY_FIGURES] = {
-    [GATEWAY_REDIS_UP] = {"gateway_redis_up", "gauge", "Whether it is connected to Redis."},
     [GATEWAY_KEYS] = {"gateway_keys", "gauge", "Keys that it accepts."},
     [GATEWAY_KEYS_STALE] = {"gateway_keys_stale", "gauge",
                             "Whether the last reading of the keys file failed."},
@@ -107,7 +106,8 @@ static void serve(void *context, const char *path, struct monitor_answer *answer
     static const struct metric labelled_metrics[] = {
         {"gateway_requests_total", "counter", "Requests that have ended.", .write = write_requests},
         {"gateway_request_seconds", "histogram",
-         "Time from a request's headers to the end of its answer.", .write = write_times},
+         "Time from a request's headers until all of its answer is ready to send.",
+         .write = write_times},
     };
     if (!same(path, "/metrics")) {
         monitor_say(answer, MHD_HTTP_NOT_FOUND, "Not found. Try /metrics.");

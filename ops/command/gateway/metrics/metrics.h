@@ -7,7 +7,6 @@
 #include "common/base/fault.h"
 
 enum gateway_figure {
-    GATEWAY_REDIS_UP,
     GATEWAY_KEYS,
     GATEWAY_KEYS_STALE, /* 1 while the last reading of the file has failed */
     GATEWAY_CONNECTIONS,

@@ -3,6 +3,7 @@
 #include <microhttpd.h>
 #include <string.h>
 
+#include "common/base/assets.h"
 #include "common/protocol/job.h"
 #include "ops/command/gateway/http/answer.h"
 #include "ops/command/gateway/http/status.h"
@@ -12,6 +13,8 @@
 #include "ops/command/gateway/pool/outgoing.h"
 
 #define CONVERSATION "/v1/conversations/{name}"
+
+extern const struct asset openapi_assets[];
 
 static void send_event(struct http_request *request, const struct value *event)
 {
@@ -157,12 +160,19 @@ static int get_health(struct http_request *request)
     return answer_json(request, MHD_HTTP_OK, body);
 }
 
+static int get_document(struct http_request *request)
+{
+    return answer_bytes(request, MHD_HTTP_OK, "application/json", openapi_assets->data,
+                        openapi_assets->size);
+}
+
 static const struct gateway_route routes[] = {
     {"POST", CONVERSATION "/{op}", post_job},
     {"GET", CONVERSATION "/jobs/{id}", get_job},
     {"PUT", CONVERSATION "/files/{path...}", put_file},
     {"GET", CONVERSATION "/files/{path...}", get_file},
     {"GET", "/healthz", get_health, .is_public = true},
+    {"GET", "/openapi.json", get_document, .is_public = true},
     {0},
 };
 
