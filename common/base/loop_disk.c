@@ -18,8 +18,8 @@
 
 #define MKE2FS "/sbin/mke2fs"
 #define FEATURES                                                                                   \
-    "none,extent,flex_bg,uninit_bg,sparse_super,sparse_super2,filetype,dir_index,ext_attr,"        \
-    "large_file,huge_file,dir_nlink,extra_isize"
+    ("none,extent,flex_bg,uninit_bg,sparse_super,sparse_super2,filetype,dir_index,ext_attr,"       \
+     "large_file,huge_file,dir_nlink,extra_isize")
 /* Any fixed seed has every such disk list the same names in the same order. */
 #define LAYOUT                                                                                     \
     "nodiscard,lazy_itable_init=1,num_backup_sb=0,hash_seed=5a5a5a5a-5a5a-4a5a-8a5a-5a5a5a5a5a5a"
