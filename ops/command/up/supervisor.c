@@ -22,7 +22,7 @@ struct service_process {
     struct supervisor *supervisor;
     const struct service *service;
     pid_t pid; /* 0 while it is down */
-    bool ready, was_ready, told_to_stop;
+    bool ready, was_ready, told_to_stop, owed_reload;
     int64_t started_ms, pause_ms;
     ev_child exit;
     ev_io output;
@@ -35,7 +35,7 @@ struct supervisor {
     struct ev_loop *loop;
     struct service_process *children;
     size_t count;
-    const char *announcement;
+    const struct buffer *announcement;
     bool stopping, failed;
     struct fault *fault;
 };
@@ -96,14 +96,23 @@ static void handle_end(struct service_process *child, const char *how)
         stop_next(supervisor);
 }
 
-static void become_ready(struct service_process *child)
+static void pass_reload(struct service_process *child)
+{
+    if (child->owed_reload && child->pid && child->ready) {
+        child->owed_reload = false;
+        kill(child->pid, SIGHUP);
+    }
+}
+
+static void become_ready(struct service_process *child, const char *line)
 {
     struct supervisor *supervisor = child->supervisor;
     bool first_time = !child->was_ready;
     child->ready = child->was_ready = true;
     buffer_truncate(&child->complaints, 0);
+    pass_reload(child);
     if (child->service->on_ready)
-        child->service->on_ready(child->service->context);
+        child->service->on_ready(child->service->context, line);
     if (!first_time) {
         LOG_INFO("service.restarted", "service", child->service->name);
     } else if (supervisor->stopping || !child->pid) {
@@ -111,7 +120,7 @@ static void become_ready(struct service_process *child)
     } else if (child + 1 < supervisor->children + supervisor->count) {
         start(child + 1);
     } else {
-        puts(supervisor->announcement);
+        puts(buffer_text(supervisor->announcement));
         fflush(stdout);
     }
 }
@@ -122,7 +131,7 @@ static void take_line(struct service_process *child, const char *line)
     const char *mark = service->warning_text ? strstr(line, service->warning_text) : NULL;
     const char *warning = mark ? mark + strlen(service->warning_text) : NULL;
     if (!child->ready && strcasestr(line, service->ready_text)) {
-        become_ready(child);
+        become_ready(child, line);
     } else if (warning && !child->ready) {
         /* The cause of a failed start comes last. */
         buffer_truncate(&child->complaints, 0);
@@ -184,6 +193,7 @@ static _Noreturn void execute(const struct value *command, int output, pid_t par
         words[i] = (char *)value_str(value_at(command, i));
     for (size_t i = 0; i < COUNT_OF(stop_signals); i++)
         signal(stop_signals[i], SIG_DFL);
+    signal(SIGUSR1, SIG_DFL);
     signal(SIGPIPE, SIG_DFL);
     sigset_t none;
     sigemptyset(&none);
@@ -255,6 +265,17 @@ static void on_stop(struct ev_loop *loop, ev_signal *watcher, int events)
     stop_next(supervisor);
 }
 
+/* One that is not ready may have no handler yet, so it gets the signal once it is. */
+static void on_reload(struct ev_loop *loop, ev_signal *watcher, int events)
+{
+    struct supervisor *supervisor = watcher->data;
+    for (size_t i = 0; i < supervisor->count; i++) {
+        struct service_process *child = &supervisor->children[i];
+        child->owed_reload = child->service->reloads;
+        pass_reload(child);
+    }
+}
+
 static void prepare(struct service_process *child, struct supervisor *supervisor,
                     const struct service *service)
 {
@@ -272,7 +293,7 @@ static bool is_ignored(int number)
     return sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
 }
 
-int supervisor_run(const struct service *services, size_t count, const char *announcement,
+int supervisor_run(const struct service *services, size_t count, const struct buffer *announcement,
                    struct fault *fault)
 {
     AUTO_FREE struct service_process *children = must_alloc(count * sizeof *children);
@@ -288,6 +309,10 @@ int supervisor_run(const struct service *services, size_t count, const char *ann
         if (stop_signals[i] != SIGHUP || !is_ignored(SIGHUP)) /* as under nohup */
             ev_signal_start(supervisor.loop, &stops[i]);
     }
+    ev_signal reload;
+    ev_signal_init(&reload, on_reload, SIGUSR1);
+    reload.data = &supervisor;
+    ev_signal_start(supervisor.loop, &reload);
     for (size_t i = 0; i < count; i++)
         prepare(&children[i], &supervisor, &services[i]);
     start(children);
@@ -295,6 +320,7 @@ int supervisor_run(const struct service *services, size_t count, const char *ann
         ev_run(supervisor.loop, 0);
     for (size_t i = 0; i < COUNT_OF(stops); i++)
         ev_signal_stop(supervisor.loop, &stops[i]);
+    ev_signal_stop(supervisor.loop, &reload);
     for (size_t i = 0; i < count; i++) {
         buffer_free(&children[i].line);
         buffer_free(&children[i].complaints);

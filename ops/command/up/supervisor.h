@@ -10,15 +10,17 @@ struct service {
     const char *ready_text;      /* in a line of its stdout, in any letter case */
     const char *warning_text;    /* marks lines of its stdout that are worth logging; may be NULL */
     int64_t stop_ms;             /* from SIGTERM to SIGKILL */
-    /* Called each time that it becomes ready; may be NULL. */
-    void (*on_ready)(const void *context);
-    const void *context;
+    /* Called with that line each time that it becomes ready; may be NULL. */
+    void (*on_ready)(void *context, const char *line);
+    void *context;
+    bool reloads; /* it gets SIGHUP whenever the supervisor gets SIGUSR1 */
 };
 
 /*
- * Starts the services in order, each once the one before is ready, then prints `announcement`.
+ * Starts the services in order, each once the one before is ready, then prints `announcement`,
+ * to which an `on_ready` may have added.
  * One that dies after having been ready is restarted. SIGTERM, SIGINT and SIGHUP stop them in
  * reverse order. Fails if one cannot start or does not stop cleanly; none outlives the call.
  */
-int supervisor_run(const struct service *services, size_t count, const char *announcement,
+int supervisor_run(const struct service *services, size_t count, const struct buffer *announcement,
                    struct fault *fault);

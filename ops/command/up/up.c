@@ -17,6 +17,7 @@
 #include "common/redis/redis_url.h"
 #include "ops/command/local/host.h"
 #include "ops/command/terminal/terminal.h"
+#include "ops/command/up/first_key.h"
 #include "ops/command/up/supervisor.h"
 
 enum {
@@ -25,12 +26,22 @@ enum {
     SOCKET_BYTES = sizeof(struct redis_url){0}.socket_path
 };
 
+/* The options that `up` hands to its gateway as they are. Without the first, there is none. */
+static const struct option_spec gateway_options[] = {
+    {"listen", "HOST:PORT", "also serve HTTP there, with the keys in DIR/keys"},
+    {"tls-cert", "FILE", "with --listen: serve HTTPS with this certificate chain"},
+    {"tls-key", "FILE", "with --listen: its private key"},
+    {"metrics", "HOST:PORT", "with --listen: serve the gateway's Prometheus metrics there"},
+};
+
 struct pool {
     struct arena *arena;
     const struct command_line *line;
     int64_t workers; /* 0 for one on each CPU */
-    const char *dir, *socket, *url, *cpus;
-    const char *redis_server, *scheduler, *worker, *systemd_run;
+    const char *dir, *socket, *url, *cpus, *keys;
+    const char *redis_server, *scheduler, *worker, *self, *systemd_run;
+    const char *gateway_values[COUNT_OF(gateway_options)];
+    struct buffer announcement;
 };
 
 static void push_words(struct value *command, const char *const *words)
@@ -41,13 +52,11 @@ static void push_words(struct value *command, const char *const *words)
 
 #define PUSH(command, ...) push_words(command, (const char *const[]){__VA_ARGS__, NULL})
 
-static int find_sibling(struct arena *arena, const char *name, const char **path,
+static int find_sibling(const struct pool *pool, const char *name, const char **path,
                         struct fault *fault)
 {
-    AUTO_FREE char *own = realpath("/proc/self/exe", NULL);
-    if (!own)
-        return FAULT_ERRNO(fault, NULL, "cannot find this program through /proc/self/exe");
-    *path = arena_printf(arena, "%.*s/%s", (int)(strrchr(own, '/') - own), own, name);
+    const char *own = pool->self;
+    *path = arena_printf(pool->arena, "%.*s/%s", (int)(strrchr(own, '/') - own), own, name);
     if (access(*path, X_OK) < 0)
         return FAULT_ERRNO(fault, NULL, "%s must be beside sandpool; cannot run %s", name, *path);
     return 0;
@@ -60,9 +69,13 @@ static int find_programs(struct pool *pool, struct fault *fault)
         return FAULT(fault, NULL, "redis-server is not on PATH; `make setup` installs it");
     if (host_needs_scope(pool->arena))
         pool->systemd_run = host_find_program(pool->arena, "systemd-run");
-    if (find_sibling(pool->arena, "sandpool-scheduler", &pool->scheduler, fault) < 0)
+    AUTO_FREE char *own = realpath("/proc/self/exe", NULL);
+    if (!own)
+        return FAULT_ERRNO(fault, NULL, "cannot find this program through /proc/self/exe");
+    pool->self = arena_text(pool->arena, own);
+    if (find_sibling(pool, "sandpool-scheduler", &pool->scheduler, fault) < 0)
         return -1;
-    return find_sibling(pool->arena, "sandpool-worker", &pool->worker, fault);
+    return find_sibling(pool, "sandpool-worker", &pool->worker, fault);
 }
 
 static int choose_cpus(struct pool *pool, struct fault *fault)
@@ -84,6 +97,7 @@ static int place_socket(struct pool *pool, const char *dir, struct fault *fault)
 {
     pool->dir = arena_text(pool->arena, dir);
     pool->socket = arena_printf(pool->arena, "%s/redis.sock", dir);
+    pool->keys = arena_printf(pool->arena, "%s/keys", dir);
     pool->url = arena_printf(pool->arena, "unix://%s", pool->socket);
     if (strlen(pool->socket) >= SOCKET_BYTES)
         return FAULT(
@@ -119,12 +133,31 @@ static int lock_folder(const struct pool *pool, struct fault *fault)
     return FAULT_ERRNO(fault, NULL, "cannot lock %s", path);
 }
 
-static void give_socket_to_sudo_user(const void *path)
+/* Root, if it was not through sudo. */
+static uid_t invoking_user(void)
 {
     const char *text = getenv("SUDO_UID");
     int64_t uid;
-    if (text && parse_int(text, &uid) && lchown(path, (uid_t)uid, (gid_t)-1) < 0)
-        LOG_WARNING("socket.not_shared", "uid", text, "reason", strerror(errno));
+    return text && parse_int(text, &uid) ? (uid_t)uid : 0;
+}
+
+static void give_socket_to_invoking_user(void *context, const char *line)
+{
+    const struct pool *pool = context;
+    uid_t uid = invoking_user();
+    if (uid && lchown(pool->socket, uid, (gid_t)-1) < 0)
+        LOG_WARNING("socket.not_shared", "uid", DECIMAL(uid), "reason", strerror(errno));
+}
+
+/* Only the gateway knows its URL, because it may have been asked for any free port. */
+static void note_gateway_url(void *context, const char *line)
+{
+    struct pool *pool = context;
+    const char *url = line + strcspn(line, " ");
+    url += *url == ' ';
+    if (!strstr(buffer_text(&pool->announcement), " gateway="))
+        buffer_printf(&pool->announcement, " gateway=%.*s keys=%s", (int)strcspn(url, " "), url,
+                      pool->keys);
 }
 
 static const char *megabytes(struct arena *arena, int64_t count)
@@ -182,6 +215,17 @@ static struct value *node_command(const struct pool *pool)
     return with_settings(pool, command);
 }
 
+static struct value *gateway_command(const struct pool *pool)
+{
+    struct value *command = value_new(pool->arena, VALUE_LIST);
+    PUSH(command, pool->self, "gateway", "--redis", pool->url, "--keys", pool->keys);
+    for (size_t i = 0; i < COUNT_OF(gateway_options); i++)
+        if (pool->gateway_values[i])
+            PUSH(command, arena_printf(pool->arena, "--%s", gateway_options[i].name),
+                 pool->gateway_values[i]);
+    return with_settings(pool, command);
+}
+
 static int serve(struct pool *pool, const char *dir, struct fault *fault)
 {
     if (geteuid() != 0)
@@ -190,7 +234,8 @@ static int serve(struct pool *pool, const char *dir, struct fault *fault)
         make_folder(pool, dir, fault) < 0)
         return -1;
     AUTO_CLOSE int lock = lock_folder(pool, fault);
-    if (lock < 0)
+    bool has_gateway = pool->gateway_values[0];
+    if (lock < 0 || (has_gateway && first_key_make(pool->keys, invoking_user(), fault) < 0))
         return -1;
     unsetenv("SANDPOOL_REDIS_PASSWORD");
     const struct settings *settings = &pool->line->settings;
@@ -200,36 +245,50 @@ static int serve(struct pool *pool, const char *dir, struct fault *fault)
         settings->widest.max_timeout_ms + settings->attempt_grace_ms + storing_ms + STOP_MS;
     const struct service services[] = {
         {"redis-server", redis_command(pool), "ready to accept connections", " # ", STOP_MS,
-         give_socket_to_sudo_user, pool->socket},
+         give_socket_to_invoking_user, pool},
         {"sandpool-scheduler", scheduler_command(pool), "ready", .stop_ms = STOP_MS},
         {"sandpool-worker", node_command(pool), "ready", .stop_ms = drain_ms},
+        /* As the last, it is the first to stop, while the pool can still answer its requests. */
+        {"sandpool gateway", gateway_command(pool), "ready", NULL, drain_ms, note_gateway_url, pool,
+         .reloads = true},
     };
-    const char *announcement =
-        arena_printf(pool->arena, "ready redis=%s workers=%" PRId64, pool->url, pool->workers);
-    return supervisor_run(services, COUNT_OF(services), announcement, fault);
+    buffer_printf(&pool->announcement, "ready redis=%s workers=%" PRId64, pool->url, pool->workers);
+    int result =
+        supervisor_run(services, COUNT_OF(services) - !has_gateway, &pool->announcement, fault);
+    buffer_free(&pool->announcement);
+    return result;
 }
 
 int up_main(int argc, char **argv)
 {
     AUTO_ARENA struct arena arena = {0};
     const char *dir = NULL, *workers = NULL;
-    const struct option_spec options[] = {
+    enum { OWN_OPTIONS = 2 };
+    struct option_spec options[OWN_OPTIONS + COUNT_OF(gateway_options) + 1] = {
         {"dir", "DIR", "holds the socket, Redis's data and the store", .text = &dir},
         {"workers", "N", "programs that run at once; by default one per CPU", .text = &workers},
-        {0},
     };
     struct command_line line = {
         .usage = "sandpool up --dir DIR [OPTION]...",
-        .summary = "Runs a Redis on DIR/redis.sock, a scheduler and a node in the foreground, as\n"
-                   "root. SIGTERM or Ctrl-C lets running jobs finish, then stops them. Starting\n"
-                   "again in the same DIR resumes.",
+        .summary =
+            "Runs a Redis on DIR/redis.sock, a scheduler and a node in the foreground, as\n"
+            "root. SIGTERM or Ctrl-C lets running jobs finish, then stops them. Starting\n"
+            "again in the same DIR resumes. With --listen it also runs a gateway, and makes\n"
+            "DIR/keys with one key if that is absent. SIGUSR1 has the keys read again.",
         .options = options,
     };
+    struct pool pool = {&arena, &line};
+    for (size_t i = 0; i < COUNT_OF(gateway_options); i++) {
+        options[OWN_OPTIONS + i] = gateway_options[i];
+        options[OWN_OPTIONS + i].text = &pool.gateway_values[i];
+    }
     options_parse(&line, &arena, argc, argv);
     if (!dir || !*dir)
         options_fail(&line, "--dir is required");
-    struct pool pool = {&arena, &line,
-                        options_number(&line, "--workers", workers, 1, MAX_WORKERS, 0)};
+    for (size_t i = 1; i < COUNT_OF(gateway_options); i++)
+        if (pool.gateway_values[i] && !pool.gateway_values[0])
+            options_fail(&line, "--%s needs --listen", gateway_options[i].name);
+    pool.workers = options_number(&line, "--workers", workers, 1, MAX_WORKERS, 0);
     log_init("up", LOG_LEVEL_INFO);
     struct fault fault;
     if (serve(&pool, dir, &fault) == 0)

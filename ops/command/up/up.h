@@ -1,4 +1,5 @@
-/* `sandpool up`: a Redis, a scheduler and one node, with all their state in one folder. */
+/* `sandpool up`: a Redis, a scheduler, one node and perhaps a gateway, with their state in one
+ * folder. */
 #pragma once
 
 int up_main(int argc, char **argv);
