@@ -1,11 +1,12 @@
 # Prometheus alert rules. They expect one scrape job for each pool, with a name that starts with
 # "sandpool". Several dashboards of one pool report the same figures, hence `max by (job)`.
+# A pool's gateways are a job of their own, with a name that also ends in "-gateway".
 groups:
   - name: sandpool
     rules:
       - alert: SandpoolDashboardDown
         expr: |
-          max by (job) (up{job=~"sandpool.*"}) == 0
+          max by (job) (up{job=~"sandpool.*", job!~".*-gateway"}) == 0
         for: 2m
         labels: {severity: warning}
         annotations:
@@ -106,3 +107,35 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Redis uses more than 80 % of its memory; when full, it refuses new jobs.
+
+      - alert: SandpoolGatewayDown
+        expr: |
+          up{job=~"sandpool.*-gateway"} == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: The gateway {{ $labels.instance }} cannot be scraped.
+
+      - alert: SandpoolGatewayErrors
+        expr: |
+          sum by (job, instance) (rate(sandpool_gateway_requests_total{status=~"503|5xx"}[5m]))
+          / sum by (job, instance) (rate(sandpool_gateway_requests_total{api!="other"}[5m])) > 0.01
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: The gateway {{ $labels.instance }} fails more than 1 % of its requests.
+
+      - alert: SandpoolGatewayCrowded
+        expr: |
+          sandpool_gateway_connections / sandpool_gateway_connections_max > 0.8
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The gateway {{ $labels.instance }} is running out of connections; add another.
+
+      - alert: SandpoolGatewayKeysStale
+        expr: |
+          sandpool_gateway_keys_stale == 1
+        labels: {severity: critical}
+        annotations:
+          summary: The gateway {{ $labels.instance }} could not read its keys again, so a revoked key still works.

@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import subprocess
 import time
 
 import msgpack
@@ -38,10 +39,19 @@ class Dashboard(Daemon):
         return json.loads(self.request("/api/status").text)
 
     def metrics(self):
-        """Return {series: value}, without the `sandpool_` that starts each name."""
-        lines = self.request("/metrics").text.splitlines()
-        samples = (line.rsplit(" ", 1) for line in lines if not line.startswith("#"))
-        return {name.removeprefix("sandpool_"): float(value) for name, value in samples}
+        return parse_metrics(self.request("/metrics").text)
+
+
+def parse_metrics(text):
+    """Return {series: value}, without the `sandpool_` that starts each name."""
+    samples = (line.rsplit(" ", 1) for line in text.splitlines() if not line.startswith("#"))
+    return {name.removeprefix("sandpool_"): float(value) for name, value in samples}
+
+
+def promtool(*words, text=None):
+    command = ["promtool", *words]
+    done = subprocess.run(command, input=text, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stdout + done.stderr
 
 
 class Figures:

@@ -16,7 +16,8 @@ from support.processes import Daemon
 # The first test also waits for that, and perhaps for a copy of the image.
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]
 
-UNITS = ["sandpool", "sandpool-dashboard", "sandpool-node", "sandpool-scheduler"]
+CONFINED = ["sandpool-dashboard", "sandpool-gateway", "sandpool-scheduler"]
+UNITS = ["sandpool", "sandpool-node", *CONFINED]
 SETTING = re.compile(r"^#(\w+) = ?(.*)$", re.MULTILINE)
 
 
@@ -100,9 +101,11 @@ def test_an_installed_pool_runs_a_job_without_the_clone_or_the_cache(prefix, fol
 
 def test_the_fleets_units_start_a_pool(prefix, folder, launch):
     redis = launch(Redis(folder))
+    (prefix / "etc/sandpool/keys").write_text(f"{'k' * 32} acme\n")
     options = {
         "sandpool-scheduler": [],
         "sandpool-dashboard": [],
+        "sandpool-gateway": [],
         "sandpool-node": ["--name", folder.name, "--cpus", max(os.sched_getaffinity(0))],
     }
     for unit, words in options.items():
@@ -117,7 +120,7 @@ def test_systemd_accepts_the_units(prefix):
     assert {unit.stem for unit in units} == set(UNITS)
     # A misspelt key is only a warning, so the exit status is not enough.
     assert "sandpool" not in run("systemd-analyze", "verify", "--man=no", *units)
-    for name in ("sandpool-scheduler", "sandpool-dashboard"):
+    for name in CONFINED:
         unit = prefix / f"lib/systemd/system/{name}.service"
         run("systemd-analyze", "security", "--offline=yes", "--threshold=20", unit)
 

@@ -3,26 +3,19 @@
 import collections
 import json
 import re
-import subprocess
 import urllib.parse
 import urllib.request
 
 import pytest
 
 from support import ROOT, Node, Redis, Scheduler, wait_until
-from support.dashboard import Dashboard, Figures, disk
+from support.dashboard import Dashboard, Figures, disk, promtool
 from support.held import HeldRun
 from support.processes import Daemon
 from support.servers import LOOPBACK, free_port
 
 ALERTS = ROOT / "ops/deploy/alerts.yml"
 GRAFANA = ROOT / "ops/deploy/grafana.json"
-
-
-def promtool(*words, text=None):
-    command = ["promtool", *words]
-    done = subprocess.run(command, input=text, capture_output=True, text=True, check=False)
-    assert done.returncode == 0, done.stdout + done.stderr
 
 
 class Prometheus(Daemon):
@@ -60,7 +53,7 @@ def test_promtool_accepts_the_rules_and_an_empty_pool(launch, folder, redis):
     promtool("check", "rules", ALERTS)
     text = launch(Dashboard(folder, redis.url)).request("/metrics").text
     promtool("check", "metrics", text=text)
-    used = set(re.findall(r"sandpool_\w+", ALERTS.read_text() + GRAFANA.read_text()))
+    used = set(re.findall(r"sandpool_(?!gateway)\w+", ALERTS.read_text() + GRAFANA.read_text()))
     assert used <= set(re.findall(r"^sandpool_\w+", text, re.MULTILINE))
 
 

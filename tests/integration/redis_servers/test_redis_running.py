@@ -113,6 +113,7 @@ DENIED = {
         *["DEL :scheduler", "XTRIM :dead MAXLEN 0", "SET :stats:s 1", "HINCRBY :stats f 1"],
     ],
 }
+DENIED["gateway"] = DENIED["backend"]
 
 
 def words(command):
