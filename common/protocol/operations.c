@@ -1,24 +1,41 @@
 #include "common/protocol/operations.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "common/base/digest.h"
+#include "common/base/text.h"
 
-enum { MAX_ARGS = 4096, MAX_ARG_BYTES = 100 * 1024, MAX_STARTS = 256, MAX_COPIES = 1000 };
-enum { MAX_NOTES = 64, MAX_NOTE_KB = 8 };
+enum {
+    MAX_ARGS = 4096,
+    MAX_ARG_BYTES = 100 * 1024,
+    MAX_STARTS = 256,
+    MAX_COPIES = 1000,
+    SHOWN_BYTES = 80
+};
+enum { MAX_NOTES = 64, MAX_NOTE_KB = 8, MAX_VARIABLES = 256, MAX_VARIABLE_KB = 32 };
 
 #define FIELDS(...) ((const struct field[]){__VA_ARGS__, {0}})
 #define NO_FIELDS ((const struct field[]){{0}})
 
-static int check_args(const struct value *args, struct fault *fault)
+static size_t bytes_of_texts(const struct value *map)
 {
     size_t bytes = 0;
+    for (size_t i = 0; i < value_count(map); i++)
+        bytes += strlen(value_key_at(map, i)) + value_at(map, i)->size;
+    return bytes;
+}
+
+/* They travel to the cell in one packet, with the environment. */
+static int check_args(const struct value *args, const struct value *env, struct fault *fault)
+{
+    size_t bytes = bytes_of_texts(env);
     for (size_t i = 0; i < value_count(args); i++)
         bytes += value_at(args, i)->size + 1;
     if (value_count(args) > MAX_ARGS || bytes > MAX_ARG_BYTES)
         return FAULT(fault, "too_large",
-                     "args may hold %d items and %d KB; pass more through stdin or a file",
-                     MAX_ARGS, MAX_ARG_BYTES / 1024);
+                     "args may hold %d items and %d KB%s; pass more through stdin or a file",
+                     MAX_ARGS, MAX_ARG_BYTES / 1024, env ? ", less what env holds" : "");
     return 0;
 }
 
@@ -26,9 +43,7 @@ static int check_texts(const struct value *fields, const char *name, int most, i
                        struct fault *fault)
 {
     const struct value *map = value_get(fields, name);
-    size_t bytes = 0;
-    for (size_t i = 0; i < value_count(map); i++)
-        bytes += strlen(value_key_at(map, i)) + value_at(map, i)->size;
+    size_t bytes = bytes_of_texts(map);
     if (value_count(map) > (size_t)most || bytes > (size_t)most_kb * KB)
         return FAULT(
             fault, "too_large",
@@ -45,6 +60,26 @@ static int check_configure(const struct value *fields, struct fault *fault)
     return check_texts(fields, "metadata", MAX_NOTES, MAX_NOTE_KB, fault);
 }
 
+static int check_env(const struct value *fields, struct fault *fault)
+{
+    static const char alphabet[] =
+        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_0123456789";
+    const struct value *env = value_get(fields, "env");
+    for (size_t i = 0; i < value_count(env); i++) {
+        const char *name = value_key_at(env, i);
+        if (same(name, "PWD"))
+            return FAULT(fault, "invalid_job", "env may not set PWD; use cwd");
+        if (!name[strspn(name, alphabet)] && !isdigit((unsigned char)*name))
+            continue;
+        AUTO_BUFFER struct buffer shown = {0};
+        text_escape(&shown, name, strnlen(name, SHOWN_BYTES), "");
+        return FAULT(fault, "invalid_job",
+                     "env has the name \"%s\"; use A-Z a-z 0-9 _, and start with no digit",
+                     buffer_text(&shown));
+    }
+    return check_texts(fields, "env", MAX_VARIABLES, MAX_VARIABLE_KB, fault);
+}
+
 static int check_run(const struct value *fields, struct fault *fault)
 {
     if (!value_get(fields, "code") && !value_get(fields, "path"))
@@ -56,7 +91,9 @@ static int check_run(const struct value *fields, struct fault *fault)
     if (value_get_bool(fields, "return_files", false) && value_get_bool(fields, "commit", true))
         return FAULT(fault, "invalid_job",
                      "return_files needs commit: false; download a committed run's files");
-    return check_args(value_get(fields, "args"), fault);
+    if (check_env(fields, fault) < 0)
+        return -1;
+    return check_args(value_get(fields, "args"), value_get(fields, "env"), fault);
 }
 
 static int check_hash(const char *sha256, size_t index, struct fault *fault)

@@ -102,6 +102,17 @@ char *path_clean(struct arena *arena, const char *path, size_t size, struct faul
     return NULL;
 }
 
+bool path_is_top(const char *path)
+{
+    const char *relative = path[0] == '/' ? path_in_workspace(path) : path;
+    if (!relative)
+        return false;
+    AUTO_FREE char *parts = must_copy(relative);
+    AUTO_FREE char *clean = must_copy(relative);
+    *clean = '\0';
+    return resolve(parts, clean) && !*clean;
+}
+
 bool path_within(const char *path, const char *folder)
 {
     size_t size = strlen(folder);

@@ -22,6 +22,9 @@ bool path_is_well_formed(const char *path);
  */
 const char *path_in_workspace(const char *absolute);
 
+/* Whether a path as a job gives it leads to the workspace itself, as "" and "/sandbox/." do. */
+bool path_is_top(const char *path);
+
 /* Whether `path` is `folder` or lies beneath it. */
 bool path_within(const char *path, const char *folder);
 const char *path_name(const char *path);

@@ -21,8 +21,8 @@ struct disk_use {
 
 struct execution {
     /*
-     * Each ends in NUL. For a plain cell they are a command line; a template's interpreter reads a
-     * kind, a path and arguments (see runtimes/python/program.py).
+     * Each ends in NUL. Any variables come first. For a plain cell the rest are a command line; a
+     * template's interpreter reads a kind, a path and arguments (see runtimes/python/program.py).
      */
     struct buffer words;
     const struct value *input; /* may be NULL */
@@ -42,6 +42,8 @@ struct execution {
 
 #define AUTO_EXECUTION __attribute__((cleanup(execution_free)))
 
+/* Call it before the first word. PWD also makes that folder the current one. */
+void execution_add_variable(struct execution *execution, const char *name, const char *text);
 void execution_add_word(struct execution *execution, const char *word);
 bool execution_filled_disk(const struct execution *execution);
 void execution_free(struct execution *execution);

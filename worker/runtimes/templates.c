@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "common/base/base.h"
+
 static const struct {
     const char *preset;
     const char *const *mentions;
@@ -41,4 +43,18 @@ enum template_id templates_choose(enum template_id least, const char *source, si
             if (memmem(source, size, *name, strlen(*name)))
                 return id;
     return least;
+}
+
+bool templates_have_read(const char *variable)
+{
+    static const char *const beginnings[] = {
+        "PYTHON",  "LD_",    "GLIBC_",   "MALLOC_",     "LANG",      "LC_",
+        "HOME",    "XDG_",   "MPL",      "MATPLOTLIB",  "OMP_",      "OPENBLAS_",
+        "NPY_",    "NUMPY_", "PANDAS_",  "ARROW_",      "JE_ARROW_", "OPENPYXL_",
+        "PILLOW_", "RL_",    "OPENSSL_", "FONTCONFIG_",
+    };
+    for (size_t i = 0; i < COUNT_OF(beginnings); i++)
+        if (starts_with(variable, beginnings[i]))
+            return true;
+    return false;
 }

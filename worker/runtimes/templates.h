@@ -25,3 +25,6 @@ int templates_spare_cells(enum template_id id);
  * Any template can run any program, so a wrong guess costs only time.
  */
 enum template_id templates_choose(enum template_id least, const char *source, size_t size);
+
+/* Whether an environment variable is one that Python or a preloaded library reads as it starts. */
+bool templates_have_read(const char *variable);

@@ -65,12 +65,12 @@ const struct request_verb request_verbs[] = {
         {"path", "PATH", NULL},
         {"purge", NULL, "erase it from every revision, for good"}), .show = show_changes},
     {"copy", "copy a file or a folder, also from another conversation", TAKES(
-        {"files", "SOURCE", NULL, .own = true, .repeated = true},
-        {"from", "ID", "the conversation that has the sources", .own = true},
+        {"files", "FILE", NULL, .own = true, .repeated = true},
+        {"from", "ID", "the conversation that has them", .own = true},
         {"revision", "N", "its version; by default the latest", .own = true},
         {"into", "FOLDER", "put the copies in this folder", .own = true},
-        {"as", "PATH", "give the copy of the one SOURCE this path", .own = true},
-        {"skip_missing", NULL, "pass over a SOURCE that does not exist"}), .show = show_copied, .prepare = transfer_prepare_copy},
+        {"as", "PATH", "give the copy of the one FILE this path", .own = true},
+        {"skip_missing", NULL, "pass over a FILE that does not exist"}), .show = show_copied, .prepare = transfer_prepare_copy},
     {"move", "rename a file or a folder", TAKES(
         {"source", "SOURCE", NULL},
         {"destination", "DESTINATION", NULL},
@@ -96,7 +96,7 @@ const struct request_verb request_verbs[] = {
     {"configure", "change a conversation's settings", TAKES(
         {"enabled", "true|false", "whether programs may run"},
         {"ttl_s", "SECONDS", "erase it when it is idle that long; 0 for never"},
-        {"metadata", "NAME=TEXT", "a note; together they replace all others, and '' leaves none"}), .show = show_settings},
+        {"metadata", "NAME=TEXT", "a note; together they replace all others, and '' leaves none"}), .show = show_nothing},
     {"cancel", "withdraw the waiting or running job whose id is TARGET", TAKES(
         {"target", "TARGET", NULL}), .show = show_cancelled},
     {"end", "erase a conversation's files and history, for good", NULL},

@@ -8,6 +8,7 @@
 #include "common/base/text.h"
 #include "common/client/exchange.h"
 #include "common/protocol/path.h"
+#include "ops/command/cli/named_texts.h"
 #include "ops/command/cli/transcript.h"
 #include "ops/command/cli/transfer.h"
 #include "ops/command/local/asked_limits.h"
@@ -21,10 +22,10 @@ struct run {
     struct command_line line;
     struct client *client;
 
-    struct value *attached, *inputs;
+    struct value *attached, *inputs, *env;
     const char *code, *language, *conversation, *tenant, *user, *input, *out;
     struct asked_limits limits;
-    const char *wait_s, *revision;
+    const char *wait_s, *revision, *cwd;
     bool json, overwrite, no_save, no_commit;
 
     struct value *job;
@@ -90,6 +91,8 @@ static int build_job(struct run *run, struct fault *fault)
     run->uploads = arena_alloc(run->arena, (value_count(run->attached) + 1) * sizeof *run->uploads);
     value_set_bool(run->job, "stream", !run->json);
     value_set(run->job, "inputs", run->inputs);
+    value_set(run->job, "env", named_texts_read(&run->line, "--env", run->env));
+    value_set_str(run->job, "cwd", run->cwd);
     if (run->no_commit)
         value_set_bool(run->job, "commit", false);
     if (run->revision)
@@ -234,6 +237,8 @@ static void read_command_line(struct run *run, int argc, char **argv)
         {"code", "TEXT", "run this snippet instead of a PROGRAM", .text = &run->code},
         {"language", "NAME", "by default from the extension, or python", .text = &run->language},
         {"stdin", "FILE", "the program's input; - is this command's own", .text = &run->input},
+        {"env", "NAME=TEXT", "a variable for the program; repeatable", .list = &run->env},
+        {"cwd", "FOLDER", "the folder of the workspace in which it starts", .text = &run->cwd},
         {"conversation", "ID", "whose workspace; by default a new one", .text = &run->conversation},
         {"tenant", "ID", "who owns the conversation", .text = &run->tenant},
         {"user", "ID", "the person who asks, and whose own skills count", .text = &run->user},

@@ -101,16 +101,8 @@ void show_copied(struct buffer *out, const struct value *result)
     show_changes(out, result);
 }
 
-void show_settings(struct buffer *out, const struct value *result)
+void show_nothing(struct buffer *out, const struct value *result)
 {
-    if (value_get(result, "enabled"))
-        buffer_printf(out, "enabled %s\n",
-                      value_get_bool(result, "enabled", true) ? "true" : "false");
-    if (value_get(result, "ttl_s"))
-        add_line(out, "", "ttl_s", value_get(result, "ttl_s"));
-    if (value_get(result, "metadata"))
-        buffer_add_text(out, "metadata\n");
-    add_pairs(out, value_get(result, "metadata"));
 }
 
 void show_files(struct buffer *out, const struct value *result)

@@ -5,7 +5,7 @@
 
 void show_changes(struct buffer *out, const struct value *result);
 void show_copied(struct buffer *out, const struct value *result);
-void show_settings(struct buffer *out, const struct value *result);
+void show_nothing(struct buffer *out, const struct value *result);
 void show_files(struct buffer *out, const struct value *result);
 void show_saved(struct buffer *out, const struct value *result);
 void show_picture(struct buffer *out, const struct value *result);

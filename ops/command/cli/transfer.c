@@ -50,7 +50,7 @@ int transfer_prepare_copy(struct cli_request *request, struct fault *fault)
     const char *as = value_get_str(own, "as"), *into = value_get_str(own, "into");
     const char *revision = value_get_str(own, "revision");
     if (as && (into || value_count(sources) > 1))
-        options_fail(&request->line, "--as takes one SOURCE, and no --into");
+        options_fail(&request->line, "--as takes one FILE, and no --into");
     if (!as && !into && !revision && !value_get(own, "from"))
         options_fail(&request->line, "give --from, --revision, --into or --as");
     struct value *files = value_set_new(request->job, "files", VALUE_LIST);

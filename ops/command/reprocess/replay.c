@@ -76,7 +76,7 @@ static bool may_need_bytes(const struct history_entry *entry)
 static struct value *repetition(const struct visit *visit, struct arena *arena,
                                 const struct history_entry *entry)
 {
-    static const char *const as_sent[] = {"code", "path", "args", "stdin"};
+    static const char *const as_sent[] = {"code", "path", "args", "stdin", "env", "cwd"};
     struct value *job = visit_new_job(visit, arena, "run");
     for (size_t i = 0; i < COUNT_OF(as_sent); i++)
         value_set(job, as_sent[i], value_get(entry->job, as_sent[i]));

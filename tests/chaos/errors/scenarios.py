@@ -85,6 +85,11 @@ IN_PARTS = Upload({"private": SECRET.encode(), "new/c": b"c" * 12, "log": b"two\
 PART, LAST_PART = (job("upload_part", **part) for part in IN_PARTS.parts)
 COMMIT = job("upload", **IN_PARTS.commit)
 STAGED = (write("log", "one\n"), PART, LAST_PART)
+FROM_B = {"conversation": "b", "source": "log", "destination": "new/c"}
+# A failed look-up must not pass for a missing source.
+COPY = job("copy", files=[FROM_B, {"source": "private", "revision": 1}], skip_missing=True)
+MOVE = job("move", source="private", destination="docs/b", overwrite=True)
+MORTAL = (*PLAIN, job("configure", ttl_s=2 * 3600, metadata={"note": SECRET}))
 CANCELLED = ("cancelled", "cancelled")
 
 SCENARIOS = {
@@ -101,6 +106,10 @@ SCENARIOS = {
     "edit": Scenario(PLAIN, EDIT),
     "delete": Scenario(PLAIN, job("delete", path="docs")),
     "restore": Scenario(PLAIN, job("restore", revision=1)),
+    "copy": Scenario(PLAIN + NEIGHBOURS, COPY),
+    "first_copy": Scenario(NEIGHBOURS, job("copy", files=[FROM_B])),
+    "move": Scenario(PLAIN, MOVE),
+    "mkdir": Scenario(PLAIN, job("mkdir", path="new/c")),
     "prune": Scenario(LARGE, write("big", BIG.upper())),
     "configure": Scenario(PLAIN, job("configure", enabled=False)),
     "list": Scenario(PLAIN, job("list")),
@@ -127,6 +136,7 @@ SCENARIOS = {
     "purge_renamed": Scenario(
         (*PLAIN, shell("mv private docs/b")), PURGE | {"path": "docs/b"}, erasing=True
     ),
+    "purge_moved": Scenario((*PLAIN, MOVE), PURGE | {"path": "docs/b"}, erasing=True),
     "delete_after_run": Scenario(UPLOADED, COUNT, erasing=True),
     "delete_after_overlaid_run": Scenario((*UPLOADED, write("big", BIG)), COUNT, erasing=True),
     "end": Scenario(PLAIN, job("end"), erasing=True),
@@ -155,6 +165,9 @@ SCENARIOS = {
         erasing=True,
         ages=((CHAT, RETENTION_HOURS + 1), ("c", 25)),
     ),
+    "ttl_and_a_sweep": Scenario(MORTAL, None, erasing=True, ages=((CHAT, 3),)),
+    "ttl_and_a_job": Scenario(MORTAL, write("log", "anew\n"), erasing=True, ages=((CHAT, 3),)),
+    "ttl_of_the_living": Scenario(MORTAL, EDIT, ages=((CHAT, 1),)),
     "retention_of_the_living": Scenario(PLAIN, None, ages=((CHAT, RETENTION_HOURS - 1),)),
 }
 
@@ -166,6 +179,7 @@ CRASHES = {
     "crash_in_first_write": ("first_write", "1 linkat */journal/*"),
     "crash_in_part": ("last_part", "1 fdatasync */staging/*"),
     "crash_in_upload_in_parts": ("upload_in_parts", "1 linkat */journal/*"),
+    "crash_in_copy": ("copy", "2 linkat */data/*"),
     "crash_in_prune": ("prune", "2 unlinkat */data/*"),
     "crash_in_purge": ("purge", "2 renameat *"),
     "crash_before_erasing": ("end", "1 fsync */journal"),

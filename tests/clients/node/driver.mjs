@@ -12,9 +12,12 @@ let job;
 const POSITIONAL = {
   call: ["op"],
   cancel: ["target"],
+  copy: ["files"],
   delete: ["path"],
   download: ["path"],
   edit: ["path", "old", "new"],
+  mkdir: ["path"],
+  move: ["source", "destination"],
   read: ["path"],
   restore: ["revision"],
   run: ["code"],

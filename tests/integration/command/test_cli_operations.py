@@ -222,3 +222,28 @@ def test_a_mistake_is_explained_and_leaves_nothing(cli, folder, words, code, cau
 def test_a_conversation_must_be_named(pool, folder):
     done = Shell(pool, folder).attempt("end")
     assert (done.returncode, b"--conversation is required" in done.stderr) == (2, True)
+
+
+def test_files_are_copied_and_moved_and_folders_made(pool, cli, chat):
+    source = pool.conversation()
+    source.upload({"in/a": "old", "b": "b"})
+    source.upload({"in/a": "new"})
+    words = ("--from", source.name, "--into", "got", "--skip-missing", "in/a", "b", "absent")
+    assert sorted(cli("copy", *words).splitlines()) == [
+        *("created got/a", "created got/b", "revision 1", "skipped got/absent")
+    ]
+    cli("copy", "--from", source.name, "--revision", 1, "--as", "first", "in/a")
+    assert cli.json("move", "first", "got/a")["error"]["code"] == "already_exists"
+    cli("move", "--overwrite", "first", "got/a")
+    assert cli("mkdir", "empty") == "created: true\n"
+    assert (chat.download("got/a"), cli.json("list")["folders"]) == (b"old", ["empty", "got"])
+    assert cli.attempt("copy", "got").returncode == 2
+
+
+def test_a_ttl_and_metadata_are_set_and_taken_back(cli):
+    cli("configure", "--ttl-s", 9000, "--metadata", "a=1=2", "--metadata", "b=")
+    listing = cli.json("list")
+    assert (listing["ttl_s"], listing["metadata"]) == (9000, {"a": "1=2", "b": ""})
+    cli("configure", "--ttl-s", 0, "--metadata", "")
+    assert cli.json("list").keys().isdisjoint({"ttl_s", "metadata"})
+    assert cli.attempt("configure", "--metadata", "a").returncode == 2

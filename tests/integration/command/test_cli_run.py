@@ -147,3 +147,10 @@ def test_many_files_and_large_files_are_all_saved(run, folder):
     assert big.splitlines() == [str(n) for n in range(1, 2500001)]
     assert saved == {str(n): f"{n}\n" for n in range(1, 13)}
     assert "pipe was not kept: not_a_regular_file" in done.stderr
+
+
+def test_a_program_gets_variables_and_a_folder(run, chat):
+    chat.upload({"in/a": "text"})
+    options = ("--conversation", chat.name, "--env", "A=1=2", "--env", "B=", "--cwd", "in")
+    done = run(*options, "--language", "shell", "--code", 'echo "$A|${B-unset}|$(cat a)"')
+    assert (done.returncode, done.stdout) == (0, "1=2||text\n")

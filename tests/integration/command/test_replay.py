@@ -424,3 +424,17 @@ def test_a_killed_replay_resumes_finds_what_was_planted_and_disturbs_nothing(sma
     written = [json.loads(line) for line in report.read_text().splitlines()[1:]]
     assert sorted(line["conversation"] for line in written) == sorted(lines)
     assert state_of(small, chats) == before
+
+
+def test_a_run_is_repeated_with_its_variables_its_folder_and_its_copies(pool, chat):
+    source = pool.conversation()
+    source.upload({"a": "text"})
+    chat.call("copy", files=[{"conversation": source.name, "source": "a"}])
+    chat.call("mkdir", path="in/empty")
+    chat.call("move", source="a", destination="in/b")
+    said = chat.output("ls; cat b; echo $NOTE | tee out", "shell", env={"NOTE": "n"}, cwd="in")
+    assert said == "b\nempty\ntextn\n"
+    source.call("end")
+    chat.call("delete", path="in")
+    code, line = replay_one(pool, chat)
+    assert (code, counts(line)) == (0, (1, 0, 0))

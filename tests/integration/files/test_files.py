@@ -1,8 +1,8 @@
 """`upload`, `download` and `list`."""
 
 import hashlib
-from unittest.mock import ANY
 import random
+from unittest.mock import ANY
 
 import pytest
 

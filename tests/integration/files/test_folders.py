@@ -38,7 +38,9 @@ def test_a_moved_file_keeps_its_time_and_mode_and_takes_the_new_type(chat):
     result = ok(chat, "move", source="/mnt/data/in/a.txt", destination="out/a.json")
     assert changes(result) == {"out/a.json": "created", "in/a.txt": "deleted"}
     assert (result["source"], result["destination"]) == ("in/a.txt", "out/a.json")
-    assert chat.list() == {"out/a.json": before | {"path": "out/a.json", "mime": "application/json"}}
+    assert chat.list() == {
+        "out/a.json": before | {"path": "out/a.json", "mime": "application/json"}
+    }
     assert chat.output("ls -F in out", "shell").split() == ["in:", "out:", "a.json*"]
 
 

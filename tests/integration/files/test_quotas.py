@@ -152,3 +152,35 @@ def test_a_run_sees_only_as_many_bytes_as_it_may(chat):
         chat.upload({name: data})
     result = chat.shell("echo *")
     assert (result["stdout"], result["hidden"]) == ("part1 part2\n", ["part0"])
+
+
+def test_copies_count_in_full(pool, chat):
+    source = pool.conversation()
+    source.upload(megabytes(1) | {"small": "1"})
+
+    def copy(path, count):
+        item = {"conversation": source.name, "source": path}
+        return chat.call("copy", files=[item | {"destination": str(n)} for n in range(count)])
+
+    for result, limit in [
+        (copy("part0", 6), "workspace_mb"),
+        (copy("small", 21), "workspace_files"),
+    ]:
+        assert outcome(result) == ("rejected", "quota_exceeded")
+        assert limit in result["error"]["message"]
+    assert len(copy("part0", 5)["files"]) == 5
+    assert outcome(chat.call("move", source="0", destination="in/a/full/one")) == ("ok", None)
+
+
+@pytest.mark.parametrize("op", ["mkdir", "move"])
+def test_the_folders_that_lead_to_a_path_count(chat, op):
+    chat.upload({"a": "1"})
+    fields = {"path": "d/" * 21} if op == "mkdir" else {"source": "a", "destination": "d/" * 22}
+    assert outcome(chat.call(op, **fields)) == ("rejected", "quota_exceeded")
+
+
+def test_a_run_starts_in_a_folder_whose_files_are_all_hidden(chat):
+    chat.upload({"old/file": "1"})
+    chat.upload(dict.fromkeys("abcde", "new"))
+    result = chat.shell("pwd; ls", cwd="old")
+    assert (result["stdout"], result["hidden"]) == ("/sandbox/old\n", ["old/file"])

@@ -23,7 +23,7 @@ def test_one_of_every_fault_loses_doubles_and_reorders_nothing(report):
     assert report.findings == []
     assert report.figures.keys() >= faults.FAULTS.keys()
     assert report.figures["attempts lost"] > 0
-    counts = ("failed storage calls", "purges", "ends", "large transfers")
+    counts = ("failed storage calls", "purges", "ends", "copies and moves", "large transfers")
     assert min(report.figures[name] for name in counts) > 0
 
 

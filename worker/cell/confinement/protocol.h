@@ -6,7 +6,8 @@
  *   from the cell   CELL_INIT_READY, then CELL_PARKED, or CELL_FAILED and a text;
  *                   later, from a warm interpreter, CELL_EXITING and one byte of exit code
  *   to the cell     the request: strings that each end in NUL. A warm interpreter reads a kind, a
- *                   path and arguments; the init's child reads a command line
+ *                   path and arguments; the init's child reads a command line. Before either may
+ *                   come variables, as NAME=TEXT, of which PWD names the folder to start in
  * On the status pipe: the program's wait status, as an int, from its parent.
  */
 #pragma once

@@ -8,6 +8,7 @@
 #include "worker/runtimes/python_shortcut.h"
 
 #define SHORTCUT_SOURCE "snippet.py"
+#define COLD_PYTHON CELL_ASSETS "/python/cold.py"
 
 enum { SHELL_SIGNAL_BASE = 128, MOST_SCANNED_MODULES = 32 };
 
@@ -80,18 +81,39 @@ static bool stand_in(struct launch *launch, struct task *task, struct execution 
     return true;
 }
 
+/* Returns whether one of them would come too late for a warm interpreter. */
+static bool add_variables(const struct launch *launch, struct task *task,
+                          struct execution *execution)
+{
+    const struct value *env = value_get(task->job.fields, "env");
+    bool too_late = false;
+    for (size_t i = 0; i < value_count(env); i++) {
+        execution_add_variable(execution, value_key_at(env, i), value_str(value_at(env, i)));
+        too_late |= templates_have_read(value_key_at(env, i));
+    }
+    if (launch->folder)
+        execution_add_variable(execution, "PWD", launch->folder);
+    return too_late;
+}
+
 void launch_decide(struct launch *launch, struct task *task, struct execution *execution)
 {
     const char *command = launch->language->command, *kind = launch->path ? "file" : "snippet";
+    bool is_cold = add_variables(launch, task, execution) || command;
     execution->input = value_get(task->job.fields, "stdin");
     launch->job_file = launch->path ? NULL : launch->language->snippet;
-    launch->stands_in = stand_in(launch, task, execution);
+    /* Variables and the folder can change what a command line means to bash. */
+    launch->stands_in = !execution->words.size && stand_in(launch, task, execution);
+    if (is_cold && !command) {
+        execution_add_word(execution, "/usr/bin/python3");
+        execution_add_word(execution, COLD_PYTHON);
+    }
     if (!launch->stands_in)
         add_words(execution, command ? command : kind,
                   locate(task->arena, launch->path, launch->job_file),
                   value_get(task->job.fields, "args"));
     launch->template_id =
-        command && !launch->stands_in ? TEMPLATE_NONE : choose_template(launch, task);
+        is_cold && !launch->stands_in ? TEMPLATE_NONE : choose_template(launch, task);
 }
 
 void launch_translate(const struct launch *launch, struct execution *execution)

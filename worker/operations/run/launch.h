@@ -11,6 +11,7 @@ struct launch {
     const char *path;             /* as stored; NULL for a snippet */
     const struct value *code;     /* NULL for a saved program that is not replaced */
     const struct manifest *shown; /* what the run sees */
+    const char *folder;           /* where it starts, as an absolute path; NULL for /sandbox */
 
     enum template_id template_id;
     const char *job_file; /* the name in /run/job that `code` gets, or NULL */

@@ -23,10 +23,14 @@ static const struct {
     {ABSENT, ": ", ": " ABSENT},                       /* shells */
 };
 
-static bool offer(struct task *task, const char *name, size_t size)
+static bool offer(struct task *task, const char *folder, const char *name, size_t size)
 {
     const struct manifest *manifest = &task->draft.manifest;
     struct fault note;
+    if (folder && *name != '/') {
+        name = arena_printf(task->arena, "%s/%.*s", folder, (int)size, name);
+        size = strlen(name);
+    }
     const char *path = path_clean(task->arena, name, size, &note);
     if (!path || manifest_get(manifest, path))
         return false;
@@ -53,7 +57,7 @@ static const char *find_between(const char *line, const char *before, const char
 }
 
 /* Returns whether the line complains of a missing file. */
-static bool read_line(struct task *task, const char *line)
+static bool read_line(struct task *task, const char *folder, const char *line)
 {
     bool complains = false;
     for (size_t i = 0; i < COUNT_OF(complaints); i++) {
@@ -61,19 +65,19 @@ static bool read_line(struct task *task, const char *line)
         const char *name = find_between(line, complaints[i].before, complaints[i].after, &size);
         if (!name || !strcasestr(line, complaints[i].sign))
             continue;
-        if (offer(task, name, size))
+        if (offer(task, folder, name, size))
             return true;
         complains = true;
     }
     return complains;
 }
 
-void missing_file_warn(struct task *task, const char *errors)
+void missing_file_warn(struct task *task, const char *folder, const char *errors)
 {
     size_t skipped = (size_t)max_of((int64_t)strlen(errors) - SEARCHED_BYTES, 0);
     char *text = arena_text(task->arena, errors + skipped);
     for (char *end; (end = strrchr(text, '\n')); *end = '\0')
-        if (read_line(task, end + 1))
+        if (read_line(task, folder, end + 1))
             return;
-    read_line(task, text);
+    read_line(task, folder, text);
 }

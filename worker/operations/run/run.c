@@ -7,6 +7,7 @@
 #include "worker/operations/run/returned.h"
 #include "worker/operations/run/run_limits.h"
 #include "worker/operations/run/run_result.h"
+#include "worker/operations/run/start_folder.h"
 #include "worker/operations/run/task_cell.h"
 #include "worker/operations/run/visibility.h"
 #include "worker/operations/task/changes.h"
@@ -18,6 +19,7 @@ struct run_plan {
     const struct value *code; /* NULL for a saved program */
     const char *path;         /* as stored; NULL for a snippet */
     struct manifest before;
+    struct start_folder start;
     struct visibility visibility;
 };
 
@@ -54,6 +56,10 @@ static int make_plan(struct task *task, struct run_plan *plan)
     task->draft.dry = !job_is_journalled(&task->job);
     if (path && place_program(task, plan, path) < 0)
         return -1;
+    if (start_folder_find(&plan->start, manifest, value_get_str(fields, "cwd"),
+                          plan->code ? plan->path : NULL, &task->fault) < 0)
+        return -1;
+    plan->visibility.start_folder = plan->start.path;
     plan->visibility.limits = task->limits;
     plan->visibility.program = plan->path;
     plan->visibility.inputs = value_get(fields, "inputs");
@@ -158,7 +164,7 @@ static int collect(struct task *task, const struct run_plan *plan, struct cell *
     if (execution->ending == ENDING_EXITED)
         lost_files_warn(task, cell);
     if (execution->ending == ENDING_EXITED && execution->number != 0)
-        missing_file_warn(task, value_get_str(task->result, "stderr"));
+        missing_file_warn(task, plan->start.path, value_get_str(task->result, "stderr"));
     report_files(task, plan, omitted);
     return returned_attach(task, cell, &renamed);
 }
@@ -170,7 +176,8 @@ int handle_run(struct task *task)
     run_limits_grant(task);
     if (make_plan(task, &plan) < 0)
         return -1;
-    struct launch launch = {plan.language, plan.path, plan.code, &plan.visibility.shown};
+    struct launch launch = {plan.language, plan.path, plan.code, &plan.visibility.shown,
+                            plan.start.absolute};
     launch_decide(&launch, task, &execution);
     describe_execution(task, &execution);
     struct cell *cell = task_cell_take(task, launch.template_id, launch.shown);

@@ -10,7 +10,7 @@
 /* A warm interpreter runs the program itself, and any other cell has a launcher for it. */
 static bool is_interpreted(const struct launch *launch)
 {
-    return launch->template_id != TEMPLATE_NONE;
+    return !launch->language->command || launch->stands_in;
 }
 
 /* The program may have taken the error for something else, or swallowed it. */

@@ -111,6 +111,9 @@ int visibility_choose(struct visibility *visibility, const struct manifest *all,
         return 0;
     }
     show_the_rest(visibility, &left, all);
+    const char *start = visibility->start_folder;
+    if (start && manifest_get(all, start))
+        manifest_put(&visibility->shown, manifest_get(all, start));
     list_hidden(visibility, all);
     return 0;
 }

@@ -8,6 +8,7 @@ struct visibility {
     const char *program;        /* as stored, or NULL for a snippet */
     int64_t program_bytes;      /* it need not be in the manifest yet */
     const struct value *inputs; /* paths of files or folders, as the job gave them; may be NULL */
+    const char *start_folder;   /* shown even if all its files are hidden; may be NULL */
 
     struct manifest shown;
     struct value *hidden; /* the paths of the first of them */

@@ -22,19 +22,24 @@ class Program:
     """One request: a kind, the source's path and further words, each followed by NUL.
 
     For "snippet" and "file" the words are the arguments. For "command" and "cd and command" they
-    are a whole command line, which bash would have executed.
+    are a whole command line, which bash would have executed. Variables, as NAME=TEXT, may come
+    before the kind.
     """
 
     def __init__(self, request: bytes) -> None:
-        kind, self.path, *words = os.fsdecode(request).split("\0")[:-1]
+        words = os.fsdecode(request).split("\0")[:-1]
+        self.variables: dict[str, str] = {}
+        while "=" in words[0]:
+            name, _, self.variables[name] = words.pop(0).partition("=")
+        kind, self.path, *words = words
+        self.start_folder = self.variables.get("PWD", WORKSPACE)
         self.is_snippet = kind == "snippet"
         self.from_shell = kind.endswith("command")
         self.name = self.path  # in tracebacks
         self.file = SNIPPET_ALIAS if self.is_snippet else self.path  # empty if it has none
-        self.argv = [self.file.removeprefix(f"{WORKSPACE}/"), *words]
+        self.argv = [self.file.removeprefix(f"{self.start_folder}/"), *words]
         self.command_line = [sys.orig_argv[0], *self.argv]
-        self.variables: dict[str, str] = {}
-        folder = self.file.rpartition("/")[0]
+        folder = self.start_folder if self.is_snippet else self.file.rpartition("/")[0]
         self.folders = [folder] if folder == WORKSPACE else [folder, WORKSPACE]
         if self.from_shell:
             self._read_command_line(words, changed_folder=kind != "command")

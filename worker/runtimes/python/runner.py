@@ -8,6 +8,7 @@ import signal
 import socket
 import sys
 import threading
+import time
 from collections.abc import Callable
 from importlib.machinery import BuiltinImporter, SourceFileLoader
 from types import ModuleType
@@ -57,11 +58,7 @@ class Runner:
             confinement.fail(control.fileno(), "park", error)
         if not request:
             os._exit(0)
-        code = shutdown.finish(self._run(program.Program(request)))
-        if code == outcome.INTERRUPTED:
-            signal.signal(signal.SIGINT, signal.SIG_DFL)
-            signal.raise_signal(signal.SIGINT)
-            code = 128 + signal.SIGINT
+        code = self._run_to_the_end(request)
         try:
             if os.getpid() == self._pid:
                 control.send(b"%b%c" % (confinement.EXITING, code), socket.MSG_NOSIGNAL)
@@ -70,12 +67,28 @@ class Runner:
         finally:
             os._exit(code)
 
+    def serve_cold(self, request: bytes) -> NoReturn:
+        """Run a program in an interpreter that was started for it, in its cell."""
+        self._take_over_main()
+        os._exit(self._run_to_the_end(request))
+
+    def _run_to_the_end(self, request: bytes) -> int:
+        code = shutdown.finish(self._run(program.Program(request)))
+        if code == outcome.INTERRUPTED:
+            signal.signal(signal.SIGINT, signal.SIG_DFL)
+            signal.raise_signal(signal.SIGINT)
+            code = 128 + signal.SIGINT
+        return code
+
     def _park(self) -> None:
         """Replace what is particular to the template, before anyone is waiting."""
-        self._pid = os.getpid()
         vars(threading.main_thread())["_native_id"] = threading.get_native_id()
         _reopen_standard_streams()
         _reseed()
+        self._take_over_main()
+
+    def _take_over_main(self) -> None:
+        self._pid = os.getpid()
         # From here, every object that the collector can see is the program's.
         gc.freeze()
         sys.modules["__main__"] = main = ModuleType("__main__")
@@ -114,11 +127,14 @@ class Runner:
 
     def _become(self, requested: program.Program) -> dict[str, object]:
         """Set what Python sets from its command line, and return the program's globals."""
-        os.chdir(program.WORKSPACE)
+        os.chdir(requested.start_folder)
         sys.argv[:] = requested.argv
         sys.orig_argv[:] = requested.command_line
         os.environ.update(requested.variables)
-        sys.executable = requested.variables.get("_", sys.executable)
+        if "TZ" in requested.variables:
+            time.tzset()
+        if requested.from_shell:
+            sys.executable = requested.variables["_"]
         sys.path[:0] = requested.folders
         for folder in requested.folders:
             shadowing.give_way(folder or ".", self._shadowable)

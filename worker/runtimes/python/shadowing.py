@@ -34,3 +34,11 @@ def give_way(folder: str, shadowable: frozenset[str]) -> None:
         if os.path.isfile(source):
             for loaded in [key for key in sys.modules if key.partition(".")[0] == name]:
                 del sys.modules[loaded]
+
+
+def forget_own_modules() -> None:
+    """Free our module names, and this folder's place on the path, for the program's own."""
+    folder = sys.path.pop(0)
+    for name, module in list(sys.modules.items()):
+        if name != "__main__" and os.path.dirname(vars(module).get("__file__") or "") == folder:
+            del sys.modules[name]

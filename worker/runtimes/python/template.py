@@ -18,14 +18,7 @@ import forking
 import pages
 import preload
 import runner
-
-
-def forget_own_modules() -> None:
-    """Free our module names, and this folder's place on the path, for the program's own."""
-    folder = sys.path.pop(0)
-    for name, module in list(sys.modules.items()):
-        if name != "__main__" and os.path.dirname(vars(module).get("__file__") or "") == folder:
-            del sys.modules[name]
+import shadowing
 
 
 def check_forkable() -> None:
@@ -41,7 +34,7 @@ def check_forkable() -> None:
 
 def warm_up(preset: preload.Preset) -> runner.Runner:
     """Do everything that need not be done again for each run."""
-    forget_own_modules()
+    shadowing.forget_own_modules()
     confinement.restrict_template()
     pages.keep_heap()
     preset.load()

@@ -45,6 +45,16 @@ export interface RunFields {
    * that does not fit has no `data`, and nor has any in `omitted`.
    */
   returnFiles?: boolean;
+  /**
+   * Environment variables, which add to the sandbox's own or replace them. There may be 256, and 32
+   * KB in all, which count towards the 100 KB of `args`.
+   */
+  env?: Record<string, string>;
+  /**
+   * The folder of the workspace in which the program starts. `path`, `inputs` and the paths in the
+   * result are still relative to the whole workspace.
+   */
+  cwd?: string;
 }
 
 export interface RunResult extends ChangeResult {

@@ -36,6 +36,8 @@ class RunOptions(Envelope, total=False):
     path: str | None
     args: Sequence[str] | None
     stdin: bytes | str | None
+    env: Mapping[str, str] | None
+    cwd: str | None
     inputs: Sequence[str] | None
     limits: Mapping[str, int] | None
     commit: bool | None

@@ -14,7 +14,7 @@
 
 #include "worker/cell/confinement/protocol.h"
 
-enum { MAX_WORDS = 8192, CANNOT_EXECUTE = 127 };
+enum { MAX_WORDS = 8192, MAX_VARIABLES = 512, CANNOT_EXECUTE = 127 };
 
 static void say(char word)
 {
@@ -35,6 +35,35 @@ static void park(void)
     say(CELL_PARKED);
 }
 
+/* The variable among those from `first` up to `end` that has the name in "NAME=...", or NULL. */
+static char *find_variable(char *const *first, char *const *end, const char *like)
+{
+    for (size_t size = strcspn(like, "=") + 1; first < end; first++)
+        if (strncmp(*first, like, size) == 0)
+            return *first;
+    return NULL;
+}
+
+static const char *start_folder(char *const *first, char *const *end)
+{
+    const char *variable = find_variable(first, end, "PWD=");
+    return variable ? strchr(variable, '=') + 1 : "/sandbox";
+}
+
+/* The job's variables, and those of this process that they do not replace. NULL if too many. */
+static char **merge_variables(char *const *first, char *const *end)
+{
+    static char *merged[MAX_VARIABLES + 1];
+    size_t count = 0;
+    for (char **own = environ; *own && count < MAX_VARIABLES; own++)
+        if (!find_variable(first, end, *own))
+            merged[count++] = *own;
+    while (first < end && count < MAX_VARIABLES)
+        merged[count++] = *first++;
+    errno = E2BIG;
+    return first == end ? merged : NULL;
+}
+
 static _Noreturn void become_program(void)
 {
     static char request[CELL_MAX_REQUEST + 1];
@@ -47,9 +76,16 @@ static _Noreturn void become_program(void)
     size_t count = 0;
     for (char *word = request; word < request + size && count < MAX_WORDS; word += strlen(word) + 1)
         words[count++] = word;
-    if (chdir("/sandbox") == 0)
-        execvp(request, words);
-    dprintf(STDERR_FILENO, "cannot start %s: %s\n", request, strerror(errno));
+    char **command = words;
+    while (*command && strchr(*command, '='))
+        command++;
+    if (!*command)
+        _exit(1);
+    /* Unlike putenv and execvp, this looks for the command on our PATH, whatever the job's is. */
+    char **variables = merge_variables(words, command);
+    if (variables && chdir(start_folder(words, command)) == 0)
+        execvpe(*command, command, variables);
+    dprintf(STDERR_FILENO, "cannot start %s: %s\n", *command, strerror(errno));
     _exit(CANNOT_EXECUTE);
 }
 
