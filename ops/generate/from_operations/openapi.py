@@ -20,6 +20,8 @@ def _definitions(job: Json, event: Json, operations: list[Operation]) -> Json:
     types = {
         name: each for name, each in (job["$defs"] | event["$defs"]).items() if name not in names
     }
+    for name in ("count", "positive"):
+        types[name] = types[name] | {"format": "int64"}
     envelope = {key: event[key] for key in ("type", "required", "properties")}
     return types | {
         "event": envelope | {"oneOf": event["oneOf"]},
@@ -34,9 +36,11 @@ def _explained(properties: Json, fields: dict[str, Field]) -> Json:
 
 
 def _with_nulls(schema: Json) -> Json:
-    """Let the optional members of a record be null, at any depth."""
+    """Let the optional members of a record, and the values of a map, be null, at any depth."""
     if "items" in schema:
         return schema | {"items": _with_nulls(schema["items"])}
+    if isinstance(values := schema.get("additionalProperties"), dict):
+        return schema | {"additionalProperties": {"anyOf": [values, {"type": "null"}]}}
     if "properties" not in schema:
         return schema
     properties = {name: _with_nulls(each) for name, each in schema["properties"].items()}
