@@ -10,6 +10,7 @@
 #include "common/base/log.h"
 #include "ops/command/gateway/http/daemon.h"
 #include "ops/command/gateway/http/keys.h"
+#include "ops/command/gateway/librechat/librechat.h"
 #include "ops/command/gateway/metrics/metrics.h"
 #include "ops/command/gateway/native/native.h"
 #include "ops/command/gateway/pool/links.h"
@@ -30,6 +31,7 @@ enum {
 
 static const struct gateway_api *const apis[] = {
     &native_api,
+    &librechat_api,
     NULL,
 };
 

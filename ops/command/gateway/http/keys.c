@@ -14,6 +14,7 @@
 enum { MOST_FILE_BYTES = 4 << 20, SAFE_KEY_BYTES = 16 };
 
 #define BLANKS " \t"
+#define SIGNER_MARK "jwt:"
 
 static struct key_list in_force;
 
@@ -51,7 +52,10 @@ static const char *take_line(struct key_list *list, struct table *tenants, char 
     struct tenant_key *entry = &list->keys[list->count++];
     *entry = (struct tenant_key){
         .tenant = kept, .line = number, .is_short = strlen(key) < SAFE_KEY_BYTES};
-    digest_bytes(key, strlen(key), entry->digest);
+    if (starts_with(key, SIGNER_MARK))
+        entry->public_key = arena_text(&list->arena, key + strlen(SIGNER_MARK));
+    else
+        digest_bytes(key, strlen(key), entry->digest);
     return NULL;
 }
 
@@ -73,6 +77,23 @@ int keys_parse(struct key_list *list, const char *data, size_t size, struct faul
     return 0;
 }
 
+static int read_signers(struct key_list *list, struct fault *fault)
+{
+    for (struct tenant_key *key = list->keys; key && key < list->keys + list->count; key++) {
+        struct fault flaw;
+        if (key->public_key && !(key->signer = jwt_key_read(key->public_key, &flaw)))
+            return FAULT(fault, NULL, "line %zu: %s", key->line, flaw.message);
+    }
+    return 0;
+}
+
+static void release(struct key_list *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        jwt_key_free(list->keys[i].signer);
+    arena_free(&list->arena);
+}
+
 static void warn_of_weakness(const char *file, const struct key_list *list)
 {
     if (!list->count)
@@ -89,12 +110,13 @@ int keys_load(const char *file, struct fault *fault)
         return FAULT_ERRNO(fault, NULL, "cannot read the keys in %s", file);
     struct key_list list = {0};
     struct fault flaw;
-    if (keys_parse(&list, buffer_text(&content), content.size, &flaw) < 0) {
-        arena_free(&list.arena);
+    if (keys_parse(&list, buffer_text(&content), content.size, &flaw) < 0 ||
+        read_signers(&list, &flaw) < 0) {
+        release(&list);
         return FAULT(fault, NULL, "%s: %s", file, flaw.message);
     }
     warn_of_weakness(file, &list);
-    arena_free(&in_force.arena);
+    release(&in_force);
     in_force = list;
     return (int)list.count;
 }
@@ -108,4 +130,12 @@ const char *keys_tenant(struct arena *arena, const char *key)
         if (CRYPTO_memcmp(digest, in_force.keys[i].digest, DIGEST_SIZE) == 0)
             tenant = in_force.keys[i].tenant;
     return tenant ? arena_text(arena, tenant) : NULL;
+}
+
+const char *keys_tenant_of_token(struct arena *arena, const struct jwt *token)
+{
+    for (size_t i = 0; i < in_force.count; i++)
+        if (in_force.keys[i].signer && jwt_is_signed_by(token, in_force.keys[i].signer))
+            return arena_text(arena, in_force.keys[i].tenant);
+    return NULL;
 }

@@ -1,13 +1,18 @@
-/* The keys file, with a line `KEY TENANT` for each key. Only hashes of the keys are kept. */
+/*
+ * The keys file, with a line `KEY TENANT` for each key. Only hashes of the keys are kept. A line
+ * `jwt:PUBLIC_KEY TENANT` names a signer of tokens instead, and is no key that a client could send.
+ */
 #pragma once
 
 #include "common/base/arena.h"
 #include "common/base/digest.h"
-#include "common/base/fault.h"
+#include "ops/command/gateway/http/jwt.h"
 
 struct tenant_key {
     char digest[DIGEST_SIZE];
     const char *tenant;
+    const char *public_key; /* of a signer, which has no digest */
+    struct jwt_key *signer; /* the same, once keys_load has read it */
     size_t line;
     bool is_short; /* enough to be guessed */
 };
@@ -27,3 +32,5 @@ int keys_load(const char *file, struct fault *fault);
 /* NULL for an unknown key. The time depends on neither its likeness to a key nor that key's place.
  */
 const char *keys_tenant(struct arena *arena, const char *key);
+/* NULL unless one of the signers made the token. Its claims are not looked at. */
+const char *keys_tenant_of_token(struct arena *arena, const struct jwt *token);
