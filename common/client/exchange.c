@@ -87,20 +87,25 @@ static bool is_interrupted(const struct exchange *exchange)
 }
 
 /* The cancel's own result is not awaited, since the job's tells the same. */
-static int cancel_if_interrupted(struct exchange *exchange, struct fault *fault)
+static int send_cancel(struct exchange *exchange, struct fault *fault)
 {
-    if (!is_interrupted(exchange) || exchange->cancel_sent)
-        return 0;
     AUTO_ARENA struct arena arena = {0};
     AUTO_BUFFER struct buffer payload = {0};
     struct value *job = client_new_job(exchange->client, &arena, "cancel", exchange->conversation);
     value_set_str(job, "target", exchange->id);
     wire_encode(&payload, job);
-    if (exchange->listener->on_cancel)
-        exchange->listener->on_cancel(exchange->listener->context);
     exchange->cancel_sent =
         streams_add_job(exchange->streams, &arena, &payload, &exchange->is_futile, fault);
     return exchange->cancel_sent ? 0 : -1;
+}
+
+static int cancel_if_interrupted(struct exchange *exchange, struct fault *fault)
+{
+    if (!is_interrupted(exchange) || exchange->cancel_sent)
+        return 0;
+    if (exchange->listener->on_cancel)
+        exchange->listener->on_cancel(exchange->listener->context);
+    return send_cancel(exchange, fault);
 }
 
 /* Starts the clock of a hindrance, and returns whether there is patience left for it. */
@@ -204,8 +209,10 @@ static int read_events(struct exchange *exchange, struct fault *fault)
     COMMAND_ADD(&command, "XREAD", "COUNT", exchange->reads_singly ? "1" : "16", "BLOCK");
     command_add_int(&command, command.blocks_ms);
     COMMAND_ADD(&command, "STREAMS", exchange->replies, exchange->cursor);
+    exchange->streams->wanted_id = exchange->id;
     const struct value *reply =
         streams_carry(exchange->streams, &arena, &command, &too_large, fault);
+    exchange->streams->wanted_id = NULL;
     if (too_large && exchange->reads_singly) {
         exchange->is_futile = true;
         return FAULT(fault, NULL,
@@ -294,7 +301,10 @@ struct exchange *exchange_start(struct client *client, const struct value *job,
 struct value *exchange_await(struct exchange *exchange, struct arena *arena, struct fault *fault)
 {
     exchange->arena = arena;
-    follow(exchange, fault);
+    struct fault ignored;
+    if (follow(exchange, fault) < 0 && exchange->listener && exchange->listener->withdraws_job &&
+        !exchange->cancel_sent)
+        send_cancel(exchange, &ignored);
     return exchange->result;
 }
 

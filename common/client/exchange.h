@@ -15,6 +15,8 @@ struct exchange_listener {
     void (*on_cancel)(void *context);
     /* An interruption only ends the waiting: the job is sent all the same, and goes on. */
     bool leaves_job;
+    /* If the result cannot be had, a cancel is sent once, so that the job does not run unasked. */
+    bool withdraws_job;
     /* The job's `trace`, if that tells its events from those of others with its id; or NULL. */
     const char *only_trace;
 };

@@ -31,6 +31,8 @@ struct pool_streams {
     /* With a carrier nothing is opened or closed, and of `connection` only `prefix` is set. */
     const struct streams_carrier *carrier;
     void *context; /* the carrier's */
+    /* The job whose events are being read. A carrier may leave out the fields of other entries. */
+    const char *wanted_id;
 };
 
 /* As blocking_open. */

@@ -13,7 +13,7 @@
 #include "ops/command/gateway/librechat/librechat.h"
 #include "ops/command/gateway/metrics/metrics.h"
 #include "ops/command/gateway/native/native.h"
-#include "ops/command/gateway/pool/links.h"
+#include "ops/command/gateway/pool/carrier.h"
 #include "ops/command/monitoring/access.h"
 #include "ops/command/terminal/terminal.h"
 
@@ -156,7 +156,7 @@ static int64_t most_json_bytes(const char *tenant)
 static int serve(struct arena *arena, struct daemon_plan *plan, struct fault *fault)
 {
     struct access access = {.is_guarded = true};
-    if (links_start(settings, fault) < 0 || load_keys(fault) < 0 ||
+    if (carrier_start(settings, fault) < 0 || load_keys(fault) < 0 ||
         read_pem(arena, flags.certificate, &plan->certificate, fault) < 0 ||
         read_pem(arena, flags.private_key, &plan->private_key, fault) < 0)
         return -1;
@@ -171,7 +171,7 @@ static int serve(struct arena *arena, struct daemon_plan *plan, struct fault *fa
     ev_run(EV_DEFAULT, 0);
     gateway_metrics_stop();
     daemon_stop();
-    links_stop();
+    carrier_stop();
     return 0;
 }
 

@@ -9,9 +9,6 @@
 #include "ops/command/gateway/http/stream.h"
 #include "ops/command/gateway/http/syntax.h"
 
-/* Whose share the public routes use. It is no tenant's name. */
-#define STRANGERS ""
-
 struct route_search {
     const struct gateway_api *api; /* the route's, or else the one that the path is nearest to */
     const struct gateway_route *route;
@@ -160,7 +157,7 @@ static int follow_route(struct http_request *request, const struct route_search 
         search->api->authenticate ? search->api->authenticate : api_accept_bearer;
     if (!search->route->is_public && authenticate(request) < 0)
         return -1;
-    if (!stream_admit(request->stream, request->tenant ? request->tenant : STRANGERS))
+    if (!stream_admit(request->stream, request->tenant))
         return REFUSE(request, "overloaded", "this tenant has as many requests open as it may");
     return search->route->handle(request);
 }

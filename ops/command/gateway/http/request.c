@@ -62,8 +62,15 @@ int request_reserve(struct http_request *request, int64_t bytes)
 {
     if (bytes <= 0 || stream_reserve(request->stream, bytes))
         return 0;
-    return REFUSE(request, "overloaded",
-                  "this tenant's open requests hold its whole share of the gateway's memory");
+    return REFUSE(request, "overloaded", REQUEST_NO_MEMORY);
+}
+
+int request_reserve_passing(struct http_request *request, int64_t bytes)
+{
+    if (request_reserve(request, bytes - request->passing_bytes) < 0)
+        return -1;
+    request->passing_bytes = max_of(request->passing_bytes, bytes);
+    return 0;
 }
 
 static int read_whole(struct http_request *request, struct buffer *body, int64_t most)

@@ -28,7 +28,7 @@ struct http_request {
     struct value *parameters, *query;
     struct value *headers; /* by names in lower case; the texts are as they came */
     struct http_stream *stream;
-    int64_t download_bytes; /* reserved for the pieces of files */
+    int64_t passing_bytes; /* the most that request_reserve_passing was given */
 };
 
 /* For a handler: `return REFUSE(request, "not_found", "there is no %s", name)`. */
@@ -58,3 +58,6 @@ struct value *request_json(struct http_request *request);
  * ends. Fails as `overloaded`. Bodies, answers and transfers are counted without it.
  */
 int request_reserve(struct http_request *request, int64_t bytes);
+/* The same for memory that is freed before the next such call, so that only the most counts. */
+int request_reserve_passing(struct http_request *request, int64_t bytes);
+#define REQUEST_NO_MEMORY "this tenant's open requests hold its whole share of the gateway's memory"

@@ -17,6 +17,9 @@ enum {
     KEEP_ALIVE_S = 15,
 };
 
+/* Whose share of memory the public routes use. It is no tenant's name. */
+#define STRANGERS ""
+
 static LIST_HEAD(, http_stream) open_streams;
 static bool is_draining;
 
@@ -298,7 +301,9 @@ static bool take_share(struct http_stream *stream, enum share_kind kind, int64_t
 
 bool stream_admit(struct http_stream *stream, const char *tenant)
 {
-    stream->tenant = tenant;
+    stream->tenant = tenant ? tenant : STRANGERS;
+    if (!tenant)
+        return true;
     if (!take_share(stream, SHARE_REQUESTS, 1))
         return false;
     if (stream->http)

@@ -67,7 +67,7 @@ void stream_drain(void);
 bool stream_any_is_open(void);
 void stream_abandon_all(void);
 
-/* For the handler. Once a request is admitted, its connection is not dropped to make room. */
+/* For the handler. Once a tenant's request is admitted, its connection is not dropped for room. */
 bool stream_admit(struct http_stream *stream, const char *tenant);
 bool stream_reserve(struct http_stream *stream, int64_t bytes);
 ssize_t stream_read(struct http_stream *stream, void *bytes, size_t most, struct fault *fault);

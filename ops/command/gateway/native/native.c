@@ -7,9 +7,9 @@
 #include "common/protocol/job.h"
 #include "ops/command/gateway/http/answer.h"
 #include "ops/command/gateway/http/status.h"
+#include "ops/command/gateway/pool/carrier.h"
 #include "ops/command/gateway/pool/follow.h"
 #include "ops/command/gateway/pool/incoming.h"
-#include "ops/command/gateway/pool/links.h"
 #include "ops/command/gateway/pool/outgoing.h"
 
 #define CONVERSATION "/v1/conversations/{name}"
@@ -152,7 +152,7 @@ static int get_file(struct http_request *request)
 static int get_health(struct http_request *request)
 {
     struct client client;
-    links_lend(&client, request);
+    carrier_lend(&client, request);
     if (streams_check_pool(&client.streams, &request->fault) < 0)
         return -1;
     struct value *body = value_new(request->arena, VALUE_MAP);

@@ -4,15 +4,17 @@
 
 #include "common/protocol/job.h"
 #include "common/protocol/wire.h"
-#include "ops/command/gateway/pool/links.h"
+#include "ops/command/gateway/pool/carrier.h"
 #include "ops/command/gateway/pool/names.h"
 
 enum {
     ENTRY_ID_SIZE = 48,
     RETRY_MS = 200,
     JOURNAL_PAGE = 1000,
-    /* After this silence its result may have been dropped, so the journal is asked. */
-    MOST_SILENCE_MS = 60000,
+    /* After each such silence the journal is asked, since the result may have been dropped. */
+    SILENCE_MS = 30000,
+    TURN_MS = 1000, /* how long that question waits for its turn */
+    /* A job that has neither a turn nor a result after this silence is taken for lost. */
     LAST_SILENCE_MS = 600000,
 };
 
@@ -26,6 +28,7 @@ struct follower {
     int64_t heard_ms;          /* when the job's last event was read; 0 if there was none */
     int open_sendings;         /* accepted, and without a result */
     bool is_done;              /* the result is that of a sending that was carried out */
+    bool is_journalled;        /* the result is the journal's */
     bool is_conflict;          /* it refuses another job for having this id */
     struct buffer result;      /* the latest, packed */
 };
@@ -35,6 +38,8 @@ static void take_result(struct follower *follower, const struct value *packed,
 {
     const char *status = value_get_str(event, "status");
     follower->is_done = !same(status, "rejected") && !same(status, "internal_error");
+    if (follower->is_journalled && !follower->is_done)
+        return;
     follower->is_conflict = same(client_error_code(event), "id_conflict");
     follower->open_sendings -=
         follower->open_sendings > 0 && !same(client_error_code(event), "overloaded");
@@ -64,6 +69,19 @@ static void take_entry(struct follower *follower, struct arena *arena, const str
         follower->listener(follower->request, event);
 }
 
+/* An empty stream shows that Redis has lost the job, or that its events have gone. */
+static int check_silence(struct follower *follower)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct pool_streams *streams = &follower->client.streams;
+    struct command command = {0};
+    COMMAND_ADD(&command, "XREVRANGE", follower->replies, "+", "-", "COUNT", "1");
+    const struct value *last = streams_call(streams, &command, &arena, &follower->request->fault);
+    if (last && !value_count(last))
+        follower->open_sendings = 0;
+    return last ? streams_check_pool(streams, &follower->request->fault) : -1;
+}
+
 /* Returns how many entries it has read, or -1 with the fault. */
 static int read_entries(struct follower *follower, bool waits)
 {
@@ -81,7 +99,7 @@ static int read_entries(struct follower *follower, bool waits)
     const struct value *entries = value_at(value_at(reply, 0), 1);
     for (size_t i = 0; i < value_count(entries) && !follower->is_done; i++)
         take_entry(follower, &arena, value_at(entries, i));
-    if (!reply || (waits && !entries && streams_check_pool(streams, fault) < 0))
+    if (!reply || (waits && !entries && check_silence(follower) < 0))
         return -1;
     return (int)value_count(entries);
 }
@@ -90,7 +108,7 @@ static int bear_with_trouble(struct follower *follower)
 {
     if (!follower->troubled_since_ms)
         follower->troubled_since_ms = monotonic_ms();
-    if (!follower->heard_ms ||
+    if (!follower->heard_ms || !streams_may_recover(&follower->client.streams) ||
         monotonic_ms() - follower->troubled_since_ms > follower->client.patience_ms)
         return -1;
     streams_pause(&follower->client.streams, RETRY_MS);
@@ -100,6 +118,7 @@ static int bear_with_trouble(struct follower *follower)
 /* Reads what the stream holds, and waits for more while a sending is open. */
 static int read_stream(struct follower *follower, int64_t most_silence_ms)
 {
+    int64_t began_ms = monotonic_ms();
     for (bool waits = false; !follower->is_done;) {
         if (follower->request->is_gone)
             return REFUSE(follower->request, "cancelled", "the client has gone");
@@ -110,10 +129,10 @@ static int read_stream(struct follower *follower, int64_t most_silence_ms)
             continue;
         }
         follower->troubled_since_ms = 0;
-        if (!count &&
-            (!follower->open_sendings || monotonic_ms() - follower->heard_ms >= most_silence_ms))
+        if (!count && (!follower->open_sendings ||
+                       monotonic_ms() - max_of(began_ms, follower->heard_ms) >= most_silence_ms))
             break;
-        waits = follower->open_sendings;
+        waits = follower->open_sendings && most_silence_ms;
     }
     return 0;
 }
@@ -142,6 +161,8 @@ static int search_page(struct follower *follower, int64_t *after)
     value_set_int(job, "after", *after);
     value_set_int(job, "limit", JOURNAL_PAGE);
     value_set_bool(job, "whole", true);
+    if (follower->open_sendings)
+        value_set_int(job, "max_wait_ms", TURN_MS);
     const struct value *page = jobs_require(request, job), *entries = value_get(page, "history");
     request->arena = lasting;
     if (!page) {
@@ -154,6 +175,7 @@ static int search_page(struct follower *follower, int64_t *after)
         if (same(value_get_str(entry, "id"), follower->id)) {
             buffer_free(&follower->result);
             wire_encode(&follower->result, result_of_entry(&page_arena, follower, entry));
+            follower->is_journalled = true;
             return 0;
         }
     }
@@ -169,24 +191,35 @@ static int search_journal(struct follower *follower)
     return verdict;
 }
 
+static bool is_settled(const struct follower *follower)
+{
+    return follower->is_done || follower->is_journalled ||
+           (follower->result.size && !follower->open_sendings);
+}
+
 static int find_result(struct follower *follower)
 {
-    if (read_stream(follower, MOST_SILENCE_MS) < 0)
-        return -1;
-    if (follower->is_done ||
-        (follower->result.size && !follower->open_sendings && !follower->is_conflict))
-        return 0;
-    if (search_journal(follower) < 0)
-        return -1;
-    if (follower->result.size)
-        return 0;
-    /* It was not yet accepted, or it takes no turn. */
-    if (read_stream(follower, LAST_SILENCE_MS) < 0)
-        return -1;
-    if (!follower->result.size)
-        return REFUSE(follower->request, "not_found",
-                      "the conversation has no job %s, or no longer has its result", follower->id);
-    return 0;
+    struct http_request *request = follower->request;
+    for (;;) {
+        if (read_stream(follower, SILENCE_MS) < 0)
+            return -1;
+        if (is_settled(follower) && !follower->is_conflict)
+            return 0;
+        if (search_journal(follower) < 0) {
+            if (follower->open_sendings && same(request->fault.code, "expired"))
+                continue;
+            return -1;
+        }
+        /* Events may have come meanwhile. */
+        if (read_stream(follower, 0) < 0)
+            return -1;
+        if (is_settled(follower))
+            return 0;
+        if (!follower->open_sendings || monotonic_ms() - follower->heard_ms > LAST_SILENCE_MS)
+            return REFUSE(request, "not_found",
+                          "the conversation has no job %s, or no longer has its result",
+                          follower->id);
+    }
 }
 
 struct value *follow_job(struct http_request *request, const char *conversation, const char *id,
@@ -202,7 +235,8 @@ struct value *follow_job(struct http_request *request, const char *conversation,
     }
     struct follower follower = {request, .conversation = conversation, .id = id,
                                 .listener = listener, .cursor = "0"};
-    links_lend(&follower.client, request);
+    carrier_lend(&follower.client, request);
+    follower.client.streams.wanted_id = id;
     follower.replies = streams_replies(&follower.client.streams, request->arena, name);
     struct value *result = NULL;
     if (find_result(&follower) == 0) {

@@ -1,12 +1,12 @@
 #include "ops/command/gateway/pool/incoming.h"
 
+#include <string.h>
+
 #include "common/client/upload_sender.h"
 #include "common/protocol/path.h"
+#include "ops/command/gateway/pool/carrier.h"
 #include "ops/command/gateway/pool/jobs.h"
-#include "ops/command/gateway/pool/links.h"
 #include "ops/command/gateway/pool/names.h"
-
-#include <string.h>
 
 enum {
     READ_BYTES = 128 << 10,
@@ -44,11 +44,12 @@ struct incoming *incoming_open(struct http_request *request, const struct value 
     if (!files->job)
         return files;
     files->expect = value_new(request->arena, VALUE_LIST);
-    links_lend(&files->client, request);
+    carrier_lend(&files->client, request);
     const struct transfer_watcher watcher = {.interrupted = &request->is_gone};
     files->sender =
         upload_sender_open(&files->client, request->arena, files->job, files->expect, &watcher);
     files->sender.window.listener.leaves_job = request->leaves_jobs_running;
+    files->sender.window.listener.only_trace = jobs_mark(request, files->job);
     return files;
 }
 
@@ -152,5 +153,8 @@ struct value *incoming_finish(struct incoming *files)
     if (!files->job)
         return NULL;
     upload_parts_end(files->sender.parts);
-    return advance(files) < 0 ? NULL : files->sender.result;
+    if (advance(files) < 0)
+        return NULL;
+    jobs_restore_event(files->request, files->sender.result);
+    return files->sender.result;
 }

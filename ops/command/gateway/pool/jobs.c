@@ -2,7 +2,7 @@
 
 #include "common/base/digest.h"
 #include "common/client/exchange.h"
-#include "ops/command/gateway/pool/links.h"
+#include "ops/command/gateway/pool/carrier.h"
 #include "ops/command/gateway/pool/names.h"
 
 /* Begins a `trace` that the gateway made up. */
@@ -35,14 +35,13 @@ static void relay_event(void *context, const struct value *event)
     relay->listener(relay->request, event);
 }
 
-/* Two requests may give one id to different jobs at once, and each must get its own result. */
-static const char *mark_job(struct arena *arena, struct value *job)
+const char *jobs_mark(struct http_request *request, struct value *job)
 {
-    if (value_get(job, "trace"))
+    if (!request->leaves_jobs_running || value_get(job, "trace"))
         return NULL;
     char token[TOKEN_SIZE];
     digest_token(token);
-    const char *trace = arena_printf(arena, OWN_TRACE "%s", token);
+    const char *trace = arena_printf(request->arena, OWN_TRACE "%s", token);
     value_set_str(job, "trace", trace);
     return trace;
 }
@@ -55,14 +54,15 @@ struct value *jobs_stream(struct http_request *request, const struct value *job,
     if (!confined)
         return NULL;
     struct client client;
-    links_lend(&client, request);
+    carrier_lend(&client, request);
     struct event_relay relay = {request, listener};
     const struct exchange_listener follower = {
         .on_event = listener ? relay_event : NULL,
         .context = &relay,
         .interrupted = &request->is_gone,
         .leaves_job = request->leaves_jobs_running,
-        .only_trace = request->leaves_jobs_running ? mark_job(request->arena, confined) : NULL,
+        .withdraws_job = !request->leaves_jobs_running,
+        .only_trace = jobs_mark(request, confined),
     };
     struct value *result =
         exchange_call(&client, request->arena, confined, &follower, &request->fault);
@@ -101,7 +101,7 @@ void jobs_send_and_forget(struct http_request *request, const struct value *job)
     const struct value *confined =
         names_confine_job(request->arena, request->tenant, job, &ignored);
     struct client client;
-    links_lend(&client, request);
+    carrier_lend(&client, request);
     if (confined)
         exchange_send_once(&client, confined);
 }

@@ -25,6 +25,11 @@ typedef void jobs_listener(struct http_request *request, const struct value *eve
 struct value *jobs_stream(struct http_request *request, const struct value *job,
                           jobs_listener *listener);
 
+/*
+ * Two requests may give one id to different jobs at once, and each must get its own result. So such
+ * a job gets a `trace` by which its events can be told, unless it has one. Returns that, or NULL.
+ */
+const char *jobs_mark(struct http_request *request, struct value *job);
 /* Takes out of an event what the gateway put into its job for its own ends. */
 void jobs_restore_event(const struct http_request *request, struct value *event);
 

@@ -7,8 +7,8 @@
 #include "common/client/download.h"
 #include "ops/command/gateway/http/answer.h"
 #include "ops/command/gateway/http/syntax.h"
+#include "ops/command/gateway/pool/carrier.h"
 #include "ops/command/gateway/pool/jobs.h"
-#include "ops/command/gateway/pool/links.h"
 #include "ops/command/gateway/pool/names.h"
 
 enum { MOST_PIECE_BYTES = 2 << 20, COPIES = 4 };
@@ -62,13 +62,10 @@ int outgoing_read(struct http_request *request, const struct outgoing *file, int
     const struct value *job =
         names_confine_job(request->arena, request->tenant,
                           download_job(request, file, offset, length), &request->fault);
-    /* Files are read one after another, so the largest counts. */
-    int64_t needed = COPIES * min_of(length, MOST_PIECE_BYTES);
-    if (!job || request_reserve(request, needed - request->download_bytes) < 0)
+    if (!job || request_reserve_passing(request, COPIES * min_of(length, MOST_PIECE_BYTES)) < 0)
         return -1;
-    request->download_bytes = max_of(request->download_bytes, needed);
     struct client client;
-    links_lend(&client, request);
+    carrier_lend(&client, request);
     client.is_hasty = false;
     const struct transfer_watcher watcher = {.interrupted = &request->is_gone};
     const struct download download = {job, sink, context, &watcher, file->sha256};
