@@ -2,6 +2,7 @@
 
 #include "common/base/log.h"
 #include "worker/store/contest.h"
+#include "worker/store/erase.h"
 #include "worker/store/last_use.h"
 
 /* Beyond a program's own time, for the files. It also covers the wait for another attempt. */
@@ -15,6 +16,9 @@ int idleness_end_if_lapsed(struct task *task)
     if (assignment->settle || assignment->cancelled || assignment->job.expired ||
         same(conversation->last.sending, assignment->entry))
         return 0;
+    /* An earlier attempt may have got half-way through what follows. */
+    if (!*conversation->life && job_is_journalled(&task->job))
+        return erase_leftovers(conversation, &task->fault);
     int lapsed = last_use_has_lapsed(conversation, assignment->queue_ms, &task->fault);
     if (lapsed <= 0)
         return lapsed;

@@ -115,6 +115,13 @@ int erase_finish(struct conversation *conversation, struct fault *fault)
     return conversation_reopen(conversation, fault);
 }
 
+int erase_leftovers(const struct conversation *conversation, struct fault *fault)
+{
+    if (empty_lives(conversation->store, conversation->name) < 0)
+        return FAULT_ERRNO(fault, "storage", "cannot erase the conversation");
+    return 0;
+}
+
 int erase_recall(const struct conversation *conversation, const char *id, struct entry *end,
                  struct fault *fault)
 {

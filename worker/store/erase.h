@@ -13,6 +13,9 @@ int erase_has_begun(const struct conversation *conversation, struct fault *fault
 /* Carries it out, and reopens the conversation. It can be repeated after a crash. */
 int erase_finish(struct conversation *conversation, struct fault *fault);
 
+/* Empties the ended lives of its name, if whoever ended one failed after moving it. */
+int erase_leftovers(const struct conversation *conversation, struct fault *fault);
+
 /* Returns 1 with the entry that ended a life in which the job was journalled, 0 if none did. */
 int erase_recall(const struct conversation *conversation, const char *id, struct entry *end,
                  struct fault *fault);

@@ -106,7 +106,7 @@ SCENARIOS = {
     "edit": Scenario(PLAIN, EDIT),
     "delete": Scenario(PLAIN, job("delete", path="docs")),
     "restore": Scenario(PLAIN, job("restore", revision=1)),
-    "copy": Scenario(PLAIN + NEIGHBOURS, COPY),
+    "copy": Scenario((*PLAIN, write("log", "of b\n", conversation="b")), COPY),
     "first_copy": Scenario(NEIGHBOURS, job("copy", files=[FROM_B])),
     "move": Scenario(PLAIN, MOVE),
     "mkdir": Scenario(PLAIN, job("mkdir", path="new/c")),

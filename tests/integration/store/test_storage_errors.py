@@ -59,6 +59,10 @@ def test_a_purge_that_cannot_read_a_revisions_link_removes_nothing_live(assert_s
     assert_survives("purge", "readlinkat", "*/journal/r*")
 
 
+def test_a_source_that_cannot_be_read_is_not_skipped_as_missing(assert_survives):
+    assert_survives("copy", "*at*", "*/conversations/b*")
+
+
 @pytest.mark.parametrize("name", ["run_copied", "run_overlaid"])
 def test_a_folder_that_cannot_be_collected_from_a_run_is_not_skipped(assert_survives, name):
     assert_survives(name, "*", "*/sandbox/new")
