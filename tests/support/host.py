@@ -35,13 +35,19 @@ def has_ended(pid):
     return status(pid).get("State", "X")[0] in "ZX"
 
 
+def children(pid):
+    """Each thread lists the children that it made."""
+    try:
+        threads = os.listdir(f"/proc/{pid}/task")
+    except (FileNotFoundError, ProcessLookupError):
+        return []
+    return [int(child) for each in threads for child in _read(pid, f"task/{each}/children").split()]
+
+
 def descendants(ancestor):
-    children = {}
-    for pid in filter(str.isdigit, os.listdir("/proc")):
-        children.setdefault(parent(pid), []).append(int(pid))
-    found = list(children.get(ancestor, []))
+    found = children(ancestor)
     for pid in found:
-        found.extend(children.get(pid, []))
+        found.extend(children(pid))
     return found
 
 

@@ -10,7 +10,6 @@ import os
 import signal
 import struct
 import time
-from pathlib import Path
 
 from support import host
 from support.client import PATIENCE_S
@@ -73,8 +72,8 @@ def _call_entered(pid):
 
 def staff(node, role):
     """Return a node's workers or clerks."""
-    children = Path(f"/proc/{node.pid}/task/{node.pid}/children").read_text().split()
-    return [int(pid) for pid in children if host.command_line(pid).endswith(f"--role {role}")]
+    children = host.children(node.pid)
+    return [pid for pid in children if host.command_line(pid).endswith(f"--role {role}")]
 
 
 def is_idle(pid, store):
