@@ -1,4 +1,4 @@
-"""A node that has served thousands of runs, good and bad, holds no more than it did at first."""
+"""A node that has served many runs, good and bad, holds no more than it did at first."""
 
 import itertools
 import os
@@ -9,7 +9,7 @@ from support import MB, PRELOADED, Node, Redis, Scheduler, host
 from support.idle import wait_until_idle
 
 CONVERSATIONS = 10
-GROWTH_ALLOWED_KB = 8 * 1024
+GROWTH_ALLOWED_KB_A_HUNDRED = 400
 
 # (how many in a hundred, status, language, code, limits)
 MIX = [
@@ -53,7 +53,8 @@ def settled_holdings(scheduler, node):
 
 @pytest.mark.slow
 @pytest.mark.timeout(600)
-def test_two_thousand_runs_leak_nothing(launch, folder):
+@pytest.mark.parametrize("hundreds", [4, pytest.param(20, marks=pytest.mark.full_size)])
+def test_hundreds_of_runs_leak_nothing(launch, folder, hundreds):
     redis = launch(Redis(folder))
     scheduler = launch(Scheduler(folder, redis.url))
     cpus = ",".join(map(str, sorted(os.sched_getaffinity(0))[:2]))
@@ -68,12 +69,12 @@ def test_two_thousand_runs_leak_nothing(launch, folder):
     memory = {pid: host.resident_kb(pid) for pid in early if host.command_line(pid)}
     staff = {*host.with_role(node.pid, "worker"), *host.with_role(node.pid, "clerk")}
 
-    for _ in range(20):
+    for _ in range(hundreds):
         run_hundred(chats)
 
     assert settled_holdings(scheduler, node) == baseline
     lasting = memory.keys() & set(processes([scheduler, node]))
     assert staff <= lasting, "a worker or clerk was replaced"
     growth = {pid: host.resident_kb(pid) - memory[pid] for pid in lasting}
-    assert max(growth.values()) < GROWTH_ALLOWED_KB, growth
+    assert max(growth.values()) < hundreds * GROWTH_ALLOWED_KB_A_HUNDRED, growth
     assert redis.client.redis.xlen("sandpool:jobs") == 0
