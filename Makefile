@@ -28,7 +28,7 @@ WEB_FILES := $(call files,ops/command/dashboard/web)
 SKILL_FILES := $(call files,worker/skills) $(wildcard worker/skills/*/office_shared/*.py)
 
 .PHONY: all setup demo test test-servers test-sanitized test-guest chaos fuzz bench lint unit-tests
-.PHONY: install uninstall generate print-cflags clean FORCE
+.PHONY: test-build sanitized-build install uninstall generate print-cflags clean FORCE
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -46,20 +46,22 @@ demo:
 	@$(BUILD_ALL) all
 	@SANDPOOL_BUILD=$(BUILD) ops/demo/run
 
-# Tests mostly wait for other processes, so three files at a time suit even two cores.
-RUN_TESTS = tests/run --numprocesses 3 --dist loadfile
+# Tests often wait for other processes, so it takes four files at a time to fill two cores.
+# tests/conftest.py decides the order of the files.
+TEST_PROCESSES ?= 4
+RUN_TESTS = tests/run --numprocesses $(TEST_PROCESSES) --dist loadfile --no-loadscope-reorder
 
-test: setup
+test-build: setup
 	@ops/setup --node-client
 	@$(BUILD_ALL) all unit-tests
+
+test: test-build
 	SANDPOOL_BUILD=$(BUILD) $(RUN_TESTS) $(TESTS)
 
 # The suite again on other servers, from conda-forge. All are tried even if one fails.
 SERVERS ?= redis-server=8 valkey-server=9
 
-test-servers: setup
-	@ops/setup --node-client
-	@$(BUILD_ALL) all unit-tests
+test-servers: test-build
 	@failed=; for server in $(SERVERS); do \
 		echo "== $$server"; \
 		folder=$$(ops/setup --server "$$server") && \
@@ -67,10 +69,12 @@ test-servers: setup
 			failed="$$failed $$server"; \
 	done; [ -z "$$failed" ] || { echo "test-servers: failed on$$failed" >&2; exit 1; }
 
-test-sanitized: setup
+sanitized-build: setup
 	@ops/setup --node-client
 	@$(BUILD_ALL) all unit-tests BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g' \
 		SANITIZE='-fsanitize=address,undefined -fno-sanitize-recover=all'
+
+test-sanitized: sanitized-build
 	SANDPOOL_BUILD=$(BUILD)/sanitized $(RUN_TESTS) -m 'not slow and not full_size' $(TESTS)
 
 test-guest: setup

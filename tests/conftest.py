@@ -4,6 +4,7 @@ Nearly all of a node's start goes into preloading Python's libraries. So any oth
 starts without them, unless its settings include `PRELOADED`.
 """
 
+import collections
 import contextlib
 import os
 import tempfile
@@ -17,6 +18,13 @@ from support import PRELOADED, Pool, processes  # noqa: E402 (the rewrite must b
 from support.gateway import Gateway  # noqa: E402
 
 processes.NODE_DEFAULTS["python.preload"] = False
+
+
+def pytest_collection_modifyitems(items):
+    """Begin with the files that are likely to take longest, so that none is left running alone."""
+    sizes = collections.Counter(item.path for item in items)
+    slow = {item.path for item in items if item.get_closest_marker("slow")}
+    items.sort(key=lambda item: (item.path not in slow, -sizes[item.path], item.path))
 
 
 @contextlib.contextmanager

@@ -139,7 +139,7 @@ def picture_in_responses(request, facts):
     return image["image_url"]
 
 
-@pytest.mark.parametrize("language", ["python", "ts"])
+@pytest.mark.parametrize("language", ["python", pytest.param("ts", marks=pytest.mark.slow)])
 @pytest.mark.parametrize(
     ("api", "find_picture"),
     list(
