@@ -119,9 +119,9 @@ def test_no_file_is_saved_outside_the_folder_or_in_part(redis, start, folder):
     process = start(redis.url)
     files = [{"path": path} for path in ("../escaped", f"{folder}/escaped", "short")]
     pool.reply(pool.take(), type="result", status="ok", revision=1, files=files)
-    for data in (b"half", b""):
-        pool.reply(pool.take(), type="result", status="ok", data=data, size=8)
+    pool.reply(pool.take(), type="result", status="ok", data=b"half", size=8)
     code, _, stderr = ending(process)
     assert (code, stderr.count("cannot save")) == (125, 3)
+    assert "the pool sent only a part of it" in stderr
     assert not (folder / "escaped").exists()
     assert list((folder / "out").iterdir()) == []
