@@ -29,6 +29,7 @@ SKILL_FILES := $(call files,worker/skills) $(wildcard worker/skills/*/office_sha
 
 .PHONY: all setup demo test test-servers test-sanitized test-guest chaos fuzz bench lint unit-tests
 .PHONY: test-build sanitized-build install uninstall generate print-cflags clean FORCE
+.PHONY: test-open-webui
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -80,6 +81,11 @@ test-sanitized: sanitized-build
 test-guest: setup
 	@$(BUILD_ALL) all
 	SANDPOOL_BUILD=$(BUILD) tests/guest/run
+
+test-open-webui: setup
+	@tests/open_webui/install
+	@$(BUILD_ALL) all unit-tests
+	SANDPOOL_BUILD=$(BUILD) tests/run tests/open_webui
 
 fuzz: setup
 	@ops/setup --packages clang libclang-rt-dev
@@ -186,5 +192,6 @@ $(BUILD)/generated/image_path.h: FORCE
 	@cmp -s $@.new $@ && rm $@.new || mv $@.new $@
 
 include worker/cell/confinement/build.mk
+include ops/command/gateway/open_webui/build.mk
 -include tests/bench/queue.mk
 -include $(call files,$(BUILD)/objects,-name '*.d')

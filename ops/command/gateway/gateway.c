@@ -13,6 +13,7 @@
 #include "ops/command/gateway/librechat/librechat.h"
 #include "ops/command/gateway/metrics/metrics.h"
 #include "ops/command/gateway/native/native.h"
+#include "ops/command/gateway/open_webui/open_webui.h"
 #include "ops/command/gateway/pool/carrier.h"
 #include "ops/command/monitoring/access.h"
 #include "ops/command/terminal/terminal.h"
@@ -31,6 +32,7 @@ enum {
 
 static const struct gateway_api *const apis[] = {
     &native_api,
+    &open_webui_api,
     &librechat_api,
     NULL,
 };
