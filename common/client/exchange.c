@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "common/protocol/job.h"
 #include "common/protocol/wire.h"
 
 enum {
@@ -21,10 +22,10 @@ enum {
 struct exchange {
     struct client *client;
     struct pool_streams *streams; /* the client's */
-    struct arena own;             /* for the names */
     struct arena *arena;          /* for the result */
     const struct exchange_listener *listener;
-    const char *id, *conversation, *tenant, *replies;
+    char id[JOB_NAME_SIZE], conversation[JOB_NAME_SIZE], tenant[JOB_NAME_SIZE];
+    char *replies;
     struct buffer payload;
     char cursor[ENTRY_ID_SIZE]; /* empty when it is to be found */
     char entry[ENTRY_ID_SIZE];  /* in the jobs stream; empty when the job is to be sent */
@@ -277,6 +278,17 @@ static int follow(struct exchange *exchange, struct fault *fault)
     return 0;
 }
 
+static void take_address(struct exchange *exchange, const struct value *job)
+{
+    AUTO_ARENA struct arena arena = {0};
+    const char *stream = value_get_str(job, "reply_to"), *tenant = value_get_str(job, "tenant");
+    strlcpy(exchange->id, value_get_str(job, "id"), JOB_NAME_SIZE);
+    strlcpy(exchange->conversation, value_get_str(job, "conversation"), JOB_NAME_SIZE);
+    strlcpy(exchange->tenant, tenant ? tenant : "default", JOB_NAME_SIZE);
+    exchange->replies = must_copy(
+        streams_replies(exchange->streams, &arena, stream ? stream : exchange->conversation));
+}
+
 struct exchange *exchange_start(struct client *client, const struct value *job,
                                 const struct exchange_listener *listener, struct fault *fault)
 {
@@ -284,13 +296,7 @@ struct exchange *exchange_start(struct client *client, const struct value *job,
     *exchange =
         (struct exchange){.client = client, .streams = &client->streams, .listener = listener};
     if (client_encode(&exchange->payload, job, fault) == 0) {
-        struct arena *own = &exchange->own;
-        const char *stream = value_get_str(job, "reply_to"), *tenant = value_get_str(job, "tenant");
-        exchange->id = arena_text(own, value_get_str(job, "id"));
-        exchange->conversation = arena_text(own, value_get_str(job, "conversation"));
-        exchange->tenant = arena_text(own, tenant ? tenant : "default");
-        exchange->replies =
-            streams_replies(&client->streams, own, stream ? stream : exchange->conversation);
+        take_address(exchange, job);
         if (place(exchange, fault) == 0)
             return exchange;
     }
@@ -320,7 +326,7 @@ void exchange_empty_replies(const struct exchange *exchange)
 void exchange_free(struct exchange *exchange)
 {
     buffer_free(&exchange->payload);
-    arena_free(&exchange->own);
+    free(exchange->replies);
     free(exchange);
 }
 

@@ -2,7 +2,9 @@
 
 import contextlib
 import http.client
+import re
 import select
+from pathlib import Path
 
 import pytest
 
@@ -84,7 +86,7 @@ def test_unknown_routes_and_methods_are_refused(gateway):
 
 
 def test_headers_are_bounded(gateway):
-    assert gateway.request("POST", LIST, headers={"Cookie": "x" * 14_000}).status == 200
+    assert gateway.request("POST", LIST, headers={"Cookie": "x" * 10_000}).status == 200
     with gateway.connect() as connection:
         connection.sendall(head(f"Cookie: {'x' * 40_000}\r\n"))
         assert connection.recv(12) == b"HTTP/1.1 431"
@@ -158,14 +160,34 @@ def test_slow_clients_are_sent_away(pool, launch, folder):
         assert answer_on(connection).refusal == (408, "too_slow")
 
 
-def test_many_followers_share_one_reading_of_the_events(pool, launch, folder):
+def peak_bytes(server):
+    return (
+        int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{server.pid}/status").read_text())[1]) << 10
+    )
+
+
+def test_a_large_event_is_read_once_however_many_watch_its_conversation(pool, launch, folder):
     server, chat = launch(Gateway(folder, pool.url)), unique("chat")
     base = f"/v1/conversations/{chat}"
-    before = pool.client.redis.info("clients")["blocked_clients"]
-    responses = [server.send("POST", f"{base}/run", json=ENDLESS, headers=EVENTS).getresponse()]
-    responses += [
-        server.send("GET", f"{base}/jobs/j1", headers=EVENTS).getresponse() for _ in range(50)
-    ]
-    assert pool.client.redis.info("clients")["blocked_clients"] < before + 10
+    server.request("PUT", f"{base}/files/a", bytes(4 * MB))
+    alone = peak_bytes(server)
+
+    def watch(method, route, **fields):
+        return server.send(method, f"{base}/{route}", json=fields, headers=EVENTS).getresponse()
+
+    run = [watch("POST", "run", **ENDLESS)] + [watch("GET", "jobs/j1") for _ in range(20)]
+    reads = [watch("POST", "download", path="a")] + [watch("POST", "list") for _ in range(100)]
     server.call(chat, "cancel", target="j1")
-    assert {list(events_of(response))[-1]["status"] for response in responses} == {"cancelled"}
+    assert {list(events_of(response))[-1]["status"] for response in run} == {"cancelled"}
+    assert {list(events_of(response))[-1]["status"] for response in reads} == {"ok"}
+    assert peak_bytes(server) - alone < 200 * MB
+
+
+def test_requests_without_a_key_cannot_hold_places(small):
+    with contextlib.ExitStack() as stack:
+        for _ in range(40):
+            stack.enter_context(small.connect()).sendall(
+                head("Content-Length: 9\r\n", "GET /healthz")
+            )
+        wait_until(lambda: small.request("GET", "/healthz", tenant=None).status == 200, "health")
+        assert small.request("POST", LIST).status == 200

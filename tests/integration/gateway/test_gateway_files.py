@@ -87,7 +87,7 @@ def test_an_earlier_revision_can_be_fetched(gateway):
     assert [gateway.request("PUT", path, text).json["revision"] for text in (b"1", b"22")] == [1, 2]
     assert gateway.request("GET", f"{path}?revision=1").body == b"1"
     assert gateway.request("GET", f"{path}?revision=0").refusal == (404, "not_found")
-    for wrong in ("", "-1", "1.0", "x", "9" * 30):
+    for wrong in ("", "-1", "1.0", "x", "9" * 30, "1&revision=2", "1&revison=1"):
         assert gateway.request("GET", f"{path}?revision={wrong}").refusal == (
             400,
             "invalid_request",
@@ -102,6 +102,22 @@ def test_a_put_that_is_sent_again_is_done_once(gateway, size):
         "duplicate": True
     }
     assert gateway.request("PUT", path, b"other", headers=key).refusal == (409, "id_conflict")
+    gateway.call(path.split("/")[3], "end")
+    assert gateway.request("PUT", path, bytes(size), headers=key).refusal == (409, "id_conflict")
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"Content-Type": "multipart/form-data; boundary=x"},
+        {"Content-Range": "bytes 1-1/2"},
+        {"Content-Encoding": "gzip"},
+    ],
+    ids=str,
+)
+def test_a_body_that_is_not_the_whole_file_is_not_stored(gateway, headers):
+    answer = gateway.request("PUT", file_path(unique("chat"), "a"), b"x", headers=headers)
+    assert answer.refusal == (400, "invalid_request")
 
 
 @pytest.mark.parametrize("name", ["page.html", "picture.svg", "data.xml", 'é"; x=\\%41 \u202e.htm'])
@@ -154,3 +170,14 @@ def test_a_download_that_fails_midway_is_cut_short(gateway):
     gateway.call(chat, "end")
     with pytest.raises(http.client.IncompleteRead):
         response.read()
+
+
+def test_chunks_may_arrive_a_byte_at_a_time(gateway):
+    path = file_path(unique("chat"), "a")
+    connection = gateway.send("PUT", path, headers={"Transfer-Encoding": "chunked"})
+    connection.sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    for byte in b"2\r\nab\r\n1;x=y\r\nc\r\n3\r\n\r\n0\r\n0\r\nTrailer: t\r\n\r\n":
+        connection.sock.sendall(bytes([byte]))
+        assert gateway.request("GET", "/healthz").status == 200
+    assert connection.getresponse().status == 200
+    assert gateway.request("GET", path).body == b"abc\r\n0"

@@ -63,6 +63,7 @@ def test_events_come_while_the_program_runs(gateway):
     chat = unique("chat")
     response, _, events, job = open_run(gateway, chat, **ENDLESS)
     assert response.headers["Content-Type"].startswith("text/event-stream")
+    assert gateway.call(chat, "list", max_wait_ms=0).refusal == (429, "expired")
     assert gateway.call(chat, "cancel", target=job).json["cancelled"]
     assert [event["status"] for event in events] == ["cancelled"]
 

@@ -60,6 +60,7 @@ def test_the_file_is_read_as_people_save_it(server, content):
         f"{OTHER}\xa0two",
         f"two {OTHER}!",
         f"{KEY} two",
+        f"two {'3f9a' * 16}",
     ],
 )
 def test_a_bad_file_keeps_the_old_keys_and_names_the_line(server, line):

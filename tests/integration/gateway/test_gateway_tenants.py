@@ -115,7 +115,9 @@ def test_a_copy_reaches_only_the_tenants_own_conversations(gateway, victim):
 
     target = unique("chat")
     for source in (victim, f"acme:{victim}"):
-        assert copy(source, "globex").refusal == (404, "not_found")
+        answer = copy(source, "globex")
+        assert answer.refusal == (404, "not_found")
+        assert f"conversation {source}:" in answer.json["error"]["message"]
     assert copy(tagged(f"acme:{victim}"), "globex").refusal == (400, "invalid_job")
     assert copy(victim, "acme").json["files"][0]["sha256"] == SECRET_HASH
     (entry,) = gateway.call(target, "history").json["history"]

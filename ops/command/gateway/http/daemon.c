@@ -5,7 +5,7 @@
 #include <string.h>
 
 enum {
-    CONNECTION_BYTES = 32 << 10, /* which a request's line and headers must fit in */
+    CONNECTION_BYTES = 24 << 10, /* which a request's line and headers must fit in */
     CLOSING_CONNECTIONS = 64,    /* dropped, and not yet closed */
     GRACE_MS = 500,              /* in a drain, for a new connection's request to arrive */
 };

@@ -11,7 +11,7 @@
 #include "common/base/table.h"
 #include "common/protocol/job.h"
 
-enum { MOST_FILE_BYTES = 4 << 20, SAFE_KEY_BYTES = 16 };
+enum { MOST_FILE_BYTES = 4 << 20, SAFE_KEY_BYTES = 16, RANDOM_NAME_BYTES = 32 };
 
 #define BLANKS " \t"
 #define SIGNER_MARK "jwt:"
@@ -25,6 +25,13 @@ static bool is_key(const char *word)
         if (!isascii(*at) || !isgraph(*at) || strchr("\"'", *at))
             return false;
     return !strchr(",:;", word[strlen(word) - 1]);
+}
+
+/* Otherwise the tenant's name would be a working key, and the secret would be shown as a tenant. */
+static bool are_swapped(const char *key, const char *tenant)
+{
+    return strlen(key) < SAFE_KEY_BYTES && strlen(tenant) >= RANDOM_NAME_BYTES &&
+           strpbrk(tenant, "0123456789") && !strpbrk(tenant, ".:-");
 }
 
 /* Returns what is wrong with the line, or NULL. */
@@ -42,6 +49,8 @@ static const char *take_line(struct key_list *list, struct table *tenants, char 
         return "a key must be printable ASCII without quotes, and not end in , : or ;";
     if (!job_is_name(tenant))
         return "a tenant must be " JOB_NAME_RULE;
+    if (are_swapped(key, tenant))
+        return "the key comes first, and here the tenant looks like one";
     const char *earlier = table_get(tenants, key);
     if (earlier)
         return same(earlier, tenant) ? NULL : "an earlier line gives this key to another tenant";

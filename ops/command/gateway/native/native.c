@@ -104,8 +104,8 @@ static int post_job(struct http_request *request)
 {
     const char *op = request_parameter(request, "op");
     if (!operations_find(op))
-        return REFUSE(request, "not_found",
-                      "there is no operation \"%.64s\"; `capabilities` lists them", op);
+        return REFUSE(request, "not_found", "there is no operation \"%.64s\"; see /openapi.json",
+                      op);
     struct value *job = request_json(request);
     if (!job || check_envelope(request, job) < 0 || complete_job(request, job, op) < 0)
         return -1;
@@ -126,6 +126,10 @@ static int put_file(struct http_request *request)
 {
     if (request_header(request, "Content-Range"))
         return REFUSE(request, "invalid_request", "PUT takes a whole file, without Content-Range");
+    const char *type = request_header(request, "Content-Type");
+    if (type && strcasestr(type, "multipart/form-data"))
+        return REFUSE(request, "invalid_request",
+                      "send the file's bytes themselves, as `curl -T` does, and not a form");
     struct value *job = value_new(request->arena, VALUE_MAP);
     if (complete_job(request, job, "upload") < 0)
         return -1;
@@ -136,12 +140,28 @@ static int put_file(struct http_request *request)
     return result ? answer_json(request, MHD_HTTP_OK, result) : -1;
 }
 
+/* Other parameters are ignored, but a slip in this one's name would give the wrong bytes. */
+static int read_revision(struct http_request *request, int64_t *revision)
+{
+    *revision = OUTGOING_LATEST;
+    for (size_t i = 0; i < value_count(request->query); i++) {
+        const char *key = value_key_at(request->query, i);
+        const char *text = value_str(value_at(request->query, i));
+        if (strncasecmp(key, "rev", strlen("rev")) != 0)
+            continue;
+        if (!same(key, "revision") || *revision != OUTGOING_LATEST ||
+            text[strspn(text, "0123456789")] || !parse_int(text, revision))
+            return REFUSE(request, "invalid_request",
+                          "write ?revision=N once, with a whole number from 0");
+    }
+    return 0;
+}
+
 static int get_file(struct http_request *request)
 {
-    const char *asked = request_query(request, "revision");
-    int64_t revision = OUTGOING_LATEST;
-    if (asked && (asked[strspn(asked, "0123456789")] || !parse_int(asked, &revision)))
-        return REFUSE(request, "invalid_request", "revision must be a whole number, 0 or more");
+    int64_t revision;
+    if (read_revision(request, &revision) < 0)
+        return -1;
     struct outgoing file;
     if (outgoing_find(request, request_parameter(request, "name"),
                       request_parameter(request, "path"), revision, &file) < 0)

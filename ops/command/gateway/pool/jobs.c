@@ -86,7 +86,11 @@ int jobs_check(struct http_request *request, const struct value *result)
         return 0;
     const char *message = value_get_str(value_get(result, "error"), "message");
     request->retry_after_ms = value_get_int(result, "retry_after_ms", 0);
-    return REFUSE(request, client_error_code(result), "%s", message ? message : "the job failed");
+    /* One that was done before its conversation was erased will never be done under this id. */
+    const char *code = client_error_code(result);
+    if (same(code, "expired") && value_get_bool(result, "duplicate", false))
+        code = "id_conflict";
+    return REFUSE(request, code, "%s", message ? message : "the job failed");
 }
 
 struct value *jobs_require(struct http_request *request, const struct value *job)

@@ -141,9 +141,23 @@ static void restore_page(struct value *result, struct value *page, const char *p
     page->size = own;
 }
 
+static void restore_message(struct value *error, const char *prefix)
+{
+    static const char lead[] = "from the conversation ";
+    const char *message = value_get_str(error, "message");
+    const char *name = message ? strstr(message, lead) : NULL;
+    if (!name || !starts_with(name + strlen(lead), prefix))
+        return;
+    name += strlen(lead);
+    value_set_str(error, "message",
+                  arena_printf(error->arena, "%.*s%s", (int)(name - message), message,
+                               name + strlen(prefix)));
+}
+
 void names_restore_result(const char *tenant, struct value *result)
 {
     const char *prefix = prefix_of(result->arena, tenant);
+    restore_message(value_get(result, "error"), prefix);
     struct value *page = value_get(result, "conversations");
     if (value_is(page, VALUE_LIST))
         restore_page(result, page, prefix);
