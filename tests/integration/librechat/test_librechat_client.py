@@ -6,19 +6,32 @@ import json
 import os
 import re
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import msgpack
 import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from PIL import Image
 
-from support import MB, ROOT, unique
+from support import MB, ROOT, unique, wait_until
 from support.dialogue import dialogue
-from support.gateway import KEYS
-from support.librechat import PREFIX, object_route, pair, references, signer_line, token, trust
+from support.gateway import KEYS, Gateway
+from support.held import HeldRun
+from support.librechat import (
+    PREFIX,
+    Caller,
+    object_route,
+    pair,
+    references,
+    signer_line,
+    token,
+    trust,
+)
 
 DRIVER = Path(__file__).parent / "client/driver.cjs"
 SALES = "Region,Umsatz\nNord,12\nSüd,30\n".encode()
+JOBS = "sandpool:jobs"
 QUERY = "?kind=user&id=ann"
 
 
@@ -29,7 +42,7 @@ def ask(gateway, tmp_path_factory):
     environment = {
         "PATH": os.environ["PATH"],
         "NODE_PATH": str(ROOT / "build/librechat/node_modules"),
-        "LIBRECHAT_CODE_BASEURL": f"http://{KEYS['acme']}@{gateway.address}{PREFIX}",
+        "LIBRECHAT_CODE_BASEURL": base_url(gateway),
         "LANGSMITH_TRACING": "false",
         "LANGCHAIN_TRACING_V2": "false",
         "OTEL_SDK_DISABLED": "true",
@@ -86,6 +99,18 @@ class Chat:
 @pytest.fixture
 def chat(ask):
     return Chat(ask)
+
+
+@pytest.fixture(scope="module")
+def narrow(make_module_pool):
+    """A pool with one worker and a short queue, and its gateway."""
+    pool = make_module_pool({"limits.tenant_queued_jobs": 2})
+    with Gateway(pool.dir.parent, pool.url) as gateway:
+        yield pool, gateway
+
+
+def base_url(gateway):
+    return f"http://{KEYS['acme']}@{gateway.address}{PREFIX}"
 
 
 def test_a_table_is_uploaded_analysed_and_charted(chat):
@@ -205,6 +230,42 @@ def test_the_stateful_profile_keeps_files_that_no_call_names(ask):
 def test_a_program_that_calls_tools_is_told_not_to_retry(chat):
     text = chat.call("run_tools_with_code", code="print(await weather())")
     assert "This is a permanent capability mismatch. Do not retry" in text
+
+
+def test_a_full_queue_says_when_to_try_again(ask, narrow):
+    pool, gateway = narrow
+    with HeldRun(pool, pool.conversation()) as held:
+        waiting = [pool.conversation(tenant="acme").start(":", "shell") for _ in range(2)]
+        text = Chat(ask, baseUrl=base_url(gateway)).bash("true")
+        held.release()
+    assert re.search(r"temporarily rate-limited\. Retry after \d+ seconds", text)
+    assert [ticket.result()["status"] for ticket in waiting] == ["ok", "ok"]
+
+
+def test_files_that_are_lost_after_the_run_are_not_passed_over(ask, narrow):
+    """The file is purged between the run and the gateway's copying of it."""
+    pool, gateway = narrow
+    name = Caller(gateway).run("true", runtime_session_hint="lost")["runtime_session_id"]
+    chat = Chat(ask, baseUrl=base_url(gateway), statefulSessions=True, runtimeSessionHint="lost")
+
+    def run_is_queued():
+        jobs = [msgpack.unpackb(entry[b"job"]) for _, entry in pool.client.redis.xrange(JOBS)]
+        return any(job.get("code") == "echo ran | tee a" for job in jobs)
+
+    with ThreadPoolExecutor() as thread, HeldRun(pool, pool.conversation()) as held:
+        text = thread.submit(chat.bash, "echo ran | tee a")
+        wait_until(run_is_queued, "the run to be queued")
+        gateway.pause()
+        try:
+            workspace = pool.conversation(f"acme:{name}", tenant="acme")
+            purge = workspace.send("delete", path="a", purge=True)
+            held.release()
+            assert purge.result()["status"] == "ok"
+        finally:
+            gateway.resume()
+    assert text.result().startswith("stdout:\nran\n")
+    assert "1 of 1 generated files could not be persisted" in text.result()
+    assert chat.names == []
 
 
 def test_a_key_may_be_in_the_path(ask, gateway):
