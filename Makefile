@@ -137,7 +137,7 @@ $(BUILD)/%.a:
 	@$(AR) rcs $@ $^
 
 $(BUILD)/sandpool: $(BUILD)/objects/ops/command/main.o $(BUILD)/libops.a $(BUILD)/libcommon.a
-$(BUILD)/sandpool: LIBRARIES += -lmicrohttpd -lgnutls
+$(BUILD)/sandpool $(BUILD)/targets/librechat_call: LIBRARIES += -lmicrohttpd -lgnutls
 $(BUILD)/sandpool-scheduler: $(BUILD)/objects/scheduler/main.o $(BUILD)/libscheduler.a \
 	$(BUILD)/libcommon.a
 $(BUILD)/sandpool-worker: $(BUILD)/objects/worker/main.o $(BUILD)/libworker.a $(BUILD)/libcommon.a

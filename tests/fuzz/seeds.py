@@ -29,6 +29,25 @@ def path() -> Iterator[bytes]:
     yield parts("\u0958" * 42, "/".join(["\u0344" * 50] * 5))
 
 
+def jwt() -> Iterator[bytes]:
+    claims = {"iss": "a", "aud": ["c", "b"], "sub": "ann", "nbf": 990, "exp": 1200.5}
+    yield parts('{"alg": "EdDSA"}', json.dumps(claims), bytes(64))
+    yield parts('{"alg": "RS256", "crit": []}', json.dumps(claims | {"aud": "b", "exp": 9}), "")
+    yield b"e30.e30.-_8"
+    yield b"MCowBQYDK2VwAyEA" + b"A" * 43 + b"="
+
+
+def librechat_call() -> Iterator[bytes]:
+    files = [
+        {"id": "1", "storage_session_id": "S" * 21, "name": "/mnt/data/cafe\u0301"},
+        {"id": "2", "name": "caf\u00e9"},
+        {"id": "3", "session_id": "u", "name": "a/../b"},
+    ]
+    body = json.dumps({"session_id": "u" * 21, "files": files})
+    for header in ("Bearer 0123456789abcdef", "Basic MDEyMzQ1Njc4OWFiY2RlZjo=", "Bearer e30.e30."):
+        yield parts(header, body)
+
+
 def entry(number: int, revision: int, oldest: int) -> bytes:
     state = {"tenant": "acme", "revision": revision, "oldest": oldest, "skills": ["xlsx"]}
     state |= {"manifest": f"{revision}.manifest", "history_bytes": 900, "journal_bytes": 1 << 40}
@@ -61,6 +80,6 @@ def edit() -> Iterator[bytes]:
 
 if __name__ == "__main__":
     target, folder = sys.argv[1:]
-    seeds = {"job": job, "path": path, "journal": journal, "edit": edit}[target]
+    seeds = globals()[target]
     for number, seed in enumerate(seeds()):
         Path(folder, f"seed-{number}").write_bytes(seed)
