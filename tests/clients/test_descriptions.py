@@ -70,7 +70,7 @@ def test_a_hand_written_node_method_takes_the_described_fields(op):
     parameters = re.search(rf"^  (?:async )?{method}\((.*?)\)", source, re.M | re.S)[1]
     options = re.search(r"options\??: (?:t\.)?(\w+)", parameters)[1]
     if not re.search(rf"interface {options} extends .*\b{op.title()}Fields\b", source):
-        assert set(re.findall(r"(\w+): ", parameters)) == offered_fields(op)
+        assert set(re.findall(r"(\w+): ", parameters)) - {"options"} == offered_fields(op)
 
 
 @pytest.fixture

@@ -96,6 +96,9 @@ async def chart_a_csv(mcp, chat):
         tool.name: set(tool.input_schema["properties"]) for tool in (await mcp.list_tools()).tools
     }
     assert offered.pop("attach_file")
+    # It is the one limit of which a pool has more to give by default.
+    for name in ("run_code", "run_command"):
+        offered[name].remove("output_chars")
     assert offered == {tool["name"]: set(tool["input_schema"]["properties"]) for tool in shared}
 
     await call(mcp, "attach_file", path="sales.csv", text=CSV)

@@ -104,7 +104,8 @@ def test_pip_lists_the_true_versions(chat):
     code = "pip list | grep ^openpyxl; pip freeze | grep ^openpyxl; pip show openpyxl | head -2"
     expected = ["openpyxl", version, f"openpyxl=={version}", "Name:", "openpyxl", "Version:"]
     assert chat.output(code, "shell").split() == [*expected, version]
-    listed = json.loads(chat.output("pip list --format=json", "shell"))
+    room = {"output_chars": 100_000}
+    listed = json.loads(chat.output("pip list --format=json", "shell", limits=room))
     assert {"name": "openpyxl", "version": version} in listed
 
 
