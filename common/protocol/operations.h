@@ -25,8 +25,8 @@ struct field {
     enum field_type type;
     bool required;
     bool repeated;               /* a list of the type */
-    const struct field *members; /* of a record */
     bool by_name;                /* a map from names of the sender's choice to the type */
+    const struct field *members; /* of a record */
 };
 
 enum lane { LANE_WORKER, LANE_CLERK, LANE_COUNT };
