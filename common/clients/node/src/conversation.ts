@@ -86,7 +86,7 @@ export class Conversation extends Operations {
   }
 
   /** Describes the files. `call("list")` also gives `folders`, `ttl_s` and `metadata`. */
-  async list(options?: t.CallOptions & t.ListFields): Promise<t.StoredFile[]> {
+  async list(options?: t.ListOptions): Promise<t.StoredFile[]> {
     return (await this.#done<t.ListResult>("list", options)).files;
   }
 

@@ -1,6 +1,6 @@
 /** Options, which are in camelCase, and events, which keep the names that they have on the wire. */
 import type { CallOptions, Result } from "./base-types";
-import type { DownloadFields, RunFields } from "./operation-types";
+import type { DownloadFields, ListFields, RunFields } from "./operation-types";
 
 export type * from "./base-types";
 export type * from "./operation-types";
@@ -11,6 +11,8 @@ export interface RunOptions extends CallOptions, Omit<RunFields, "code"> {
   /** Whether to publish live output. `start` does by default. */
   stream?: RunFields["stream"];
 }
+
+export interface ListOptions extends CallOptions, ListFields {}
 
 export interface UploadOptions extends CallOptions {
   /** Gives the upload up, unless its last job has been sent. The call throws the signal's reason. */
