@@ -159,12 +159,11 @@ CALLS = [
 
 
 def test_dispatch_gives_what_the_python_client_does(case, pool):
-    tenant = unique("tenant")
-    client = sandpool.Client(pool.url, tenant=tenant)
+    client = sandpool.Client(pool.url, tenant=unique("tenant"))
     chat = client.conversation(unique("chat"))
     expected = [chat.dispatch(*call) for call in CALLS]
     client.close()
-    actual = with_bytes(case("dispatch", pool.url, tenant, json.dumps(CALLS)))
+    actual = with_bytes(case("dispatch", pool.url, unique("tenant"), json.dumps(CALLS)))
     for ours, theirs in zip(actual, expected, strict=True):
         assert ours["text"] == theirs.text
         assert ours["isError"] == theirs.is_error
