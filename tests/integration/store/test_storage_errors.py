@@ -65,7 +65,7 @@ def test_a_source_that_cannot_be_read_is_not_skipped_as_missing(assert_survives)
 
 @pytest.mark.parametrize("name", ["run_copied", "run_overlaid"])
 def test_a_folder_that_cannot_be_collected_from_a_run_is_not_skipped(assert_survives, name):
-    assert_survives(name, "*", "*/sandbox/new")
+    assert_survives(name, "*", "*[./]sandbox/new")
 
 
 @pytest.mark.parametrize("name", SCENARIOS)
