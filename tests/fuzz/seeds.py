@@ -48,6 +48,15 @@ def librechat_call() -> Iterator[bytes]:
         yield parts(header, body)
 
 
+def open_webui_call() -> Iterator[bytes]:
+    fenced = "  ```sh\r\n  echo 1\n```js\n```\n  ```"
+    run = {"code": fenced, "args": '["a", 1.0]', "inputs": ["b", 2], "timeout_ms": "9"}
+    yield parts("/tools/run_code", json.dumps(run))
+    yield parts("/execute", json.dumps({"command": "~~~\nls\n~~~", "tenant": ""}))
+    yield parts("/files/replace", json.dumps({"path": "a", "old": "b", "new": "", "all": "True"}))
+    yield parts("/files/write", json.dumps({"path": "a", "content": "b", "\u00e9" * 50: 1}))
+
+
 def entry(number: int, revision: int, oldest: int) -> bytes:
     state = {"tenant": "acme", "revision": revision, "oldest": oldest, "skills": ["xlsx"]}
     state |= {"manifest": f"{revision}.manifest", "history_bytes": 900, "journal_bytes": 1 << 40}

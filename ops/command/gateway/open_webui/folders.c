@@ -145,6 +145,10 @@ int folders_move(struct http_request *request)
         value_set_str(job, ends[i], path);
     }
     const struct value *result = jobs_require(request, job);
+    /* The pool's own message advises a field that the browser does not have. */
+    if (!result && same(request->fault.code, "already_exists"))
+        return REFUSE(request, "already_exists", "%s exists already.",
+                      value_get_str(job, "destination"));
     if (!result)
         return -1;
     struct value *answer = value_new(request->arena, VALUE_MAP);

@@ -37,9 +37,11 @@ static void add_file_facts(struct http_request *request, struct value *told,
                            const struct value *job)
 {
     const char *op = value_get_str(job, "op");
-    if (!same(op, "write") && !same(op, "edit"))
+    bool is_change = same(op, "write") || same(op, "edit");
+    const char *path = is_change ? workspace_path(request, job, "path") : NULL;
+    if (!path)
         return;
-    value_merge(told, workspace_about(request, workspace_path(request, job, "path")));
+    value_merge(told, workspace_about(request, path));
     if (same(op, "write"))
         value_set_int(told, "size", (int64_t)value_get(job, "text")->size);
 }

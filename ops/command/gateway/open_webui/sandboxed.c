@@ -62,9 +62,7 @@ static int answer_output(struct http_request *request, const struct value *resul
     if (value_get_bool(result, "stdout_truncated", false))
         return REFUSE(request, "too_large", "%s", too_long);
     const char *output = value_get_str(result, "stdout");
-    const struct value *answer =
-        json_decode(request->arena, output, strlen(output), &request->fault);
-    return answer ? answer_json(request, 200, answer) : -1;
+    return answer_bytes(request, 200, "application/json", output, strlen(output));
 }
 
 int sandboxed_matches(struct http_request *request)

@@ -133,7 +133,8 @@ def test_files_and_folders_are_moved_and_deleted(terminal):
     terminal.store({"a/one.txt": b"1", "two.txt": b"2"})
     moved = {"source": "/sandbox/a", "destination": "/sandbox/b"}
     assert ok(terminal.post("/files/move", source="/sandbox/a/", destination="b")) == moved
-    refusal(terminal.post("/files/move", source="two.txt", destination="b/one.txt"), 409)
+    taken = terminal.post("/files/move", source="two.txt", destination="b/one.txt")
+    assert refusal(taken, 409) == "b/one.txt exists already."
     refusal(terminal.post("/files/move", source="a", destination="c"), 404)
     refusal(terminal.post("/files/mkdir", path="two.txt"), 409)
     refusal(terminal.request("DELETE", "/files/delete", path="/sandbox/"), 400)

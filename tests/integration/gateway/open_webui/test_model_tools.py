@@ -165,6 +165,7 @@ def test_a_models_slips_are_forgiven(terminal, arguments, printed):
         ("/execute", {"command": "```\nls\n```\nThis lists them."}, "not one whole fenced block"),
         ("/tools/run_code", {"code": "```\n```", "path": "kept.py"}, "holds no code"),
         ("/tools/run_code", {"code": "1", "args": "a b"}, "args must be a list of strings"),
+        ("/tools/run_code", {"code": "1", "args": "[ " * 2000}, "args must be a list of strings"),
         ("/tools/run_code", {"code": "1", "language": "cobol"}, "python"),
         ("/files/write", {"path": "a", "content": None}, "needs the argument content."),
     ],

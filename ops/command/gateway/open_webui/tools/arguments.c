@@ -1,4 +1,5 @@
 #include "ops/command/gateway/open_webui/tools/arguments.h"
+#include "ops/command/gateway/http/body_json.h"
 
 #include <math.h>
 #include <string.h>
@@ -58,7 +59,8 @@ static struct value *as_list(struct arena *arena, const char *name, struct value
     struct value *words = value_new(arena, VALUE_LIST);
     if (value_is(value, VALUE_STR)) {
         struct fault ignored;
-        bool may_be_json = value->bytes[0] == '[' && value->size <= LONGEST_LIST_IN_TEXT;
+        bool may_be_json = value->bytes[0] == '[' && value->size <= LONGEST_LIST_IN_TEXT &&
+                           body_json_count(value->bytes, value->size, &ignored) >= 0;
         struct value *parsed =
             may_be_json ? json_decode(arena, value->bytes, value->size, &ignored) : NULL;
         if (parsed)
