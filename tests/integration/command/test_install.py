@@ -152,12 +152,12 @@ def test_the_installed_manual_is_whole(prefix):
 
 
 def test_destdir_holds_everything_and_is_named_nowhere(sources, small_cache, tmp_path):
-    stage, target = tmp_path / "the stage", Path("/opt/sandpool-staged")
+    stage, target = tmp_path / "the destdir", Path("/opt/sandpool-staged")
     make(sources, "install", DESTDIR=stage, PREFIX=target)
     top = stage / target.relative_to("/")
     assert not target.exists()
     assert len(files_in(stage)) == len(files_in(top))
-    assert [name for name in files_in(top) if b"the stage" in (top / name).read_bytes()] == []
+    assert [name for name in files_in(top) if b"the destdir" in (top / name).read_bytes()] == []
     [image] = (top / "lib/sandpool/images").iterdir()
     assert bytes(target / image.relative_to(top)) in (top / "bin/sandpool-worker").read_bytes()
     assert not (image / "etc/sandpool/image.json").samefile(small_cache)
