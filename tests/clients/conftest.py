@@ -1,6 +1,7 @@
 """Makes the checkout's clients importable without installing them."""
 
 import fcntl
+import os
 import shutil
 import subprocess
 import sys
@@ -35,33 +36,57 @@ def node_sdks():
 
 
 @pytest.fixture(scope="session")
-def sdk_project(node_sdks, tmp_path_factory):
-    """A folder with the scripts of sdks/, in which the SDKs and the Node client can be imported."""
-    folder = tmp_path_factory.mktemp("sdks")
-    shutil.copytree(SDKS, folder, dirs_exist_ok=True)
-    package = folder / "node_modules/sandpool"
-    package.mkdir(parents=True)
-    for each in [*node_sdks.iterdir(), NODE_CLIENT / "node_modules/@types"]:
-        (folder / "node_modules" / each.name).symlink_to(each)
-    for name in ("package.json", "node_modules"):
-        (package / name).symlink_to(NODE_CLIENT / name)
-    compiler = NODE_CLIENT / "node_modules/.bin/tsc"
-    subprocess.run([compiler, "-p", NODE_CLIENT, "--outDir", package / "dist"], check=True)
-    return folder
+def made_once(tmp_path_factory, worker_id):
+    """made_once(name, fill) gives a folder that the first of the run's processes to ask fills."""
+    own = tmp_path_factory.getbasetemp()
+    shared = own if worker_id == "master" else own.parent
+
+    def get(name, fill):
+        folder = shared / name
+        with (shared / f"{name}.filled").open("a") as mark:
+            fcntl.flock(mark, fcntl.LOCK_EX)
+            if not os.fstat(mark.fileno()).st_size:
+                shutil.rmtree(folder, ignore_errors=True)
+                fill(folder)
+                mark.write("yes")
+        return folder
+
+    return get
 
 
 @pytest.fixture(scope="session")
-def project(tmp_path_factory):
+def sdk_project(node_sdks, made_once):
+    """A folder with the scripts of sdks/, in which the SDKs and the Node client can be imported."""
+
+    def fill(folder):
+        shutil.copytree(SDKS, folder)
+        package = folder / "node_modules/sandpool"
+        package.mkdir(parents=True)
+        for each in [*node_sdks.iterdir(), NODE_CLIENT / "node_modules/@types"]:
+            (folder / "node_modules" / each.name).symlink_to(each)
+        for name in ("package.json", "node_modules"):
+            (package / name).symlink_to(NODE_CLIENT / name)
+        compiler = NODE_CLIENT / "node_modules/.bin/tsc"
+        subprocess.run([compiler, "-p", NODE_CLIENT, "--outDir", package / "dist"], check=True)
+
+    return made_once("sdks", fill)
+
+
+@pytest.fixture(scope="session")
+def project(tmp_path_factory, made_once):
     """A Node project outside the checkout, with the client as `npm pack` ships it.
 
     The package is packed from a copy, so that the test writes nothing in the checkout.
     """
-    source, folder = tmp_path_factory.mktemp("package"), tmp_path_factory.mktemp("project")
-    generated = shutil.ignore_patterns("node_modules", "dist")
-    shutil.copytree(NODE_CLIENT, source, ignore=generated, dirs_exist_ok=True)
-    (source / "node_modules").symlink_to(NODE_CLIENT / "node_modules")
-    tarball = source / run(source, "npm", "pack", "--silent").strip()
-    shutil.copytree(ROOT / "tests/clients/node", folder, dirs_exist_ok=True)
-    (folder / "package.json").write_text("{}")
-    run(folder, "npm", "install", "--prefer-offline", "--no-audit", "--no-fund", tarball)
-    return folder
+
+    def fill(folder):
+        source = tmp_path_factory.mktemp("package")
+        generated = shutil.ignore_patterns("node_modules", "dist")
+        shutil.copytree(NODE_CLIENT, source, ignore=generated, dirs_exist_ok=True)
+        (source / "node_modules").symlink_to(NODE_CLIENT / "node_modules")
+        tarball = source / run(source, "npm", "pack", "--silent").strip()
+        shutil.copytree(ROOT / "tests/clients/node", folder)
+        (folder / "package.json").write_text("{}")
+        run(folder, "npm", "install", "--prefer-offline", "--no-audit", "--no-fund", tarball)
+
+    return made_once("project", fill)

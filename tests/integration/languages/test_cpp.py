@@ -15,8 +15,9 @@ EVERYTHING = """
 """
 
 
-def test_ten_programs_with_every_header_compile_at_once(pool):
-    jobs = [pool.conversation().start(EVERYTHING, "cpp") for _ in range(10)]
+@pytest.mark.parametrize("count", [3, pytest.param(10, marks=pytest.mark.full_size)])
+def test_programs_with_every_header_compile_at_once(pool, count):
+    jobs = [pool.conversation().start(EVERYTHING, "cpp") for _ in range(count)]
     for job in jobs:
         result = job.result()
         assert (result["status"], result["stdout"], changes(result)) == ("ok", "11\n", {})
