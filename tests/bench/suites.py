@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import gateway
 import growth
 import large
 import latency
@@ -98,6 +99,17 @@ SUITES = {
             Row("command", 1024, {}, "with `sandpool upload` and `sandpool download`"),
             Row("python", 1024, {}, "with the Python client"),
             Row("node", 1024, {}, "with the Node client"),
+        ),
+    ),
+    "gateway": Suite(
+        about="what HTTP adds to the same run through Redis, and the gateway's memory",
+        measure=gateway.measure,
+        peers=("sandpool",),
+        rows=(
+            Row("print", 60, {}),
+            Row("sum", 60, {}),
+            Row("streams", 1000, {}, "event streams that are open at once; a sample is a stream"),
+            Row("file", 1024, {}, "one file in and out, byte for byte; a sample is a MB"),
         ),
     ),
     "drift": Suite(
