@@ -32,6 +32,13 @@ static inline struct span fuzz_take(struct span *input)
     return part;
 }
 
+/* The next part up to any NUL, in memory of just that size, which the caller frees. */
+static inline char *fuzz_take_text(struct span *input)
+{
+    struct span part = fuzz_take(input);
+    return strndup(part.data, part.size);
+}
+
 static inline bool fuzz_equal(struct span a, struct span b)
 {
     return a.size == b.size && memcmp(a.data, b.data, a.size) == 0;

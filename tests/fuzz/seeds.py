@@ -1,4 +1,7 @@
-"""Writes a target's first inputs to a folder: seeds.py TARGET FOLDER."""
+"""Writes a target's first inputs to a folder: seeds.py TARGET FOLDER.
+
+Each target has a function of its name.
+"""
 
 import json
 import sys
@@ -85,6 +88,53 @@ def edit() -> Iterator[bytes]:
     yield parts("def f():\n\treturn 1\n", "def f():\n    return 1", "")
     yield parts("a\rb\nc\r\nd", "b", "")
     yield parts("\u00e9" * 400 + "x" + "y" * 400, "x", "z")
+
+
+def http_range() -> Iterator[bytes]:
+    for header in ("bytes=0-9", "bytes=5-", "Bytes=-5", "bytes=0-1,3-4", f"bytes={2**63}-{2**64}"):
+        for size in ("0", "10", str(2**63 - 1)):
+            yield parts(header, size)
+
+
+def http_keys() -> Iterator[bytes]:
+    text = "jwt:MCow acme\n0123abcd acme # first\n\n\tsk-other\tglobex\n0123abcd acme\n"
+    for encoding in ("utf-8", "utf-8-sig", "utf-16"):
+        for end in ("\n", "\r\n"):
+            yield text.replace("\n", end).encode(encoding)
+
+
+def http_job() -> Iterator[bytes]:
+    for vector in json.loads((VECTORS / "valid-jobs.json").read_text()):
+        if "value" in vector:
+            yield parts("acme", "chat", json.dumps(vector["value"]))
+    source = {"source": "a", "conversation": "globex:chat"}
+    foreign = {"v": 1, "id": "j", "tenant": "globex", "reply_to": "globex:chat"}
+    for tenant in ("acme", "globex:x", "t" * 40):
+        yield parts(tenant, "c" * 128, json.dumps(foreign | {"op": "copy", "files": [source]}))
+        yield parts(tenant, "c", json.dumps(foreign | {"op": "conversations", "all_tenants": True}))
+
+
+def http_url() -> Iterator[bytes]:
+    for rest in ("run", "jobs/j%2F1", "files/a/%2e%2e/caf%C3%A9%20%25.txt", "files/%00%ff%4"):
+        yield f"/v1/conversations/chat-1/{rest}".encode()
+
+
+def http_headers() -> Iterator[bytes]:
+    yield b'form-data; filename="a\\"; name=b.txt"; NAME=file; x'
+    yield 'caf\u00e9 "1"; 100%\r\nSet-Cookie: a'.encode()
+
+
+def http_form() -> Iterator[bytes]:
+    heads = [
+        "name=kind",
+        "name=skipped",
+        'name=f; filename="a/%22b"',
+        "name=g; filename*=UTF-8''%41",
+    ]
+    body = "".join(f"--b\r\nContent-Disposition: form-data; {h}\r\n\r\nx\r\n--\r\n" for h in heads)
+    yield parts("multipart/form-data; boundary=b", body + "--b--\r\n")
+    encoded = body.replace("kind", "kind\r\nContent-Transfer-Encoding: 8bit")
+    yield parts('multipart/form-data; boundary="b"', f"before\r\n{encoded}--b--after")
 
 
 if __name__ == "__main__":
