@@ -6,8 +6,8 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-# Where a worker finds a run's files: the cell's /sandbox, in memory or on the worker's disk, and the
-# upper layer of its overlay.
+# Where a worker finds a run's files: the cell's /sandbox, in memory or on the worker's disk, and
+# the upper layer of its overlay.
 CELL_PLACES = ("*/sandbox*", "*.sandbox/*", "*/upper*")
 
 

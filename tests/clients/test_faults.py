@@ -349,7 +349,8 @@ class Play:
 
     def damage_stored_file(self):
         for player in self.players:
-            blob = next(self.rig.store.rglob(f"{hashlib.sha256(player.stored).hexdigest()}*"))
+            blobs = self.rig.store.glob(f"conversations/{player.name}/data/*")
+            [blob] = [path for path in blobs if path.read_bytes() == player.stored]
             with blob.open("r+b") as file:
                 file.write(b"damage")
 
