@@ -13,20 +13,29 @@ enum { MOST_OUTPUT_CHARS = 1000000 };
 
 extern const struct asset open_webui_program_assets[];
 
-/* The program reads `input` and `other`, which a pool that hides files must therefore show. */
-static struct value *new_run(struct http_request *request, const char *program,
-                             const struct value *arguments, const char *input, const char *other)
+static struct value *new_script_run(struct http_request *request, const char *script,
+                                    const char *argument)
 {
     struct value *job = workspace_job(request, "run");
     if (!job)
         return NULL;
+    value_set_str(job, "language", "shell");
+    value_set_str(job, "code", assets_find(open_webui_program_assets, script)->data);
+    value_push_str(value_set_new(job, "args", VALUE_LIST), argument);
+    value_set_bool(job, "commit", false);
+    return job;
+}
+
+/* The program reads `input` and `other`, which a pool that hides files must therefore show. */
+static struct value *new_run(struct http_request *request, const char *program,
+                             const struct value *arguments, const char *input, const char *other)
+{
     AUTO_BUFFER struct buffer json = {0};
     json_encode(&json, arguments);
-    value_set_str(job, "language", "shell");
-    value_set_str(job, "code", assets_find(open_webui_program_assets, "start.sh")->data);
+    struct value *job = new_script_run(request, "start.sh", json.data);
+    if (!job)
+        return NULL;
     value_set_str(job, "stdin", assets_find(open_webui_program_assets, program)->data);
-    value_push_str(value_set_new(job, "args", VALUE_LIST), json.data);
-    value_set_bool(job, "commit", false);
     value_set_int(value_set_new(job, "limits", VALUE_MAP), "output_chars", MOST_OUTPUT_CHARS);
     struct value *inputs = value_set_new(job, "inputs", VALUE_LIST);
     if (*input)
@@ -106,13 +115,10 @@ int sandboxed_compare(struct http_request *request)
                   : -1;
 }
 
-const struct value *sandboxed_preview(struct http_request *request, const char *path)
+/* The bytes of the file `name` that the run writes, or NULL. */
+static const struct value *call_for_file(struct http_request *request, struct value *job,
+                                         const char *name)
 {
-    char name[TOKEN_SIZE];
-    digest_token(name);
-    struct value *arguments = workspace_about(request, path);
-    value_set_str(arguments, "target", workspace_absolute(request, name));
-    struct value *job = new_run(request, "documents.py", arguments, path, NULL);
     if (job)
         value_set_bool(job, "return_files", true);
     const struct value *files = value_get(call(request, job), "files");
@@ -120,4 +126,34 @@ const struct value *sandboxed_preview(struct http_request *request, const char *
         if (same(value_get_str(value_at(files, i), "path"), name))
             return value_get(value_at(files, i), "data");
     return NULL;
+}
+
+const struct value *sandboxed_preview(struct http_request *request, const char *path)
+{
+    char name[TOKEN_SIZE];
+    digest_token(name);
+    struct value *arguments = workspace_about(request, path);
+    value_set_str(arguments, "target", workspace_absolute(request, name));
+    return call_for_file(request, new_run(request, "documents.py", arguments, path, NULL), name);
+}
+
+bool sandboxed_join(struct http_request *request, int64_t revision, const struct buffer *paths,
+                    struct buffer *out)
+{
+    /* The result must not stay until the request ends, which may join a whole workspace. */
+    AUTO_ARENA struct arena brief = {0};
+    struct arena *lasting = request->arena;
+    request->arena = &brief;
+    char name[TOKEN_SIZE];
+    digest_token(name);
+    struct value *job = new_script_run(request, "join.sh", name);
+    if (job) {
+        value_set_int(job, "revision", revision);
+        value_set(job, "stdin", value_new_bin(&brief, paths->data, paths->size));
+    }
+    const struct value *joined = call_for_file(request, job, name);
+    request->arena = lasting;
+    if (joined)
+        buffer_add(out, joined->bytes, joined->size);
+    return joined;
 }

@@ -12,3 +12,6 @@ int sandboxed_matches(struct http_request *request);
 int sandboxed_compare(struct http_request *request);
 /* A document as a PDF, in a bin, or NULL if that cannot be had. */
 const struct value *sandboxed_preview(struct http_request *request, const char *path);
+/* Appends the bytes of many files, if it can. `paths` are absolute, and each ends with a NUL. */
+bool sandboxed_join(struct http_request *request, int64_t revision, const struct buffer *paths,
+                    struct buffer *out);

@@ -166,6 +166,16 @@ def test_a_folder_or_a_selection_is_downloaded_as_a_zip(terminal):
     assert "no /sandbox/x" in refusal(terminal.post("/files/archive", paths=["top", "x"]), 404)
 
 
+def test_many_small_files_are_zipped_each_with_its_own_bytes(terminal):
+    terminal.run('mkdir d; for n in {1..60}; do seq $n > "d/-$n x"; done; touch d/-3')
+    terminal.store({"d/-4": bytes(MB + 1)})
+    files = {f"d/-{n} x": "".join(f"{i + 1}\n" for i in range(n)).encode() for n in range(1, 61)}
+    archive = zipfile.ZipFile(io.BytesIO(terminal.post("/files/archive", paths=["d"]).body))
+    others = {"d/": b"", "d/-3": b"", "d/-4": bytes(MB + 1)}
+    assert {name: archive.read(name) for name in archive.namelist()} == files | others
+    assert terminal.names() == ["d"]
+
+
 def test_a_page_is_served_in_an_origin_apart(terminal):
     terminal.store({"my site/index.html": b"<!doctype html><p>\xc3\xa9", "my site/a.css": b"p {}"})
     page = terminal.get("/files/serve/sandbox/my%20site/index.html")

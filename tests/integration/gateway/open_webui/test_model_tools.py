@@ -4,6 +4,7 @@ import base64
 import io
 import json
 import re
+import zipfile
 
 import pytest
 from PIL import Image
@@ -74,6 +75,13 @@ def test_a_pools_own_limits_are_stated_and_enforced_in_words(tight_gateway):
     assert told["hidden"] == ["old/a"] and "incomplete" in told["warnings"][0]
     assert "Search in a folder" in refusal(terminal.get("/files/matches", query="needle"), 413)
     assert len(ok(terminal.get("/files/matches", query="needle", path="old"))["results"]) == 1
+
+
+def test_a_zip_is_whole_although_runs_see_only_a_few_files(tight_gateway):
+    terminal = Terminal(tight_gateway)
+    terminal.run("for n in {1..40}; do echo $n > $n; done")
+    archive = zipfile.ZipFile(io.BytesIO(terminal.post("/files/archive", paths=["/"]).body))
+    assert [archive.read(str(n)) for n in range(1, 41)] == [b"%d\n" % n for n in range(1, 41)]
 
 
 def test_a_run_tells_its_output_and_files(terminal):
