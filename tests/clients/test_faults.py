@@ -194,7 +194,7 @@ class Play:
         prefix = self.admin.reply_key("")
         streams = [key.decode().removeprefix(prefix) for key in self.admin.redis.keys(f"{prefix}*")]
         events = (event for stream in streams for event in self.admin.replies(stream))
-        return [event for event in events if event["tenant"] == player.name]
+        return [event for event in events if event.get("tenant") == player.name]
 
     def start(self):
         threads = self.stack.enter_context(ThreadPoolExecutor())
@@ -349,7 +349,7 @@ class Play:
 
     def damage_stored_file(self):
         for player in self.players:
-            blobs = self.rig.store.glob(f"conversations/{player.name}/data/*")
+            blobs = self.rig.store.glob(f"conversations/{player.name}/**/data/*")
             [blob] = [path for path in blobs if path.read_bytes() == player.stored]
             with blob.open("r+b") as file:
                 file.write(b"damage")
