@@ -461,6 +461,7 @@ def check_download(play, player, is_ok, leaves_pieces):
     assert any(event.get("data") for event in play.events(player)) == leaves_pieces, player.name
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scenario", SCENARIOS, ids=lambda scenario: scenario["name"])
 def test_fault(scenario, project, request):
     expected = scenario.get("expect", [{"ends": "ok"}])
