@@ -31,6 +31,8 @@ static const struct option_spec gateway_options[] = {
     {"listen", "HOST:PORT", "also serve HTTP there, with the keys in DIR/keys"},
     {"tls-cert", "FILE", "with --listen: serve HTTPS with this certificate chain"},
     {"tls-key", "FILE", "with --listen: its private key"},
+    {"max-connections", "N", "with --listen: of all clients together"},
+    {"client-timeout-s", "N", "with --listen: how long a request may stall"},
     {"metrics", "HOST:PORT", "with --listen: serve the gateway's Prometheus metrics there"},
 };
 

@@ -111,7 +111,7 @@ def test_up_stops_the_rest_when_the_port_is_taken(folder):
     assert not (pool.dir / "redis.sock").exists()
 
 
-@pytest.mark.parametrize("option", ["--tls-cert", "--tls-key", "--metrics"])
+@pytest.mark.parametrize("option", ["--tls-cert", "--max-connections", "--metrics"])
 def test_a_gateways_option_needs_listen(folder, option):
     command = [BUILD / "sandpool", "up", "--dir", folder / "pool", option, "x"]
     done = subprocess.run(command, capture_output=True, text=True, timeout=60, check=False)
