@@ -25,8 +25,12 @@ _ALWAYS_CARRIED_BYTES = 1_000_000
 _LAST_SEQUENCE = 2**64 - 1
 
 
+def _is_rejected(event: Event, code: str) -> bool:
+    return event.get("status") == "rejected" and event["error"]["code"] == code
+
+
 def _is_overloaded(event: Event) -> bool:
-    return event.get("status") == "rejected" and event["error"]["code"] == "overloaded"
+    return _is_rejected(event, "overloaded")
 
 
 @dataclass(frozen=True)
@@ -290,7 +294,7 @@ class Pickup(Delivery):
             await self._check()
 
     async def _read_the_past(self) -> None:
-        """Keep the events of the latest sending only."""
+        """Keep the events of the latest sending only. Another job under the same id is none."""
         inbox = self._inbox
         inbox.cursor, inbox.events = START, []
         try:
@@ -299,6 +303,8 @@ class Pickup(Delivery):
             inbox.events = []
             raise
         ends = [i for i, (_, event) in enumerate(inbox.events[:-1]) if event["type"] == "result"]
+        while ends and _is_rejected(inbox.events[-1][1], "id_conflict"):
+            del inbox.events[ends.pop() + 1 :]
         del inbox.events[: ends[-1] + 1 if ends else 0]
         self.pool.replies.follow(inbox)
         self.placed.set()
