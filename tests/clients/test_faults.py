@@ -487,7 +487,7 @@ def test_fault(scenario, project, request):
         is_ok = {call: ending["ends"] == "ok" for call, ending in calls}
         lines = scenario.get("lines", is_ok.get("append", 0) + is_ok.get("large_job", 0))
         for player in play.players:
-            assert player.proxy.carried <= scenario.get("most_mb", math.inf) * MB, player.name
+            assert player.proxy.sent <= scenario.get("most_mb", math.inf) * MB, player.name
             assert player.proxy.requests("XADD") >= scenario.get("sendings", 0), player.name
             if lines is not None:
                 wait_until(lambda player=player: is_served(play.chat(player)), "room", LONG_S)

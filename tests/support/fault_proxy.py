@@ -91,6 +91,11 @@ class FaultProxy:
         """Return how often the client has sent a command, whether it was kept back or not."""
         return sum(data.count(_word(command)) for data in self._requests)
 
+    @property
+    def sent(self):
+        """The bytes from the client. What it reads varies with how often it looks for its job."""
+        return sum(map(len, self._requests))
+
     def has_replied(self, text):
         return any(text.encode() in data for data in self._replies)
 
