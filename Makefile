@@ -189,9 +189,11 @@ $(BUILD)/generated/openapi_assets.c: schemas/openapi.json ops/embed
 $(BUILD)/generated/image_path.h: FORCE
 	@mkdir -p $(@D)
 	@echo "#define SANDPOOL_IMAGE \"$(or $(DEFAULT_IMAGE),$$(ops/image/build --path))\"" >$@.new
+	@echo "#define SANDPOOL_RUNSC \"$$(ops/fetch-runsc --path)\"" >>$@.new
 	@cmp -s $@.new $@ && rm $@.new || mv $@.new $@
 
 include worker/cell/confinement/build.mk
+include worker/cell/gvisor/build.mk
 include ops/command/gateway/open_webui/build.mk
 -include tests/bench/queue.mk
 -include $(call files,$(BUILD)/objects,-name '*.d')

@@ -203,7 +203,13 @@ void dispatch_clear(struct dispatch *dispatch)
 void dispatch_update_node(struct dispatch *dispatch, const struct node_member *node)
 {
     int64_t slots[LANE_COUNT] = {0};
-    if (!node->description.draining) {
+    /* A node of an earlier release brings its own script, and so is not refused when it joins. */
+    bool is_too_weak = node->present && !node->description.uses_gvisor &&
+                       settings_use_gvisor(dispatch->lease->settings);
+    if (is_too_weak)
+        LOG_WARNING("node.too_weak", "name", node->description.name, "message",
+                    "it does not use gVisor, so it gets no jobs");
+    if (!node->description.draining && !is_too_weak) {
         slots[LANE_WORKER] = node->description.workers;
         slots[LANE_CLERK] = node->description.clerks;
     }

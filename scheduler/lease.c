@@ -179,7 +179,7 @@ static void bid(void *context, const struct value *memory)
     scripts_command(&command, "lead", lease->settings->prefix);
     COMMAND_ADD(&command, lease->id, lease->term);
     command_add_int(&command, lease->settings->lease_ms);
-    command_add(&command, value_str(memory));
+    COMMAND_ADD(&command, value_str(memory), lease->settings->isolation);
     lease->ticking = redis_send(lease->redis, &command, on_bid, lease);
 }
 

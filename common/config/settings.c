@@ -25,6 +25,16 @@ static bool is_sync_policy(const char *text)
     return same(text, "always") || same(text, "everysec");
 }
 
+static bool is_isolation(const char *text)
+{
+    return same(text, "namespaces") || same(text, "gvisor");
+}
+
+static bool is_gvisor_platform(const char *text)
+{
+    return same(text, "auto") || same(text, "kvm") || same(text, "systrap");
+}
+
 static bool is_zone_name(const char *text)
 {
     for (const char *at = text; *at; at++)
@@ -221,4 +231,9 @@ struct value *settings_describe(struct arena *arena, const struct settings *sett
             value_set_str(map, key, field);
     }
     return map;
+}
+
+bool settings_use_gvisor(const struct settings *settings)
+{
+    return same(settings->isolation, "gvisor");
 }

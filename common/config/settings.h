@@ -34,3 +34,5 @@ const struct limits *settings_limits(const struct settings *settings, const char
 
 /* A map of all settings but those of tenants. An unset limit is nil. */
 struct value *settings_describe(struct arena *arena, const struct settings *settings);
+
+bool settings_use_gvisor(const struct settings *settings);

@@ -11,6 +11,8 @@ void node_description_encode(struct buffer *out, const struct node_description *
     value_set_str(map, "version", node->version);
     value_set_int(map, "workers", node->workers);
     value_set_int(map, "clerks", node->clerks);
+    if (node->uses_gvisor)
+        value_set_bool(map, "gvisor", true);
     wire_encode(out, map);
 }
 
@@ -22,6 +24,7 @@ void node_description_decode(struct node_description *node, const struct value *
         .version = value_get_str(map, "version"),
         .workers = value_get_int(map, "workers", 0),
         .clerks = value_get_int(map, "clerks", 0),
+        .uses_gvisor = value_get_bool(map, "gvisor", false),
         .draining = value_get_bool(map, "draining", false),
     };
 }

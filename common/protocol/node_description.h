@@ -12,6 +12,7 @@ struct node_description {
     const char *machine; /* the kernel's boot id */
     const char *version;
     int64_t workers, clerks;
+    bool uses_gvisor;
     bool draining; /* renew.lua adds this; it is not encoded */
 };
 

@@ -30,6 +30,11 @@ SANITIZER_REPORT = re.compile(r"(ERROR|SUMMARY): \w+Sanitizer|:\d+:\d+: runtime 
 # What a Node or a Pool is given unless its own settings say otherwise. tests/conftest.py fills it.
 NODE_DEFAULTS = {}
 PRELOADED = {"python.preload": True}
+GVISOR = {"isolation": "gvisor"}
+
+# With SANDPOOL_TEST_ISOLATION=gvisor, every node runs its programs under gVisor.
+UNDER_GVISOR = os.environ.get("SANDPOOL_TEST_ISOLATION") == "gvisor"
+NODE_DEFAULTS |= GVISOR if UNDER_GVISOR else {}
 
 
 def wait_until(condition, what, timeout=20):

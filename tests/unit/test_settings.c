@@ -291,7 +291,8 @@ static void check_row(struct arena *arena, char *row, struct value *undocumented
     } else if (value_is(actual, VALUE_BOOL)) {
         assert_string_equal(initial, actual->flag ? "true" : "false");
     } else {
-        assert_string_equal(same(initial, "its own") ? SANDPOOL_IMAGE : initial, value_str(actual));
+        const char *own = same(key, "image") ? SANDPOOL_IMAGE : SANDPOOL_RUNSC;
+        assert_string_equal(same(initial, "its own") ? own : initial, value_str(actual));
     }
 }
 

@@ -84,6 +84,10 @@ static void on_joined(void *context, const struct value *reply)
     membership->renewing = false;
     if (!reply)
         return;
+    if (same(value_str(reply), "needs_gvisor")) {
+        end(membership, "the pool's scheduler has isolation=gvisor, so this node must have it too");
+        return;
+    }
     if (!same(value_str(reply), "noeviction")) {
         const char *message = "Redis could evict waiting jobs; set maxmemory-policy to noeviction";
         if (membership->has_ever_joined)
@@ -112,6 +116,7 @@ static void describe(const struct node_plan *plan, struct buffer *out)
         .version = SANDPOOL_VERSION,
         .workers = (int64_t)plan->worker_count,
         .clerks = plan->settings->clerks,
+        .uses_gvisor = settings_use_gvisor(plan->settings),
     };
     node_description_encode(out, &description);
 }

@@ -47,6 +47,7 @@ int handle_capabilities(struct task *task)
     value_set_bool(result, "hides_files",
                    task->limits->visible_files < task->limits->workspace_files ||
                        task->limits->visible_mb < task->limits->workspace_mb);
+    value_set_str(result, "isolation", settings->isolation);
     value_set_str(result, "timezone", settings->timezone);
     struct value *names = value_set_new(result, "operations", VALUE_LIST);
     for (const struct operation *op = operations; op->name; op++)

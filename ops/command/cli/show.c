@@ -147,7 +147,7 @@ void show_cancelled(struct buffer *out, const struct value *result)
 
 void show_capabilities(struct buffer *out, const struct value *result)
 {
-    static const char *const facts[] = {"version", "image", "timezone"};
+    static const char *const facts[] = {"version", "image", "isolation", "timezone"};
     for (size_t i = 0; i < COUNT_OF(facts); i++)
         add_line(out, "", facts[i], value_get(result, facts[i]));
     const struct value *languages = value_get(result, "languages");

@@ -21,9 +21,11 @@
 
 #include "common/base/io.h"
 #include "common/base/loop_disk.h"
+#include "common/base/virtualisation.h"
 #include "ops/command/local/host.h"
 
 enum { OLDEST_MAJOR = 5, OLDEST_MINOR = 15 };
+enum { FIRST_RUNSC = 20180000, OLDEST_RUNSC = 20240729 };
 
 static const char *const controllers[] = {"memory", "pids", "cpuset", "cpu"};
 
@@ -242,26 +244,75 @@ static struct finding check_image(const struct examination *examination)
                   "run `make setup`, or name another with --set image=PATH");
 }
 
-/* Returns the major version, or 0. */
-static long ask_redis_version(char *program)
+/* Appends what a program prints for --version, which is nothing if it cannot be run. */
+static void ask_version(const char *program, struct buffer *text)
 {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) < 0)
-        return 0;
+        return;
     AUTO_CLOSE int output = ends[0];
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
     pid_t pid;
-    int error =
-        posix_spawn(&pid, program, &actions, NULL, (char *[]){program, "--version", NULL}, environ);
+    int error = posix_spawn(&pid, program, &actions, NULL,
+                            (char *[]){(char *)program, "--version", NULL}, environ);
     posix_spawn_file_actions_destroy(&actions);
     close(ends[1]);
     if (error)
-        return 0;
-    AUTO_BUFFER struct buffer text = {0};
-    io_read_all(output, &text, MB);
+        return;
+    io_read_all(output, text, MB);
     waitpid(pid, NULL, 0);
+}
+
+static int make_user_namespace(void)
+{
+    return unshare(CLONE_NEWUSER);
+}
+
+/* Its version holds a date, as in 0.0~20240729.0 and release-20240729.0. */
+static struct finding check_runsc(struct arena *arena, const char *runsc, const char *platform)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    ask_version(runsc, &text);
+    const char *line =
+        arena_printf(arena, "%.*s", (int)strcspn(buffer_text(&text), "\n"), buffer_text(&text));
+    if (!starts_with(line, "runsc version "))
+        return failed(arena_printf(arena, "%s is no runsc that can be run", runsc),
+                      "run `make setup`, or name one with --set gvisor.runsc=PATH");
+    const char *year = strstr(line, "20");
+    long date = year ? strtol(year, NULL, 10) : 0;
+    const char *detail = arena_printf(arena, "gvisor: %s, on %s", line, platform);
+    if (date > FIRST_RUNSC && date < OLDEST_RUNSC)
+        return failed(detail, "use a runsc of 20240729 or later; `make setup` fetches one");
+    return passed(detail);
+}
+
+static struct finding check_isolation(const struct examination *examination)
+{
+    struct arena *arena = examination->arena;
+    const struct settings *settings = examination->settings;
+    if (!settings_use_gvisor(settings))
+        return passed("namespaces: programs share the host's kernel");
+    if (geteuid() != 0)
+        return unchecked;
+    int error = try_in_child(make_user_namespace);
+    if (error)
+        return failed(
+            arena_printf(arena, "gvisor cannot make a user namespace: %s", strerror(error)),
+            "raise sysctl user.max_user_namespaces");
+    struct fault fault;
+    int uses_kvm = virtualisation_choose(settings->gvisor_platform, &fault);
+    if (uses_kvm < 0)
+        return failed(arena_text(arena, fault.message), "set gvisor.platform=auto");
+    return check_runsc(arena, settings->gvisor_runsc, uses_kvm ? "kvm" : "systrap");
+}
+
+/* Returns the major version, or 0. */
+static long ask_redis_version(const char *program)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    ask_version(program, &text);
     const char *version = strstr(buffer_text(&text), " v=");
     return version ? strtol(version + 3, NULL, 10) : 0;
 }
@@ -307,6 +358,7 @@ const struct check host_checks[] = {
     {"overlayfs", check_overlayfs},
     {"disk", check_disk},
     {"seccomp", check_seccomp},
+    {"isolation", check_isolation},
     {"memory", check_memory},
     {"image", check_image},
     {"redis-server", check_redis_server},

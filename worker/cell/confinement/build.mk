@@ -2,10 +2,10 @@
 RUNTIME_FILES := $(call files,worker/runtimes,-not -name '*.[ch]')
 
 # A cell's init runs inside the image, so it is static; it is embedded in the worker.
-$(BUILD)/cell-init: worker/cell/confinement/init/main.c worker/cell/confinement/protocol.h \
+$(BUILD)/cell-init: $(addprefix worker/cell/confinement/,init/main.c parked_command.c protocol.h) \
 	common/protocol/cell_paths.h
 	@mkdir -p $(@D)
-	@$(COMPILE) -static -s -o $@ $<
+	@$(COMPILE) -static -s -o $@ $(filter %.c,$^)
 
 # Python templates load this inside the image. Its main.c says why it is linked against no libc.
 CONFINE_SOURCES := $(addprefix worker/cell/confinement/,library/main.c confine.c fork_request.c) \
@@ -22,7 +22,7 @@ $(BUILD)/libconfine.so: $(CONFINE_OBJECTS)
 	@$(CC) -shared -nostdlib -s -Wl,--gc-sections,-z,relro,-z,now,-z,noexecstack -o $@ $^
 
 $(BUILD)/generated/runtime_assets.c: $(RUNTIME_FILES) $(BUILD)/cell-init $(BUILD)/libconfine.so \
-	ops/embed
+	$(BUILD)/guest-init ops/embed
 	@mkdir -p $(@D)
 	@ops/embed runtime_assets init=$(BUILD)/cell-init python/libconfine.so=$(BUILD)/libconfine.so \
-		$(call named,worker/runtimes,$(RUNTIME_FILES)) >$@
+		guest-init=$(BUILD)/guest-init $(call named,worker/runtimes,$(RUNTIME_FILES)) >$@

@@ -190,7 +190,8 @@ static int keep_own_descriptors(struct confinement *cell)
     for (int i = 0; i <= CELL_STATUS_FD; i++)
         if ((fds[i] = dup2(fds[i], i)) < 0)
             return -1;
-    return (int)syscall(SYS_close_range, CELL_STATUS_FD + 1, ~0U, 0);
+    /* gVisor refuses a higher number. */
+    return (int)syscall(SYS_close_range, CELL_STATUS_FD + 1, INT32_MAX, 0);
 }
 
 /* The status pipe is for a runner's parent to write to. */
@@ -222,11 +223,13 @@ static int reset_process(struct confinement *cell)
         {RLIMIT_RTPRIO, 0, 0},
     };
     for (size_t i = 0; i < COUNT_OF(limits); i++) {
-        struct rlimit limit;
-        getrlimit(limits[i].resource, &limit);
+        struct rlimit old;
+        getrlimit(limits[i].resource, &old);
+        struct rlimit limit = old;
         limit.rlim_max = limit.rlim_max < limits[i].hard ? limit.rlim_max : limits[i].hard;
         limit.rlim_cur = limit.rlim_max < limits[i].soft ? limit.rlim_max : limits[i].soft;
-        if (setrlimit(limits[i].resource, &limit) < 0)
+        /* gVisor refuses to set some, even to what they are. */
+        if (memcmp(&limit, &old, sizeof old) != 0 && setrlimit(limits[i].resource, &limit) < 0)
             return -1;
     }
     umask(022);
@@ -301,29 +304,31 @@ static const struct {
     int (*take)(struct confinement *);
     unsigned stages;
 } steps[] = {
-    {"copy the root file system", copy_base, CONFINE_INIT},
+    {"copy the root file system", copy_base, CONFINE_INIT | CONFINE_RUNSC_ROOT},
     {"mount /proc", mount_proc, CONFINE_INIT | CONFINE_BEFORE_PYTHON},
-    {"mount the writable folders", mount_scratch, CONFINE_INIT},
-    {"mount the workspace under its other names", mount_aliases, CONFINE_INIT},
-    {"set the host name", name_host, CONFINE_INIT | CONFINE_BEFORE_PYTHON},
+    {"mount the writable folders", mount_scratch, CONFINE_INIT | CONFINE_RUNSC},
+    {"mount the workspace under its other names", mount_aliases, CONFINE_INIT | CONFINE_RUNSC},
+    {"set the host name", name_host, CONFINE_INIT | CONFINE_BEFORE_PYTHON | CONFINE_RUNSC},
     {"bring up the loopback interface", raise_loopback, CONFINE_INIT},
-    {"join the worker's cgroup", join_slot_if_asked, CONFINE_INIT},
+    {"join the worker's cgroup", join_slot_if_asked, CONFINE_INIT | CONFINE_RUNSC},
     {"join the worker's cgroup", join_slot, CONFINE_FORK},
     /* Before the cgroup namespace, from inside which the old cgroup could not be left. */
-    {"join the cgroups", join_cgroup, CONFINE_INIT | CONFINE_RUNNER},
-    {"make a cgroup namespace", make_cgroup_namespace, CONFINE_INIT},
+    {"join the cgroups", join_cgroup, CONFINE_INIT | CONFINE_RUNNER | CONFINE_RUNSC},
+    {"make a cgroup namespace", make_cgroup_namespace, CONFINE_INIT | CONFINE_RUNSC},
     {"join the namespaces", join_namespaces, CONFINE_RUNNER},
     {"set oom_score_adj", volunteer_for_oom_kill, CONFINE_RUNNER},
-    {"set up the descriptors", keep_own_descriptors, CONFINE_INIT | CONFINE_RUNNER},
+    {"set up the descriptors", keep_own_descriptors, CONFINE_INIT | CONFINE_RUNNER | CONFINE_GUEST},
     {"move the control socket", put_control_aside, CONFINE_RUNNER},
-    {"start a session", start_session, CONFINE_INIT | CONFINE_RUNNER},
-    {"set resource limits", reset_process, CONFINE_INIT | CONFINE_BEFORE_PYTHON},
-    {"forbid new privileges", forbid_new_privileges, CONFINE_INIT | CONFINE_TEMPLATE},
-    {"leave the groups", leave_groups, CONFINE_INIT | CONFINE_TEMPLATE},
-    {"change user", change_user, CONFINE_INIT | CONFINE_RUNNER},
-    {"drop capabilities", drop_capabilities, CONFINE_INIT | CONFINE_RUNNER},
-    {"become dumpable", become_dumpable, CONFINE_RUNNER},
-    {"load the seccomp filter", load_filter, CONFINE_INIT | CONFINE_RUNNER},
+    {"start a session", start_session,
+     CONFINE_INIT | CONFINE_RUNNER | CONFINE_RUNSC | CONFINE_GUEST},
+    {"set resource limits", reset_process, CONFINE_INIT | CONFINE_BEFORE_PYTHON | CONFINE_GUEST},
+    {"forbid new privileges", forbid_new_privileges,
+     CONFINE_INIT | CONFINE_TEMPLATE | CONFINE_GUEST},
+    {"leave the groups", leave_groups, CONFINE_INIT | CONFINE_TEMPLATE | CONFINE_GUEST},
+    {"change user", change_user, CONFINE_INIT | CONFINE_RUNNER | CONFINE_GUEST},
+    {"drop capabilities", drop_capabilities, CONFINE_INIT | CONFINE_RUNNER | CONFINE_GUEST},
+    {"become dumpable", become_dumpable, CONFINE_RUNNER | CONFINE_GUEST},
+    {"load the seccomp filter", load_filter, CONFINE_INIT | CONFINE_RUNNER | CONFINE_GUEST},
     {"execute the init", execute_init, CONFINE_INIT},
 };
 
@@ -346,7 +351,8 @@ int confine_report_failure(int control, const char *purpose, const char *cause)
 static int become_init(void *confinement)
 {
     struct confinement cell = *(const struct confinement *)confinement;
-    const char *failed = confine_take_steps(CONFINE_INIT, &cell);
+    const char *failed = cell.take_steps ? cell.take_steps(&cell, cell.context)
+                                         : confine_take_steps(CONFINE_INIT, &cell);
     return confine_report_failure(cell.fds[CELL_CONTROL_FD], failed, strerror(errno)) < 0 ? 2 : 1;
 }
 

@@ -48,6 +48,9 @@ struct confinement {
     bool spawns;                 /* the init starts the program, and no runner will come */
     int init;                    /* the init's pidfd; only a runner has it */
     struct confine_disk disk;    /* only an init has it */
+    /* If set, the init takes these steps in place of its own. They return as confine_take_steps. */
+    const char *(*take_steps)(struct confinement *cell, const void *context);
+    const void *context;
 };
 
 /* Who takes a step. A runner inherits the three stages that come before its own. */
@@ -57,6 +60,10 @@ enum confine_stage {
     CONFINE_TEMPLATE = 1 << 2,      /* and after, since executing would cost it its capabilities */
     CONFINE_FORK = 1 << 3,          /* a worker's fork of the template */
     CONFINE_RUNNER = 1 << 4,
+    /* Under gVisor, runsc is the init. It takes steps of its own after each of these two stages. */
+    CONFINE_RUNSC_ROOT = 1 << 5,
+    CONFINE_RUNSC = 1 << 6,
+    CONFINE_GUEST = 1 << 7, /* a program, towards gVisor's kernel */
 };
 
 /*

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <string.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
@@ -105,6 +106,26 @@ int root_enter(const char *image, uid_t uid, struct fault *fault)
     if (syscall(SYS_pivot_root, ".", ".") < 0 || umount2(".", MNT_DETACH) < 0 || chdir("/") < 0)
         return FAULT_ERRNO(fault, "sandbox", "cannot make the image the root (pivot_root)");
     return 0;
+}
+
+static int new_mount_namespace(struct fault *fault)
+{
+    int fd = unshare(CLONE_NEWNS) < 0 ? -1 : open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC);
+    return fd < 0 ? FAULT_ERRNO(fault, "sandbox", "cannot make a mount namespace") : fd;
+}
+
+int root_make_base(const char *image, uid_t uid, int *home, int *base, struct fault *fault)
+{
+    if ((*home = new_mount_namespace(fault)) < 0)
+        return -1;
+    if (mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) < 0)
+        return FAULT_ERRNO(fault, "sandbox", "cannot keep mounts from the host");
+    if ((*base = new_mount_namespace(fault)) < 0)
+        return -1;
+    int verdict = root_enter(image, uid, fault);
+    if (setns(*home, CLONE_NEWNS) < 0)
+        return FAULT_ERRNO(fault, "sandbox", "cannot return to the worker's mount namespace");
+    return verdict;
 }
 
 char **root_environment(struct arena *arena, const struct settings *settings)

@@ -11,5 +11,11 @@
  */
 int root_enter(const char *image, uid_t uid, struct fault *fault);
 
+/*
+ * Moves this process to a new mount namespace, `home`, and builds such a root in another, `base`,
+ * for cells to copy. The caller closes both descriptors, even on failure.
+ */
+int root_make_base(const char *image, uid_t uid, int *home, int *base, struct fault *fault);
+
 /* Ends with NULL. */
 char **root_environment(struct arena *arena, const struct settings *settings);

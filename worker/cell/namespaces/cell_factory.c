@@ -1,33 +1,13 @@
 #include "worker/cell/namespaces/cell_factory.h"
 
-#include <fcntl.h>
 #include <sched.h>
-#include <sys/mount.h>
 
 #include "common/base/digest.h"
 #include "common/base/log.h"
 #include "worker/cell/confinement/filter.h"
 #include "worker/cell/confinement/root.h"
-
-static int new_mount_namespace(struct fault *fault)
-{
-    int fd = unshare(CLONE_NEWNS) < 0 ? -1 : open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC);
-    return fd < 0 ? FAULT_ERRNO(fault, "sandbox", "cannot make a mount namespace") : fd;
-}
-
-static int make_namespaces(struct cell_factory *factory, struct fault *fault)
-{
-    if ((factory->home = new_mount_namespace(fault)) < 0)
-        return -1;
-    if (mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) < 0)
-        return FAULT_ERRNO(fault, "sandbox", "cannot keep mounts from the host");
-    if ((factory->policy.base = new_mount_namespace(fault)) < 0)
-        return -1;
-    int verdict = root_enter(factory->config->settings->image, factory->config->uid, fault);
-    if (setns(factory->home, CLONE_NEWNS) < 0)
-        return FAULT_ERRNO(fault, "sandbox", "cannot return to the worker's mount namespace");
-    return verdict;
-}
+#include "worker/cell/gvisor/bundle.h"
+#include "worker/cell/gvisor/users.h"
 
 static int take_slot(struct cell_factory *factory, struct fault *fault)
 {
@@ -69,8 +49,8 @@ void cell_factory_make_disk(struct cell_factory *factory, const struct limits *l
 int cell_factory_open(struct cell_factory *factory, const struct cell_config *config,
                       struct fault *fault)
 {
-    *factory =
-        (struct cell_factory){.config = config, .home = -1, .disk = DISK_NONE, .layers.dir = -1};
+    *factory = (struct cell_factory){
+        .config = config, .home = -1, .users = -1, .disk = DISK_NONE, .layers.dir = -1};
     factory->policy = (struct confine_policy){
         .uid = config->uid,
         .limits = &config->settings->limits,
@@ -78,8 +58,13 @@ int cell_factory_open(struct cell_factory *factory, const struct cell_config *co
         .environment = root_environment(&factory->arena, config->settings),
         .init_joins_slot = !config->host->cgroups.unified,
     };
-    if (make_namespaces(factory, fault) < 0 || take_slot(factory, fault) < 0 ||
-        kept_layers_open(&factory->layers, config->uid, fault) < 0)
+    bool uses_gvisor = settings_use_gvisor(config->settings);
+    uid_t seen_uid = uses_gvisor ? bundle_guest_uid(config->settings) : config->uid;
+    if (uses_gvisor && (factory->users = users_make_namespace(seen_uid, config->uid, fault)) < 0)
+        return -1;
+    if (root_make_base(config->settings->image, seen_uid, &factory->home, &factory->policy.base,
+                       fault) < 0 ||
+        take_slot(factory, fault) < 0 || kept_layers_open(&factory->layers, config->uid, fault) < 0)
         return -1;
     if (config->settings->disk_enabled)
         cell_factory_make_disk(factory, &config->settings->limits);
@@ -95,6 +80,7 @@ void cell_factory_close(struct cell_factory *factory)
     disk_close(&factory->disk);
     kept_layers_close(&factory->layers);
     close_fd(&factory->home);
+    close_fd(&factory->users);
     close_fd(&factory->policy.base);
     buffer_free(&factory->policy.filter);
     arena_free(&factory->arena);

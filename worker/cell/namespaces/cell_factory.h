@@ -10,7 +10,8 @@
 struct cell_factory {
     const struct cell_config *config;
     struct arena arena;
-    int home; /* the worker's own mount namespace, which has the store */
+    int home;  /* the worker's own mount namespace, which has the store */
+    int users; /* under gVisor, the user namespace for runsc; otherwise -1 */
     struct confine_policy policy;
     struct cgroup slot;
     struct disk disk;

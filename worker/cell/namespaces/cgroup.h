@@ -37,4 +37,8 @@ int cgroup_raise_memory(const struct cgroup *cgroup, int64_t megabytes);
 int cgroup_limit_processes(const struct cgroup *cgroup, int64_t processes);
 /* Threads count too. -1 if it cannot be read. */
 int64_t cgroup_count_processes(const struct cgroup *cgroup);
+/* What it holds now, or -1. */
+int64_t cgroup_memory_bytes(const struct cgroup *cgroup);
+/* Sends a signal to each of its processes. Sets errno. */
+int cgroup_signal(const struct cgroup *cgroup, int number);
 void cgroup_measure(const struct cgroup *cgroup, struct cgroup_usage *usage);

@@ -5,6 +5,7 @@
 
 #include "worker/cell/cell.h"
 #include "worker/cell/confinement/template.h"
+#include "worker/cell/gvisor/checkpointer.h"
 
 enum {
     /* The result is still on its way through processes that may want this CPU. */
@@ -27,6 +28,7 @@ struct shelf {
     const struct cell_template *template; /* NULL for the plain one */
     int depth;                            /* how many it should hold */
     int fork; /* the socket to this worker's fork of the template, or SANDBOX_NO_FORK */
+    struct gvisor_checkpoint checkpoint;         /* under gVisor, in place of that */
     struct sandbox *spare[CELL_POOL_MOST_SPARE]; /* oldest first */
 };
 
@@ -94,6 +96,11 @@ static void mend_disk(struct cell_pool *pool, const struct limits *limits)
     cell_factory_make_disk(&pool->factory, limits);
 }
 
+static bool is_readable(int fd, int wait_ms)
+{
+    return poll(&(struct pollfd){fd, POLLIN}, 1, wait_ms) > 0;
+}
+
 static int connect_fork(struct cell_pool *pool, struct shelf *shelf, struct fault *fault)
 {
     close_fd(&shelf->fork);
@@ -101,15 +108,33 @@ static int connect_fork(struct cell_pool *pool, struct shelf *shelf, struct faul
     return shelf->fork < 0 ? -1 : template_await_fork(shelf->fork, fault);
 }
 
+/* The fork says nothing unasked, so its socket is readable only when it has died. */
+static struct sandbox *make_sandbox(struct cell_pool *pool, struct shelf *shelf,
+                                    struct fault *fault)
+{
+    struct sandbox_origin origin = {shelf->template != NULL};
+    if (settings_use_gvisor(pool->factory.config->settings)) {
+        /* A command takes the place of the first template's interpreter. */
+        struct shelf *source = origin.warm ? shelf : pool->shelves;
+        if (!source->checkpoint.held.count &&
+            checkpointer_fetch(&pool->factory.policy, source->template->link, &source->checkpoint,
+                               fault) < 0)
+            return NULL;
+        origin.checkpoint = &source->checkpoint;
+    } else if (origin.warm && (shelf->fork < 0 || is_readable(shelf->fork, 0)) &&
+               connect_fork(pool, shelf, fault) < 0) {
+        return NULL;
+    }
+    origin.fork = shelf->fork;
+    return sandbox_create(&pool->factory, &origin, fault);
+}
+
 static int start(struct cell_pool *pool, const struct cell_config *config, struct fault *fault)
 {
     /* A plain cell first: it shows what the host lacks without waiting for a template. */
     if (cell_factory_open(&pool->factory, config, fault) < 0 ||
-        !(pool->plain->spare[0] = sandbox_create(&pool->factory, SANDBOX_NO_FORK, fault)))
+        !(pool->plain->spare[0] = make_sandbox(pool, pool->plain, fault)))
         return -1;
-    for (struct shelf *shelf = pool->shelves; shelf < pool->plain; shelf++)
-        if (connect_fork(pool, shelf, fault) < 0)
-            return -1;
     return cell_pool_tend(pool, -1, fault);
 }
 
@@ -123,6 +148,9 @@ struct cell_pool *cell_pool_open(const struct cell_config *config, struct fault 
     }
     pool->plain = &pool->shelves[config->template_count];
     *pool->plain = (struct shelf){NULL, config->spare_plain_cells, SANDBOX_NO_FORK};
+    /* A parked gVisor sandbox shares no memory with its template, so fewer are kept. */
+    for (int i = 0; settings_use_gvisor(config->settings) && i <= config->template_count; i++)
+        pool->shelves[i].depth = (pool->shelves[i].depth + 1) / 2;
     if (start(pool, config, fault) == 0)
         return pool;
     cell_pool_close(pool);
@@ -132,8 +160,10 @@ struct cell_pool *cell_pool_open(const struct cell_config *config, struct fault 
 void cell_pool_close(struct cell_pool *pool)
 {
     destroy_all(pool);
-    for (struct shelf *shelf = pool->shelves; shelf < pool->plain; shelf++)
+    for (struct shelf *shelf = pool->shelves; shelf < pool->plain; shelf++) {
         close_fd(&shelf->fork);
+        checkpoint_close(&shelf->checkpoint);
+    }
     cell_factory_close(&pool->factory);
     free(pool->shelves);
     free(pool);
@@ -142,12 +172,9 @@ void cell_pool_close(struct cell_pool *pool)
 int cell_pool_become_template(const struct settings *settings, uid_t uid, const char *preset,
                               int link, struct fault *fault)
 {
+    if (settings_use_gvisor(settings))
+        return checkpointer_become(settings, uid, preset, link, fault);
     return template_become(settings, uid, preset, link, fault);
-}
-
-static bool is_readable(int fd, int wait_ms)
-{
-    return poll(&(struct pollfd){fd, POLLIN}, 1, wait_ms) > 0;
 }
 
 /* Waits for `fd`, unless a job comes first. */
@@ -155,16 +182,6 @@ static bool is_interrupted(int interrupt, int fd)
 {
     struct pollfd waits[] = {{interrupt, POLLIN}, {fd, POLLIN}};
     return poll(waits, COUNT_OF(waits), PATIENCE_MS) > 0 && waits[0].revents;
-}
-
-/* The fork says nothing unasked, so its socket is readable only when it has died. */
-static struct sandbox *make_sandbox(struct cell_pool *pool, struct shelf *shelf,
-                                    struct fault *fault)
-{
-    bool lacks_fork = shelf->template && (shelf->fork < 0 || is_readable(shelf->fork, 0));
-    if (lacks_fork && connect_fork(pool, shelf, fault) < 0)
-        return NULL;
-    return sandbox_create(&pool->factory, shelf->fork, fault);
 }
 
 static int64_t dying_bytes(const struct cell_pool *pool)

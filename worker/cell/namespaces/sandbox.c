@@ -20,6 +20,9 @@
 #include "common/base/io.h"
 #include "worker/cell/confinement/confine.h"
 #include "worker/cell/confinement/template.h"
+#include "worker/cell/gvisor/guest_protocol.h"
+#include "worker/cell/gvisor/overhead.h"
+#include "worker/cell/gvisor/runsc.h"
 
 enum { PARK_PATIENCE_MS = 60000, PIPE_BYTES = 256 * 1024 };
 
@@ -82,8 +85,24 @@ static pid_t expect(struct sandbox *sandbox, char word, struct fault *fault)
     return credentials.pid;
 }
 
+/* The program's descriptors wait in the control socket until the sandbox has been restored. */
+static pid_t restore(struct sandbox *sandbox, const struct confinement *confinement,
+                     const struct gvisor_checkpoint *checkpoint)
+{
+    const int *fds = confinement->fds;
+    struct packet_fds given = {GUEST_ATTACHED_FDS, {fds[0], fds[1], fds[2], fds[CELL_STATUS_FD]}};
+    char kind = sandbox->warm ? GUEST_WARM : GUEST_PLAIN;
+    int ends[2];
+    if (packet_send(sandbox->control, &kind, 1, &given) < 0 || runsc_make_log(ends) < 0)
+        return -1;
+    sandbox->log = ends[0];
+    AUTO_CLOSE int log = ends[1];
+    struct runsc runsc = {checkpoint, true, sandbox->factory->users, log};
+    return runsc_start(&runsc, confinement, &sandbox->init);
+}
+
 static int build(struct sandbox *sandbox, struct confinement *confinement, struct disk *disk,
-                 int fork, struct fault *fault)
+                 const struct sandbox_origin *origin, struct fault *fault)
 {
     if (make_channels(sandbox, confinement->fds) < 0)
         return FAULT_ERRNO(fault, "sandbox", "cannot make the pipes of a cell");
@@ -92,31 +111,46 @@ static int build(struct sandbox *sandbox, struct confinement *confinement, struc
     if (disk->dir >= 0 &&
         disk_share_create(&sandbox->share, disk, confinement->policy->uid, &confinement->disk) < 0)
         return FAULT_ERRNO(fault, "sandbox", "cannot make a cell's folders on the worker's disk");
-    if ((sandbox->init_pid = confine_start(confinement, &sandbox->init)) < 0)
+    sandbox->init_pid = sandbox->is_gvisor ? restore(sandbox, confinement, origin->checkpoint)
+                                           : confine_start(confinement, &sandbox->init);
+    if (sandbox->init_pid < 0)
         return FAULT_ERRNO(fault, "sandbox", "cannot make the namespaces of a cell");
     if (expect(sandbox, CELL_INIT_READY, fault) < 0)
         return -1;
     AUTO_FREE char *scratch = must_format("/proc/%d/root/run", sandbox->init_pid);
     if ((sandbox->scratch = io_open_dir(AT_FDCWD, scratch)) < 0)
         return FAULT_ERRNO(fault, "sandbox", "cannot open %s", scratch);
-    return sandbox->warm ? template_request_runner(confinement, fork, sandbox->init, fault) : 0;
+    if (!sandbox->warm || sandbox->is_gvisor)
+        return 0;
+    return template_request_runner(confinement, origin->fork, sandbox->init, fault);
 }
 
-struct sandbox *sandbox_create(struct cell_factory *factory, int fork, struct fault *fault)
+/* What the cgroup must allow for a parked program to have these limits. */
+static struct limits host_limits(const struct sandbox *sandbox, const struct limits *limits)
+{
+    return sandbox->is_gvisor ? overhead_add(limits) : *limits;
+}
+
+struct sandbox *sandbox_create(struct cell_factory *factory, const struct sandbox_origin *origin,
+                               struct fault *fault)
 {
     const struct cell_config *config = factory->config;
     struct sandbox *sandbox = must_alloc(sizeof *sandbox);
-    *sandbox =
-        (struct sandbox){.factory = factory, .warm = fork != SANDBOX_NO_FORK, .output = {-1, -1}};
+    *sandbox = (struct sandbox){.factory = factory,
+                                .warm = origin->warm,
+                                .is_gvisor = origin->checkpoint,
+                                .log = -1,
+                                .output = {-1, -1}};
     sandbox->limits = config->settings->limits;
     sandbox->init = sandbox->program = sandbox->input = sandbox->control = sandbox->status =
         sandbox->scratch = -1;
     struct confinement confinement = {
         &factory->policy, {0}, {-1, -1, -1, -1, -1}, !sandbox->warm, .disk = {-1, -1}};
     AUTO_FREE char *name = must_format("%s-%" PRId64, factory->slot.name, ++factory->cells_made);
+    struct limits allowed = host_limits(sandbox, &sandbox->limits);
     bool built = cgroup_create(&sandbox->cgroup, &config->host->cgroups, name, config->cpu,
-                               &sandbox->limits, fault) == 0 &&
-                 build(sandbox, &confinement, &factory->disk, fork, fault) == 0;
+                               &allowed, fault) == 0 &&
+                 build(sandbox, &confinement, &factory->disk, origin, fault) == 0;
     for (size_t i = 0; i < COUNT_OF(confinement.fds); i++)
         close_fd(&confinement.fds[i]);
     close_fd(&confinement.disk.workspace);
@@ -132,16 +166,35 @@ int sandbox_set_limits(struct sandbox *sandbox, const struct limits *limits, str
 {
     const struct limits *parked = &sandbox->limits;
     bool more_memory = limits->memory_mb > parked->memory_mb;
-    if (more_memory && cgroup_raise_memory(&sandbox->cgroup, limits->memory_mb) < 0)
+    struct limits allowed = host_limits(sandbox, limits);
+    if (more_memory && cgroup_raise_memory(&sandbox->cgroup, allowed.memory_mb) < 0)
         return FAULT_ERRNO(fault, "sandbox", "cannot raise the memory limit");
     if (limits->processes != parked->processes &&
-        cgroup_limit_processes(&sandbox->cgroup, limits->processes) < 0)
+        cgroup_limit_processes(&sandbox->cgroup, allowed.processes) < 0)
         return FAULT_ERRNO(fault, "sandbox", "cannot change the limit on processes");
     if ((more_memory || limits->workspace_files > parked->workspace_files) &&
         confine_resize_scratch(sandbox->scratch, limits) < 0)
         return FAULT_ERRNO(fault, "sandbox", "cannot enlarge the cell's scratch folders");
     sandbox->limits = *limits;
     return 0;
+}
+
+int sandbox_begin_run(struct sandbox *sandbox, int64_t memory_mb)
+{
+    /* It was parked with the pool's limit. A higher one is in force already. */
+    bool lowered = memory_mb < sandbox->factory->config->settings->limits.memory_mb;
+    if (!sandbox->is_gvisor)
+        return lowered ? cgroup_limit_memory(&sandbox->cgroup, memory_mb) : 0;
+    struct guest_start start = {.processes = sandbox->limits.processes};
+    send(sandbox->control, &start, sizeof start, MSG_NOSIGNAL);
+    return cgroup_limit_memory(&sandbox->cgroup, memory_mb + overhead_run_mb(sandbox->own_bytes));
+}
+
+int sandbox_explain(const struct sandbox *sandbox, struct fault *fault)
+{
+    if (sandbox->is_gvisor)
+        runsc_explain(sandbox->log, fault);
+    return -1;
 }
 
 static bool shares_namespace(pid_t pid, pid_t other, const char *kind)
@@ -197,7 +250,11 @@ int sandbox_await(struct sandbox *sandbox, struct fault *fault)
     if (sandbox->parked)
         return 0;
     pid_t pid = expect(sandbox, CELL_PARKED, fault);
-    if (pid < 0 || (sandbox->program < 0 && adopt(sandbox, pid, fault) < 0))
+    if (pid < 0)
+        return sandbox_explain(sandbox, fault);
+    if (sandbox->is_gvisor)
+        sandbox->own_bytes = max_of(cgroup_memory_bytes(&sandbox->cgroup), 0);
+    else if (sandbox->program < 0 && adopt(sandbox, pid, fault) < 0)
         return -1;
     struct cgroup_usage usage;
     cgroup_measure(&sandbox->cgroup, &usage);
@@ -275,8 +332,9 @@ void sandbox_destroy(struct sandbox *sandbox)
     if (!sandbox)
         return;
     sandbox_kill(sandbox);
-    int *fds[] = {&sandbox->init,      &sandbox->program, &sandbox->input,  &sandbox->output[0],
-                  &sandbox->output[1], &sandbox->control, &sandbox->status, &sandbox->scratch};
+    int *fds[] = {&sandbox->init,      &sandbox->program,   &sandbox->input,
+                  &sandbox->output[0], &sandbox->output[1], &sandbox->control,
+                  &sandbox->status,    &sandbox->scratch,   &sandbox->log};
     for (size_t i = 0; i < COUNT_OF(fds); i++)
         close_fd(fds[i]);
     disk_share_remove(&sandbox->share);

@@ -1,10 +1,18 @@
 /* The processes and pipes of a cell: built ahead of time, used for one run and then destroyed. */
 #pragma once
 
+#include "worker/cell/gvisor/checkpoint.h"
 #include "worker/cell/namespaces/cell_factory.h"
 #include "worker/cell/namespaces/disk_share.h"
 
 enum { SANDBOX_NO_FORK = -1 };
+
+/* Where a sandbox's parked process comes from. The caller keeps both. */
+struct sandbox_origin {
+    bool warm;                                  /* it is an interpreter, and not a command */
+    int fork;                                   /* the socket to the worker's template fork */
+    const struct gvisor_checkpoint *checkpoint; /* under gVisor, in place of that */
+};
 
 /* The descriptors are the worker's ends. */
 struct sandbox {
@@ -19,17 +27,18 @@ struct sandbox {
     bool warm;   /* the program is an interpreter that can report its own exit */
     bool parked; /* and not in a step of warming */
     bool warming_begun, warming_done;
-    bool held;  /* the program is in a ptrace stop */
-    bool ended; /* no process is left */
+    bool held;         /* the program is in a ptrace stop */
+    bool ended;        /* no process is left */
+    bool is_gvisor;    /* runsc is the init, and the program is no process of the host */
+    int log;           /* what runsc says, or -1 */
+    int64_t own_bytes; /* of gVisor and the restored template, which do not count for the run */
     int64_t parked_cpu_us;
     int64_t peak_bytes; /* of memory, once it has been used */
 };
 
-/*
- * Builds a sandbox, and starts parking a process in it: a runner from the template fork behind the
- * socket `fork`, or for SANDBOX_NO_FORK one that will execute a command. Returns NULL with a fault.
- */
-struct sandbox *sandbox_create(struct cell_factory *factory, int fork, struct fault *fault);
+/* Builds a sandbox, and starts parking a process in it. Returns NULL with a fault. */
+struct sandbox *sandbox_create(struct cell_factory *factory, const struct sandbox_origin *origin,
+                               struct fault *fault);
 /* Waits until that process has parked, and checks from outside that it is confined. */
 int sandbox_await(struct sandbox *sandbox, struct fault *fault);
 /* Whether a parked sandbox's processes are still there. */
@@ -37,6 +46,12 @@ bool sandbox_is_alive(const struct sandbox *sandbox);
 
 /* Gives a parked sandbox the limits of its run, except that it does not lower the memory yet. */
 int sandbox_set_limits(struct sandbox *sandbox, const struct limits *limits, struct fault *fault);
+
+/* The last step before the request, which puts the run's memory limit in force. EBUSY if it is
+ * spent. */
+int sandbox_begin_run(struct sandbox *sandbox, int64_t memory_mb);
+/* Adds to a fault what a sandbox that died has said. Returns -1. */
+int sandbox_explain(const struct sandbox *sandbox, struct fault *fault);
 
 /* Starts one step of having a parked runner take its page faults early; sandbox_await ends it. */
 void sandbox_warm(struct sandbox *sandbox);

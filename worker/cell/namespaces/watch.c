@@ -145,7 +145,7 @@ static void quieten(const struct watch *watch)
     struct sandbox *sandbox = watch->sandbox;
 
     bool ended_itself = watch->execution->ending <= ENDING_SIGNALLED && !watch->lost;
-    if (!ended_itself || (watch->lingering && !sandbox_hold(sandbox)) ||
+    if (!ended_itself || sandbox->is_gvisor || (watch->lingering && !sandbox_hold(sandbox)) ||
         cgroup_count_processes(&sandbox->cgroup) != 1 + watch->lingering)
         sandbox_kill(sandbox);
 }
@@ -162,16 +162,14 @@ static int give_input(const struct sandbox *sandbox, const struct value *input)
     return fcntl(sandbox->input, F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SHRINK);
 }
 
-static int start(struct execution *execution, const struct sandbox *sandbox, struct fault *fault)
+static int start(struct execution *execution, struct sandbox *sandbox, struct fault *fault)
 {
     if (give_input(sandbox, execution->input) < 0)
         return FAULT_ERRNO(fault, "sandbox", "cannot hand over stdin");
     AUTO_FREE char *megabytes = must_format("%" PRId64 "\n", execution->memory_mb);
     if (sandbox_write_job_file(sandbox, "memory_mb", megabytes, strlen(megabytes)) < 0)
         return FAULT_ERRNO(fault, "sandbox", "cannot tell the program its memory limit");
-    /* It was parked with the pool's limit. A higher one is in force already. */
-    bool lowered = execution->memory_mb < sandbox->factory->config->settings->limits.memory_mb;
-    if (lowered && cgroup_limit_memory(&sandbox->cgroup, execution->memory_mb) < 0) {
+    if (sandbox_begin_run(sandbox, execution->memory_mb) < 0) {
         if (errno != EBUSY)
             return FAULT_ERRNO(fault, "sandbox", "cannot lower the memory limit");
         execution->ending = ENDING_OUT_OF_MEMORY;
@@ -221,10 +219,12 @@ int watch_program(struct sandbox *sandbox, struct execution *execution, struct f
     struct cgroup_usage usage;
     cgroup_measure(&sandbox->cgroup, &usage);
     execution->cpu_us = max_of(usage.cpu_us - sandbox->parked_cpu_us, 0);
-    execution->peak_bytes = sandbox->peak_bytes = max_of(usage.peak_bytes, 0);
+    sandbox->peak_bytes = max_of(usage.peak_bytes, 0);
+    execution->peak_bytes = max_of(usage.peak_bytes - sandbox->own_bytes, 0);
     if (usage.ran_out && execution->ending != ENDING_INTERRUPTED)
         execution->ending = ENDING_OUT_OF_MEMORY;
-    else if (watch.lost)
-        return FAULT(fault, "sandbox", "the cell died while the program ran");
-    return 0;
+    if (!watch.lost || execution->ending == ENDING_OUT_OF_MEMORY)
+        return 0;
+    fault_format(fault, "sandbox", "the cell died while the program ran");
+    return sandbox_explain(sandbox, fault);
 }

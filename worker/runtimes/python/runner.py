@@ -7,9 +7,11 @@ import os
 import signal
 import socket
 import sys
+import tempfile
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import partial
 from importlib.machinery import BuiltinImporter, SourceFileLoader
 from types import ModuleType
 from typing import NoReturn
@@ -31,7 +33,7 @@ class Runner:
     def __init__(self) -> None:
         self._shadowable = shadowing.shadowable_names()
         self._pid = 0
-        self._warming: list[list[pages.Span]] = []
+        self._warming: list[Callable[[], None]] = []
         # Last in sys.modules: the shutdown takes what follows it as imported by the program.
         sys.modules["__main__"] = sys.modules.pop("__main__")
 
@@ -43,7 +45,20 @@ class Runner:
             exercise()
             shutdown.rehearse()
 
-        self._warming = pages.survey(typical_run, most_mb)
+        self._warming = [
+            partial(pages.prepare, step) for step in pages.survey(typical_run, most_mb)
+        ]
+
+    def warm_by_doing(self, exercises: Iterable[Callable[[], None]]) -> None:
+        """In place of a survey, for a kernel that can neither list pages nor prepare them."""
+
+        def warm(exercise: Callable[[], None]) -> None:
+            exercise()
+            self._rehearse()
+            tempfile.tempdir = None
+            gc.freeze()
+
+        self._warming = [partial(warm, exercise) for exercise in exercises]
 
     def serve(self, control: socket.socket) -> NoReturn:
         """Park, wait for the request, run it, and report the exit code."""
@@ -52,7 +67,8 @@ class Runner:
             control.send(confinement.PARKED)
             steps = iter(self._warming)
             while (request := control.recv(confinement.MAX_REQUEST)) == confinement.WARM:
-                pages.prepare(step := next(steps, []))
+                if step := next(steps, None):
+                    step()
                 control.send(confinement.WARMING if step else confinement.PARKED)
         except Exception as error:
             confinement.fail(control.fileno(), "park", error)

@@ -468,6 +468,8 @@ export interface Capabilities extends Result {
   limits: Record<string, number>;
   /** Whether a workspace can hold more than a run sees. */
   hides_files: boolean;
+  /** What separates a program from the host on the node that answered: `namespaces` or `gvisor`. */
+  isolation: string;
   /** The time zone that programs run in. */
   timezone: string;
   /** The names of the operations that the pool has. */

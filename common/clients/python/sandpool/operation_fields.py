@@ -53,6 +53,7 @@ class OperationFields(dict[str, Any]):
     without = Attribute[list[str]]([])
     limits = Attribute[dict[str, int]]({})
     hides_files = Attribute[bool](False)
+    isolation = Attribute[str]("")
     timezone = Attribute[str]("")
     operations = Attribute[list[str]]([])
     conversations = Attribute[list[dict[str, Any]]]([])

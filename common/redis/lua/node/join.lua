@@ -1,5 +1,6 @@
 -- Registers a node. Its predecessor, if any, is known to be dead: a lock allows one node of a name
--- on a machine. Returns the server's eviction policy.
+-- on a machine. Returns the server's eviction policy, or `needs_gvisor` if the node's isolation is
+-- weaker than the scheduler asks for.
 local node, lease_ms, description, memory = unpack(ARGV, 2)
 
 local _, policy = memory_info(memory)
@@ -7,6 +8,9 @@ if policy ~= 'noeviction' then
   return policy
 end
 local member = cmsgpack.unpack(description)
+if not member.gvisor and call('HGET', prefix .. 'config', 'isolation') == 'gvisor' then
+  return 'needs_gvisor'
+end
 for other, known in pairs(all_records('nodes')) do
   if other ~= node and known.name == member.name and known.machine == member.machine then
     remove_node(other, 'its node started again')
