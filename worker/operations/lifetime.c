@@ -78,7 +78,8 @@ static int describe_conversation(struct task *task, const char *name, const char
     value_set_str(row, "conversation", name);
     value_set_str(row, "tenant", state->tenant);
     value_set_int(row, "size",
-                  stored.manifest.file_bytes + state->history_bytes + state->journal_bytes);
+                  stored.manifest.file_bytes + stored.manifest.context_bytes +
+                      state->history_bytes + state->journal_bytes);
     value_set_int(row, "files", stored.manifest.file_count);
     value_set_int(row, "revision", state->revision);
     value_set_int(row, "last_use", used_ms);

@@ -1,4 +1,4 @@
-/* The operations on a workspace's past: `history`, `restore`, and `delete` with its purge. */
+/* The operations on a workspace's past: `history`, `restore`, `forget`, and `delete`. */
 #include "common/protocol/path.h"
 #include "common/protocol/wire.h"
 #include "worker/operations/long_lists.h"
@@ -52,6 +52,18 @@ static void withhold(struct arena *arena, struct entry *entry)
     value_set_new(entry->result, "warnings", VALUE_LIST);
 }
 
+static void describe_contexts(struct value *result, const struct manifest *manifest)
+{
+    if (!manifest->context_count)
+        return;
+    struct value *sizes = value_set_new(result, "contexts", VALUE_LIST);
+    for (size_t i = 0; i < manifest->context_count; i++) {
+        struct value *row = value_push(sizes, value_new(result->arena, VALUE_MAP));
+        value_set_str(row, "name", manifest->contexts[i]->path);
+        value_set_int(row, "size", manifest->contexts[i]->size);
+    }
+}
+
 int handle_history(struct task *task)
 {
     const struct conversation *conversation = &task->conversation;
@@ -78,6 +90,7 @@ int handle_history(struct task *task)
     value_set_int(task->result, "oldest_revision", min_of(state->oldest, state->revision));
     value_set_bool(task->result, "enabled", !state->disabled);
     task_describe_settings(task->result, state);
+    describe_contexts(task->result, &conversation->manifest);
     return value_set(task->result, "skills", mounted_skills_provide(task, NULL, NULL)) ? 0 : -1;
 }
 
@@ -87,6 +100,21 @@ int handle_restore(struct task *task)
     if (!then || draft_restore(&task->draft, then, &task->fault) < 0)
         return -1;
     drafted_files_report(task);
+    return 0;
+}
+
+int handle_forget(struct task *task)
+{
+    const struct manifest *stored = &task->conversation.manifest;
+    const char *name = value_get_str(task->job.fields, "context");
+    struct value *forgotten = value_set_new(task->result, "forgotten", VALUE_LIST);
+    for (size_t i = 0; i < stored->context_count; i++)
+        if (!name || same(name, stored->contexts[i]->path))
+            value_push_str(forgotten, stored->contexts[i]->path);
+    if (name)
+        manifest_set_context(&task->draft.manifest, name, NULL);
+    else
+        manifest_set_contexts(&task->draft.manifest, NULL, 0);
     return 0;
 }
 
@@ -111,6 +139,9 @@ static int64_t purge(struct task *task, const char *path)
         warn_of_each(task, survivors.suspects,
                      "has versions in the history that may be the purged file under an earlier "
                      "name; they stay unless you purge that path too");
+        if (survivors.takes_variables)
+            task_warn(task, "the variables of every context were erased too, in every revision, "
+                            "because they may have held the file's content");
         if (task_warn_of_copies(task, task->draft.chores.purge->hashes) < 0)
             return -1;
     }

@@ -60,7 +60,7 @@ void draft_discard(struct draft *draft)
 static int64_t room_left(const struct draft *draft)
 {
     return draft->limits->workspace_mb * MB - draft->manifest.file_bytes -
-           draft->manifest.own_bytes - draft->state.journal_bytes;
+           draft->manifest.context_bytes - draft->manifest.own_bytes - draft->state.journal_bytes;
 }
 
 int draft_check_folder(const struct draft *draft, const char *path, struct fault *fault)
@@ -98,8 +98,9 @@ int draft_check(const struct draft *draft, const char *path, int64_t size, struc
     if (size - (old ? old->size : 0) > max_of(room_left(draft), 0))
         return FAULT(fault, "quota_exceeded",
                      "no room for \"%s\": the workspace may hold %" PRId64
-                     " MB (limits.workspace_mb); delete some files",
-                     path, limits->workspace_mb);
+                     " MB (limits.workspace_mb); delete some files%s",
+                     path, limits->workspace_mb,
+                     draft->manifest.context_bytes ? " or variables" : "");
     return 0;
 }
 
@@ -109,9 +110,9 @@ int draft_check_journal(const struct draft *draft, struct fault *fault)
     int64_t quota_mb = draft->limits->workspace_mb;
     if (room_left(draft) < -quota_mb * MB / 8)
         return FAULT(fault, "quota_exceeded",
-                     "the conversation's files and journal exceed %" PRId64
+                     "the conversation's files%s and journal exceed %" PRId64
                      " MB (limits.workspace_mb); delete files or end the conversation",
-                     quota_mb);
+                     draft->manifest.context_bytes ? ", variables" : "", quota_mb);
     return 0;
 }
 
@@ -195,11 +196,16 @@ static const struct file *find_twin(struct draft *draft, int64_t size, const cha
     return found ? *found : NULL;
 }
 
+static const char *suffix_of(const struct file *file)
+{
+    return file->is_context ? "." CONTEXT_BLOB_EXTENSION : "";
+}
+
 static int write_blob(struct draft *draft, struct file *file, const struct source *source,
                       struct fault *fault)
 {
     struct conversation *conversation = draft->conversation;
-    if (!(file->blob = draft_new_name(draft, "", fault)))
+    if (!(file->blob = draft_new_name(draft, suffix_of(file), fault)))
         return -1;
     /* To execute a file, NFS wants that right on the blob, whatever mode an overlay gives it. */
     AUTO_CLOSE int out =
@@ -283,14 +289,45 @@ int draft_link(struct draft *draft, const struct file *file, const struct linked
     return 0;
 }
 
+int64_t draft_room_for_context(const struct draft *draft, const char *name)
+{
+    const struct file *old = manifest_get_context(&draft->manifest, name);
+    return old ? old->size + max_of(room_left(draft), 0)
+               : max_of(room_left(draft) - manifest_entry_bytes(name), 0);
+}
+
+/* A context shares its blob with nothing else, so that a purge can take all of them. */
+int draft_put_context(struct draft *draft, const char *name, const struct source *source,
+                      struct fault *fault)
+{
+    struct arena *arena = draft->conversation->arena;
+    const struct file *old = manifest_get_context(&draft->manifest, name);
+    struct file *added = arena_alloc(arena, sizeof *added);
+    *added = (struct file){.path = name, .is_context = true};
+    if (old && old->size == source->size) {
+        if (take_in(arena, added, source, -1) < 0)
+            return FAULT_ERRNO(fault, "storage", "cannot read the variables of \"%s\"", name);
+        if (same(added->sha256, old->sha256))
+            return 0;
+    }
+    if (write_blob(draft, added, source, fault) < 0)
+        return -1;
+    manifest_set_context(&draft->manifest, name, added);
+    return 0;
+}
+
 /* An old blob comes back under a new name, which keeps each name's range of revisions unbroken. */
 static int revive(struct draft *draft, struct file *file, struct fault *fault)
 {
     const struct conversation *conversation = draft->conversation;
-    const struct file *now = manifest_get(&conversation->manifest, file->path);
+    const struct file *now = file->is_context
+                                 ? manifest_get_context(&conversation->manifest, file->path)
+                                 : manifest_get(&conversation->manifest, file->path);
     bool unchanged = now && same(now->sha256, file->sha256);
-    const struct file *twin = unchanged ? now : find_twin(draft, file->size, file->sha256);
-    const char *blob = twin ? twin->blob : add_name(draft, draft->linked, "", fault);
+    const struct file *twin = unchanged          ? now
+                              : file->is_context ? NULL
+                                                 : find_twin(draft, file->size, file->sha256);
+    const char *blob = twin ? twin->blob : add_name(draft, draft->linked, suffix_of(file), fault);
     if (!blob)
         return -1;
     struct linked_source old = {conversation->data, file->blob, file->sha256, file->size};
@@ -310,6 +347,13 @@ int draft_restore(struct draft *draft, const struct manifest *then, struct fault
             return -1;
         manifest_put(&draft->manifest, &file);
     }
+    for (size_t i = 0; i < then->context_count; i++) {
+        struct file *context = arena_alloc(draft->manifest.arena, sizeof *context);
+        *context = *then->contexts[i];
+        if (revive(draft, context, fault) < 0)
+            return -1;
+        manifest_set_context(&draft->manifest, context->path, context);
+    }
     return draft_check_journal(draft, fault);
 }
 
@@ -320,7 +364,7 @@ int64_t draft_revision(const struct draft *draft)
            !manifest_equal(&draft->manifest, &conversation->manifest);
 }
 
-/* `purged` are the hashes of blobs that are about to go, rather than stay for the history. */
+/* `purged` are the hashes of blobs that go at once, with every context; or NULL if none do. */
 static void list_released(struct manifest *manifest, const struct manifest *before,
                           const struct value *purged)
 {
@@ -334,6 +378,12 @@ static void list_released(struct manifest *manifest, const struct manifest *befo
         const struct file *file = before->files[i];
         if (!file->folder && table_add(&seen, file->blob) && !table_get(&seen, file->sha256))
             manifest_release(manifest, &(struct release){file->blob, file->sha256, file->size});
+    }
+    for (size_t i = 0; !purged && i < before->context_count; i++) {
+        const struct file *old = before->contexts[i];
+        const struct file *now = manifest_get_context(manifest, old->path);
+        if (!now || !same(now->blob, old->blob))
+            manifest_release(manifest, &(struct release){old->blob, old->sha256, old->size});
     }
 }
 

@@ -54,7 +54,13 @@ int draft_put(struct draft *draft, const struct file *file, const struct source 
 int draft_link(struct draft *draft, const struct file *file, const struct linked_source *source,
                struct fault *fault);
 
-/* Makes the workspace that of an earlier revision. */
+/* How many bytes the context of that name may have within the quota. */
+int64_t draft_room_for_context(const struct draft *draft, const char *name);
+/* Adds or replaces a context. Check the room first. */
+int draft_put_context(struct draft *draft, const char *name, const struct source *source,
+                      struct fault *fault);
+
+/* Makes the workspace, with its contexts, that of an earlier revision. */
 int draft_restore(struct draft *draft, const struct manifest *then, struct fault *fault);
 /* A name for a new file in data/, which is removed if the draft is discarded; or NULL. */
 const char *draft_new_name(struct draft *draft, const char *suffix, struct fault *fault);

@@ -64,6 +64,8 @@ void garbage_spare(struct table *used, const char *name, const struct manifest *
     for (size_t i = 0; i < manifest->count; i++)
         if (!manifest->files[i]->folder)
             table_add(used, manifest->files[i]->blob);
+    for (size_t i = 0; i < manifest->context_count; i++)
+        table_add(used, manifest->contexts[i]->blob);
 }
 
 /*

@@ -103,6 +103,7 @@ static int read_journal(struct lineage *lineage, const struct conversation *conv
         if (entry.state.revision > revision)
             note_move(lineage, &entry);
         revision = max_of(revision, entry.state.revision);
+        lineage->has_results |= value_count(value_get(entry.result, "results")) > 0;
         if (entry.state.revision < conversation->state.oldest)
             note_changes(lineage, entry.state.revision, &entry);
     }
@@ -135,6 +136,10 @@ static void note_releases(struct lineage *lineage, const struct manifest *manife
 {
     for (size_t i = 0; i < manifest->released_count; i++) {
         const struct release *release = &manifest->released[i];
+        if (manifest_is_context_blob(release->blob)) {
+            lineage->context_bytes += release->size;
+            continue;
+        }
         int64_t *bytes = table_get(&lineage->released, release->sha256);
         if (!bytes)
             table_put(&lineage->released, release->sha256,
@@ -168,6 +173,8 @@ static int note_revision(void *context, int64_t revision, const char *name,
     /* What the oldest revision released has been pruned, and is no longer counted. */
     if (revision > walk->oldest)
         note_releases(lineage, manifest);
+    for (size_t i = 0; i < manifest->context_count; i++)
+        lineage->context_bytes += manifest_entry_bytes(manifest->contexts[i]->path);
     lineage->largest_manifest = max_of(lineage->largest_manifest, manifest->own_bytes);
     return 0;
 }

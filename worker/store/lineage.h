@@ -29,6 +29,8 @@ struct lineage {
     struct table released; /* by SHA-256: an int64_t, the bytes of history that it accounts for */
     struct table moves;    /* by the revision that it made: a struct known_move */
     int64_t largest_manifest;
+    int64_t context_bytes; /* of history, that contexts account for once the latest have gone too */
+    bool has_results;      /* an entry holds what a run displayed */
 };
 
 #define AUTO_LINEAGE __attribute__((cleanup(lineage_free)))

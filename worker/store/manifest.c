@@ -35,7 +35,18 @@ void manifest_copy(struct manifest *copy, const struct manifest *manifest)
     copy->count = copy->room = manifest->count;
     copy->file_count = manifest->file_count;
     copy->file_bytes = manifest->file_bytes;
+    copy->contexts = manifest->contexts;
+    copy->context_count = manifest->context_count;
+    copy->context_bytes = manifest->context_bytes;
     copy->own_bytes = manifest->own_bytes;
+}
+
+static bool has_same_contexts(const struct manifest *a, const struct manifest *b)
+{
+    for (size_t i = 0; a->context_count == b->context_count && i < a->context_count; i++)
+        if (!same(a->contexts[i]->blob, b->contexts[i]->blob))
+            return false;
+    return a->context_count == b->context_count;
 }
 
 bool manifest_equal(const struct manifest *a, const struct manifest *b)
@@ -46,7 +57,7 @@ bool manifest_equal(const struct manifest *a, const struct manifest *b)
                        x->executable != y->executable || (!x->folder && !same(x->blob, y->blob))))
             return false;
     }
-    return a->count == b->count;
+    return a->count == b->count && has_same_contexts(a, b);
 }
 
 /* The index of the first entry that does not sort before `path`. */
@@ -295,6 +306,47 @@ void manifest_put(struct manifest *manifest, const struct file *file)
         manifest_put(manifest, &(struct file){.path = parent, .folder = true});
     manifest_remove(manifest, file->path);
     insert(manifest, position(manifest, file->path), file);
+}
+
+const struct file *manifest_get_context(const struct manifest *manifest, const char *name)
+{
+    return manifest_get(
+        &(struct manifest){.files = manifest->contexts, .count = manifest->context_count}, name);
+}
+
+static void tally_contexts(struct manifest *manifest, int64_t sign)
+{
+    for (size_t i = 0; i < manifest->context_count; i++) {
+        manifest->context_bytes += sign * manifest->contexts[i]->size;
+        manifest->own_bytes += sign * manifest_entry_bytes(manifest->contexts[i]->path);
+    }
+}
+
+void manifest_set_contexts(struct manifest *manifest, const struct file **contexts, size_t count)
+{
+    tally_contexts(manifest, -1);
+    manifest->contexts = contexts;
+    manifest->context_count = count;
+    tally_contexts(manifest, 1);
+}
+
+void manifest_set_context(struct manifest *manifest, const char *name, const struct file *context)
+{
+    size_t total = manifest->context_count, count = 0, i = 0;
+    const struct file **list = arena_alloc(manifest->arena, (total + 1) * sizeof *list);
+    while (i < total && strcmp(manifest->contexts[i]->path, name) < 0)
+        list[count++] = manifest->contexts[i++];
+    if (context)
+        list[count++] = context;
+    for (; i < total; i++)
+        if (!same(manifest->contexts[i]->path, name))
+            list[count++] = manifest->contexts[i];
+    manifest_set_contexts(manifest, list, count);
+}
+
+bool manifest_is_context_blob(const char *blob)
+{
+    return same(path_extension(blob), CONTEXT_BLOB_EXTENSION);
 }
 
 void manifest_release(struct manifest *manifest, const struct release *release)

@@ -1,15 +1,21 @@
-/* The files and folders of one revision of a workspace, sorted by path. It lives in an arena. */
+/*
+ * The files and folders of one revision of a workspace, sorted by path, and apart from them its
+ * contexts, each of which is one blob of variables. It lives in an arena.
+ */
 #pragma once
 
 #include "common/base/fault.h"
 #include "common/base/value.h"
+
+#define CONTEXT_BLOB_EXTENSION "context"
 
 /* Never changed once it is in a manifest, so copies of a manifest share these. */
 struct file {
     const char *path;
     bool folder; /* then the rest is unset */
     bool executable;
-    bool uploaded; /* these bytes came from an `upload` */
+    bool uploaded;   /* these bytes came from an `upload` */
+    bool is_context; /* then `path` is its name, and only its size, hash and blob are stored */
     int64_t size;
     int64_t revision; /* the one that wrote it */
     int64_t modified_ns;
@@ -27,6 +33,9 @@ struct manifest {
     const struct file **files;
     size_t count, room;
     int64_t file_count, file_bytes;
+    const struct file **contexts; /* sorted by name; copies of a manifest share the array */
+    size_t context_count;
+    int64_t context_bytes;
     int64_t own_bytes; /* about what the manifest itself takes in the store */
     struct release *released;
     size_t released_count, released_room;
@@ -73,6 +82,13 @@ void manifest_drop(struct manifest *manifest,
                    bool (*is_unwanted)(const struct file *file, void *context), void *context);
 /* Adds an entry that sorts after all others. */
 void manifest_append(struct manifest *manifest, const struct file *file);
+
+const struct file *manifest_get_context(const struct manifest *manifest, const char *name);
+/* Adds, replaces or, with a NULL `context`, removes the one of that name. */
+void manifest_set_context(struct manifest *manifest, const char *name, const struct file *context);
+/* Replaces them all. The array must be sorted, and last as long as the manifest. */
+void manifest_set_contexts(struct manifest *manifest, const struct file **contexts, size_t count);
+bool manifest_is_context_blob(const char *blob);
 
 void manifest_release(struct manifest *manifest, const struct release *release);
 int64_t manifest_released_bytes(const struct manifest *manifest);

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "common/base/text.h"
 #include "common/protocol/path.h"
 #include "common/protocol/wire.h"
 
@@ -24,6 +25,13 @@ static const struct manifest_key file_keys[] = {
     KEY(file, mime, VALUE_STR),        KEY(file, revision, VALUE_INT),
     KEY(file, modified_ns, VALUE_INT), KEY(file, executable, VALUE_BOOL),
     KEY(file, uploaded, VALUE_BOOL),
+};
+
+static const struct manifest_key context_keys[] = {
+    {"name", VALUE_STR, offsetof(struct file, path)},
+    KEY(file, blob, VALUE_STR),
+    KEY(file, size, VALUE_INT),
+    KEY(file, sha256, VALUE_STR),
 };
 
 static const struct manifest_key release_keys[] = {
@@ -50,7 +58,7 @@ static void write_record(struct buffer *out, const struct manifest_key *keys, si
 
 void manifest_format_write(struct buffer *out, const struct manifest *manifest)
 {
-    wire_write_map(out, 2);
+    wire_write_map(out, manifest->context_count ? 3 : 2);
     wire_write_str(out, "files");
     wire_write_list(out, manifest->count);
     for (size_t i = 0; i < manifest->count; i++)
@@ -60,6 +68,12 @@ void manifest_format_write(struct buffer *out, const struct manifest *manifest)
     wire_write_list(out, manifest->released_count);
     for (size_t i = 0; i < manifest->released_count; i++)
         write_record(out, release_keys, COUNT_OF(release_keys), &manifest->released[i]);
+    if (!manifest->context_count)
+        return;
+    wire_write_str(out, "contexts");
+    wire_write_list(out, manifest->context_count);
+    for (size_t i = 0; i < manifest->context_count; i++)
+        write_record(out, context_keys, COUNT_OF(context_keys), manifest->contexts[i]);
 }
 
 static bool is_key(const struct value *key, const char *name)
@@ -137,6 +151,26 @@ static bool read_releases(struct wire_reader *reader, struct manifest *manifest,
     return true;
 }
 
+static bool read_contexts(struct wire_reader *reader, struct manifest *manifest, size_t count)
+{
+    const struct file **list = NULL;
+    int64_t total = 0;
+    for (size_t i = 0, room = 0; i < count; i++) {
+        struct file *context = arena_alloc(manifest->arena, sizeof *context);
+        *context = (struct file){.is_context = true, .size = -1};
+        if (!read_record(reader, manifest->arena, context_keys, COUNT_OF(context_keys), context) ||
+            !context->path || strcmp(i ? list[i - 1]->path : "", context->path) >= 0 ||
+            !text_is_ascii(context->path) ||
+            !is_sound_blob(context->blob, context->sha256, context->size, total))
+            return false;
+        list = arena_extend(manifest->arena, list, i, &room, sizeof *list);
+        list[i] = context;
+        total += context->size;
+    }
+    manifest_set_contexts(manifest, list, count);
+    return true;
+}
+
 int manifest_format_read(struct manifest *manifest, const char *data, size_t size)
 {
     struct wire_reader reader = {(const unsigned char *)data, (const unsigned char *)data + size};
@@ -150,6 +184,8 @@ int manifest_format_read(struct manifest *manifest, const char *data, size_t siz
             sound = has_files = read_files(&reader, manifest, item.size);
         else if (item.type == VALUE_LIST && !has_releases && is_key(&key, "released"))
             sound = has_releases = read_releases(&reader, manifest, item.size);
+        else if (item.type == VALUE_LIST && is_key(&key, "contexts"))
+            sound = read_contexts(&reader, manifest, item.size);
         else
             sound = wire_skip_items(&reader, &item);
     }

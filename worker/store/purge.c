@@ -48,20 +48,35 @@ static int rewrite_manifest(void *context, int64_t revision, const char *name,
 {
     struct purge *purge = context;
     size_t files = manifest->count, releases = manifest->released_count;
+    bool had_contexts = manifest->context_count;
     purge->revision = revision;
+    manifest_set_contexts(manifest, NULL, 0);
     manifest_drop(manifest, is_purged, purge);
     manifest->released_count = 0;
     for (size_t i = 0; i < releases; i++)
-        if (!purge_match_content(purge->match, manifest->released[i].sha256))
+        if (!purge_match_content(purge->match, manifest->released[i].sha256) &&
+            !manifest_is_context_blob(manifest->released[i].blob))
             manifest->released[manifest->released_count++] = manifest->released[i];
     garbage_spare(purge->used, name, manifest);
-    if (manifest->count == files && manifest->released_count == releases)
+    if (manifest->count == files && manifest->released_count == releases && !had_contexts)
         return 0;
     AUTO_BUFFER struct buffer bytes = {0};
     manifest_format_write(&bytes, manifest);
     if (store_replace(purge->staging, purge->conversation->data, name, &bytes) < 0)
         return FAULT_ERRNO(fault, "storage", "cannot rewrite the manifest %s", name);
     return 0;
+}
+
+/* Any displayed thing may show the file. A run that had variables can no longer be repeated. */
+static bool redact_run(struct entry *entry)
+{
+    bool had_variables =
+        value_get(entry->replay, "variables") && value_remove(entry->job, "context");
+    if (had_variables)
+        value_push_str(entry->left_out, "context");
+    bool had_results =
+        value_count(value_get(entry->result, "results")) && value_remove(entry->result, "results");
+    return had_variables || had_results;
 }
 
 static int redact_journal(const struct purge *purge, struct fault *fault)
@@ -73,7 +88,8 @@ static int redact_journal(const struct purge *purge, struct fault *fault)
         struct entry entry;
         if (conversation_read_entry(conversation, &arena, number, &entry, fault) < 0)
             return -1;
-        if (!purge_match_redact(purge->match, &entry))
+        bool changed = redact_run(&entry);
+        if (!purge_match_redact(purge->match, &entry) && !changed)
             continue;
         const char *name = DECIMAL(number);
         wire_encode(&bytes, entry.stored);

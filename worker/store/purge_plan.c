@@ -97,6 +97,14 @@ static int64_t list_versions(struct purge_match *match, const struct lineage *li
     return count;
 }
 
+static bool has_chosen(const struct lineage *lineage)
+{
+    for (size_t i = 0; i < lineage->count; i++)
+        if (lineage->versions[i]->chosen)
+            return true;
+    return false;
+}
+
 /* Rewriting a manifest takes room for a moment. On a full disk it is better to fail beforehand. */
 static int keep_room(struct draft *draft, struct purge_chore *chore, size_t bytes,
                      struct fault *fault)
@@ -146,6 +154,12 @@ int64_t purge_plan(struct draft *draft, const struct purge_request *request,
     purge_match_load(&match, chore);
     list_suspects(&match, &lineage, survivors->suspects);
     int64_t versions = list_versions(&match, &lineage, chore, &draft->state);
+    survivors->takes_variables = lineage.context_bytes > 0;
+    draft->state.history_bytes -= lineage.context_bytes;
+    manifest_set_contexts(&draft->manifest, NULL, 0);
+    /* Variables and displayed things outlast the pruning of the file that they came from. */
+    if (!versions && (survivors->takes_variables || lineage.has_results))
+        versions = has_chosen(&lineage);
     if (!versions)
         versions = journal_has_text(draft->conversation, &match, fault);
     size_t room = (size_t)lineage.largest_manifest + SPARE_BYTES;

@@ -21,6 +21,11 @@ static void print_mkdir(struct buffer *out, const struct value *result)
     add_field(out, result, "created");
 }
 
+static void print_forget(struct buffer *out, const struct value *result)
+{
+    add_field(out, result, "forgotten");
+}
+
 static void print_skill_create(struct buffer *out, const struct value *result)
 {
     add_field(out, result, "replaced");
@@ -81,6 +86,8 @@ const struct request_verb request_verbs[] = {
         {"after", "N", "start after this entry"},
         {"limit", "N", "by default all"},
         {"whole", NULL, "with --json, give long lists of files in full"}), .show = show_history, .cursor = "entry"},
+    {"forget", "drop the variables of one context, or of all", TAKES(
+        {"context", "NAME", "the context to empty"}), .show = print_forget},
     {"restore", "bring back the files of an earlier revision", TAKES(
         {"revision", "REVISION", NULL}), .show = show_changes},
     {"skill_list", "list the built-in skills, the tenant's and the user's", NULL, .show = show_skills, .needs_no_conversation = true},

@@ -25,8 +25,8 @@ struct run {
     struct value *attached, *inputs, *env;
     const char *code, *language, *conversation, *tenant, *user, *input, *out;
     struct asked_limits limits;
-    const char *wait_s, *revision, *cwd;
-    bool json, overwrite, no_save, no_commit;
+    const char *wait_s, *revision, *cwd, *context;
+    bool json, overwrite, no_save, no_commit, rich;
 
     struct value *job;
     struct upload_source *uploads; /* with room for the program and what is attached */
@@ -93,6 +93,9 @@ static int build_job(struct run *run, struct fault *fault)
     value_set(run->job, "inputs", run->inputs);
     value_set(run->job, "env", named_texts_read(&run->line, "--env", run->env));
     value_set_str(run->job, "cwd", run->cwd);
+    value_set_str(run->job, "context", run->context);
+    if (run->rich)
+        value_set_bool(run->job, "rich", true);
     if (run->no_commit)
         value_set_bool(run->job, "commit", false);
     if (run->revision)
@@ -240,6 +243,7 @@ static void read_command_line(struct run *run, int argc, char **argv)
         {"env", "NAME=TEXT", "a variable for the program; repeatable", .list = &run->env},
         {"cwd", "FOLDER", "the folder of the workspace in which it starts", .text = &run->cwd},
         {"conversation", "ID", "whose workspace; by default a new one", .text = &run->conversation},
+        {"context", "NAME", "where a Python snippet keeps its variables", .text = &run->context},
         {"tenant", "ID", "who owns the conversation", .text = &run->tenant},
         {"user", "ID", "the person who asks, and whose own skills count", .text = &run->user},
         ASKED_LIMITS_OPTIONS(run->limits),
@@ -250,6 +254,7 @@ static void read_command_line(struct run *run, int argc, char **argv)
         {"revision", "N", "with --no-commit: run on an earlier one", .text = &run->revision},
         {"wait", "SECONDS", "for an absent or full pool; by default 10", .text = &run->wait_s},
         {"json", NULL, "print only the result, as one line of JSON", .flag = &run->json},
+        {"rich", NULL, "with --json: give what is displayed as results", .flag = &run->rich},
         {0},
     };
     run->line = (struct command_line){
@@ -274,6 +279,10 @@ static void read_command_line(struct run *run, int argc, char **argv)
         options_fail(&run->line, "--out needs a folder");
     if (run->revision && !run->no_commit)
         options_fail(&run->line, "--revision needs --no-commit");
+    if (run->rich && !run->json)
+        options_fail(&run->line, "--rich needs --json");
+    if (run->context && !run->code && !same(program, "-"))
+        options_fail(&run->line, "--context needs a snippet: give --code, or - as the PROGRAM");
     run->no_save |= run->no_commit;
 }
 

@@ -37,6 +37,8 @@ static const char *find_obstacle(const struct visit *visit, struct arena *arena,
         return "it was cancelled";
     if (!page->runs_enabled)
         return "runs are disabled in this conversation";
+    if (same(entry->left_out, "context"))
+        return "the variables that it had were purged";
     if (entry->left_out)
         return arena_printf(arena, "its %s was purged, or too large for the journal",
                             entry->left_out);
@@ -76,7 +78,8 @@ static bool may_need_bytes(const struct history_entry *entry)
 static struct value *repetition(const struct visit *visit, struct arena *arena,
                                 const struct history_entry *entry)
 {
-    static const char *const as_sent[] = {"code", "path", "args", "stdin", "env", "cwd"};
+    static const char *const as_sent[] = {"code", "path", "args",    "stdin",
+                                          "env",  "cwd",  "context", "rich"};
     struct value *job = visit_new_job(visit, arena, "run");
     for (size_t i = 0; i < COUNT_OF(as_sent); i++)
         value_set(job, as_sent[i], value_get(entry->job, as_sent[i]));

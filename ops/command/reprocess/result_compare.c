@@ -52,10 +52,9 @@ static const char *excerpt(struct arena *arena, const struct value *value, size_
                         from + size < value->size ? "..." : "");
 }
 
-static void compare_field(struct result_compare *comparison, struct arena *arena, const char *name)
+static void compare_values(struct result_compare *comparison, struct arena *arena, const char *name,
+                           const struct value *then, const struct value *now)
 {
-    const struct value *then = value_get(comparison->then, name),
-                       *now = value_get(comparison->now, name);
     size_t from = 0;
     if (value_is(then, VALUE_STR) && value_is(now, VALUE_STR)) {
         while (from < then->size && from < now->size && then->bytes[from] == now->bytes[from])
@@ -70,6 +69,18 @@ static void compare_field(struct result_compare *comparison, struct arena *arena
     differ(comparison, name, NULL,
            arena_printf(arena, "was %s, is %s", excerpt(arena, then, from),
                         excerpt(arena, now, from)));
+}
+
+/* By their texts alone, since pages and pictures hold random ids. A purge removes the old ones. */
+static void compare_displayed(struct result_compare *comparison, struct arena *arena)
+{
+    const struct value *then = value_get(comparison->then, "results"),
+                       *now = value_get(comparison->now, "results");
+    size_t count = then ? (size_t)max_of((int64_t)then->size, (int64_t)value_count(now)) : 0;
+    for (size_t i = 0, known = comparison->differences->size;
+         i < count && comparison->differences->size == known; i++)
+        compare_values(comparison, arena, "results", value_get(value_at(then, i), "text/plain"),
+                       value_get(value_at(now, i), "text/plain"));
 }
 
 /* The entries of a result's `files` and `omitted`, each path once. */
@@ -191,6 +202,8 @@ int result_compare_judge(struct result_compare *comparison)
         return 0;
     AUTO_ARENA struct arena arena = {0};
     for (size_t i = 0; i < COUNT_OF(fields); i++)
-        compare_field(comparison, &arena, fields[i]);
+        compare_values(comparison, &arena, fields[i], value_get(comparison->then, fields[i]),
+                       value_get(comparison->now, fields[i]));
+    compare_displayed(comparison, &arena);
     return compare_files(comparison, &arena);
 }

@@ -57,6 +57,16 @@ TYPES = {
     "sha256": Type("SHA-256", "str", "string", ref("sha256")),
     "file": Type("file entry", "FileEntry", "StoredFile", ref("file")),
     "changes": Type("list of file entries", "list[FileEntry]", "FileChange[]", ref("changes")),
+    "display": Type(
+        "map",
+        "dict[str, bytes | str]",
+        "Record<string, Buffer | string>",
+        {
+            "type": "object",
+            "required": ["text/plain"],
+            "additionalProperties": {"anyOf": [{"type": "string"}, ref("bin")]},
+        },
+    ),
     "journal_entry": Type("map", "dict[str, Any]", "HistoryEntry", ref("journal_entry")),
 }
 

@@ -30,6 +30,10 @@ def shell(code, **fields):
     return job("run", language="shell", code=code, **fields)
 
 
+def python(code, **fields):
+    return job("run", language="python", code=code, context="main", **fields)
+
+
 @dataclass(frozen=True)
 class Scenario:
     history: tuple
@@ -90,6 +94,10 @@ FROM_B = {"conversation": "b", "source": "log", "destination": "new/c"}
 COPY = job("copy", files=[FROM_B, {"source": "private", "revision": 1}], skip_missing=True)
 MOVE = job("move", source="private", destination="docs/b", overwrite=True)
 MORTAL = (*PLAIN, job("configure", ttl_s=2 * 3600, metadata={"note": SECRET}))
+REMEMBERING = (*PLAIN, python("text, n = open('private').read(), 1"))
+COUNTED = (*REMEMBERING, python("n += 1"))
+# What became of the variables shows in the file that this writes.
+RECALL = python("open('log', 'w').write(str(globals().get('n')))")
 CANCELLED = ("cancelled", "cancelled")
 
 SCENARIOS = {
@@ -132,6 +140,10 @@ SCENARIOS = {
         LARGE, shell("mv docs new; mv new/a new/c; mkdir docs; mv log docs/b"), looks_inside=True
     ),
     "run_with_skill": Scenario(SKILLED, shell("cat /skills/brand/docs/a >>log")),
+    "run_with_context": Scenario(REMEMBERING, python("n += 1; n", rich=True), sequel=RECALL),
+    "restore_of_context": Scenario(COUNTED, job("restore", revision=4), sequel=RECALL),
+    "forget": Scenario(REMEMBERING, job("forget")),
+    "purge_with_context": Scenario(COUNTED, PURGE, erasing=True),
     "purge": Scenario(PLAIN, PURGE, erasing=True),
     "purge_renamed": Scenario(
         (*PLAIN, shell("mv private docs/b")), PURGE | {"path": "docs/b"}, erasing=True

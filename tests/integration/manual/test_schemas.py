@@ -195,6 +195,7 @@ def test_a_real_result_of_every_operation_matches(pool):
         "upload": {"files": [{"path": "a.svg", "data": svg}]},
         "upload_part": {"upload": "u", "offset": 0, "data": svg},
         "upload_drop": {"upload": "u"},
+        "forget": {},
         "download": {"path": "a.svg"},
         "view": {"path": "a.svg"},
         "write": {"path": "b", "text": "one\n"},

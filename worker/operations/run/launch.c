@@ -28,7 +28,7 @@ static enum template_id choose_template(const struct launch *launch, struct task
     const struct value *code = launch->code;
     const struct manifest *shown = launch->shown;
     const struct file *program = launch->path ? manifest_get(shown, launch->path) : NULL;
-    enum template_id id = TEMPLATE_BARE;
+    enum template_id id = launch->least;
     if (code)
         id = templates_choose(id, code->bytes, code->size);
     else if (program)
@@ -104,6 +104,8 @@ void launch_decide(struct launch *launch, struct task *task, struct execution *e
     launch->job_file = launch->path ? NULL : launch->language->snippet;
     /* Variables and the folder can change what a command line means to bash. */
     launch->stands_in = !execution->words.size && stand_in(launch, task, execution);
+    if (*launch->options)
+        kind = arena_printf(task->arena, "%s%s", kind, launch->options);
     if (is_cold && !command) {
         execution_add_word(execution, "/usr/bin/python3");
         execution_add_word(execution, COLD_PYTHON);

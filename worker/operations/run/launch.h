@@ -12,6 +12,8 @@ struct launch {
     const struct value *code;     /* NULL for a saved program that is not replaced */
     const struct manifest *shown; /* what the run sees */
     const char *folder;           /* where it starts, as an absolute path; NULL for /sandbox */
+    const char *options;          /* for a Python program; see runtimes/python/program.py */
+    enum template_id least;       /* the least that a Python program needs, whatever its source */
 
     enum template_id template_id;
     const char *job_file; /* the name in /run/job that `code` gets, or NULL */

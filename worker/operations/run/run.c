@@ -1,5 +1,6 @@
 /* The `run` operation: decide everything, fill a parked cell, execute, and take in what it left. */
 #include "common/protocol/event.h"
+#include "worker/operations/run/displayed.h"
 #include "worker/operations/run/harvest.h"
 #include "worker/operations/run/launch.h"
 #include "worker/operations/run/lost_files.h"
@@ -9,6 +10,7 @@
 #include "worker/operations/run/run_result.h"
 #include "worker/operations/run/start_folder.h"
 #include "worker/operations/run/task_cell.h"
+#include "worker/operations/run/variables.h"
 #include "worker/operations/run/visibility.h"
 #include "worker/operations/task/changes.h"
 #include "worker/operations/task/handle.h"
@@ -21,6 +23,7 @@ struct run_plan {
     struct manifest before;
     struct start_folder start;
     struct visibility visibility;
+    struct variables variables;
 };
 
 static int place_program(struct task *task, struct run_plan *plan, const char *given)
@@ -58,6 +61,8 @@ static int make_plan(struct task *task, struct run_plan *plan)
         return -1;
     if (start_folder_find(&plan->start, manifest, value_get_str(fields, "cwd"),
                           plan->code ? plan->path : NULL, &task->fault) < 0)
+        return -1;
+    if (!plan->language->command && !path && variables_plan(&plan->variables, task) < 0)
         return -1;
     plan->visibility.start_folder = plan->start.path;
     plan->visibility.limits = task->limits;
@@ -119,8 +124,13 @@ static int purge_uploads(struct task *task, const struct run_plan *plan)
             manifest_remove(&task->draft.manifest, path);
     }
     struct purge_request request = {paths, .uploads_only = true};
-    struct purge_survivors survivors;
-    return paths->size && purge_plan(&task->draft, &request, &survivors, &task->fault) < 0 ? -1 : 0;
+    struct purge_survivors survivors = {0};
+    if (paths->size && purge_plan(&task->draft, &request, &survivors, &task->fault) < 0)
+        return -1;
+    if (survivors.takes_variables || (paths->size && plan->variables.name))
+        task_warn(task, "no variables were kept, of this run or of any context, because this pool "
+                        "erases uploads after a run and they may have held their content");
+    return 0;
 }
 
 /* Files beyond the number that may be announced are kept all the same. */
@@ -147,6 +157,8 @@ static void note_for_replay(struct task *task, const struct run_plan *plan)
     value_set(replay, "visible", changes_list_paths(&plan->visibility.shown));
     value_set(replay, "limits", run_limits_for_replay(task));
     value_set_str(replay, "timezone", task->child->settings->timezone);
+    if (plan->variables.stored)
+        value_set_int(replay, "variables", plan->variables.stored->size);
     value_set(replay, "image", value_get(task->child->image, "id"));
 }
 
@@ -158,7 +170,8 @@ static int collect(struct task *task, const struct run_plan *plan, struct cell *
     AUTO_TABLE struct table renamed = {0};
     if (harvest_changes(task, cell, plan->path, execution_filled_disk(execution), omitted,
                         &renamed) < 0 ||
-        purge_uploads(task, plan) < 0)
+        purge_uploads(task, plan) < 0 ||
+        variables_collect(&plan->variables, task, cell, execution) < 0)
         return -1;
     /* One that was killed had no chance to clear up. */
     if (execution->ending == ENDING_EXITED)
@@ -169,19 +182,28 @@ static int collect(struct task *task, const struct run_plan *plan, struct cell *
     return returned_attach(task, cell, &renamed);
 }
 
+static void free_plan(struct run_plan *plan)
+{
+    variables_free(&plan->variables);
+}
+
 int handle_run(struct task *task)
 {
-    struct run_plan plan = {0};
+    __attribute__((cleanup(free_plan))) struct run_plan plan = {0};
     AUTO_EXECUTION struct execution execution = {0};
     run_limits_grant(task);
     if (make_plan(task, &plan) < 0)
         return -1;
     struct launch launch = {plan.language, plan.path, plan.code, &plan.visibility.shown,
                             plan.start.absolute};
+    launch.options = arena_printf(task->arena, "%s%s", variables_option(&plan.variables, task),
+                                  displayed_option(task));
+    launch.least = variables_template(&plan.variables, plan.code);
     launch_decide(&launch, task, &execution);
     describe_execution(task, &execution);
     struct cell *cell = task_cell_take(task, launch.template_id, launch.shown);
-    if (!cell || write_program(cell, &launch, &task->fault) < 0)
+    if (!cell || write_program(cell, &launch, &task->fault) < 0 ||
+        variables_give(&plan.variables, cell, &task->fault) < 0)
         return -1;
     note_for_replay(task, &plan);
     if (!value_set(task->replay, "skills", task_cell_give_skills(task, cell)))
@@ -194,6 +216,8 @@ int handle_run(struct task *task)
     task_pass_cancellations(task);
     launch_translate(&launch, &execution);
     run_result_report(task, &launch, &execution, cell);
+    if (displayed_report(task, !plan.language->command, cell) < 0)
+        return -1;
     value_set_new(task->result, "files", VALUE_LIST);
     value_set_new(task->result, "omitted", VALUE_LIST);
     visibility_report(&plan.visibility, task);

@@ -84,16 +84,35 @@ static void report_ending(struct task *task, const struct launch *launch,
     }
 }
 
+/* Returns NULL if the program made no such file. */
+static struct value *fetch_text(struct task *task, const struct cell *cell, const char *name)
+{
+    AUTO_CLOSE int file = cell_open_job_file(cell, name);
+    if (file < 0)
+        return NULL;
+    struct capture text = {.limit = (size_t)task->limits->output_chars};
+    capture_add_file(&text, file);
+    struct value *fetched = capture_text(task->arena, &text);
+    capture_free(&text);
+    return fetched;
+}
+
+static void report_exception(struct task *task, const struct cell *cell)
+{
+    static const char *const parts[] = {"name", "message", "traceback"};
+    struct value *exception = value_new(task->arena, VALUE_MAP);
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        if (!value_set(exception, parts[i],
+                       fetch_text(task, cell, arena_printf(task->arena, "exception.%s", parts[i]))))
+            return;
+    value_set(task->result, "exception", exception);
+}
+
 static void report_value(struct task *task, const struct launch *launch, const struct cell *cell)
 {
     value_set_new(task->result, "value", VALUE_NIL);
-    AUTO_CLOSE int file = is_interpreted(launch) ? cell_open_job_file(cell, "value") : -1;
-    if (file < 0)
-        return;
-    struct capture text = {.limit = (size_t)task->limits->output_chars};
-    capture_add_file(&text, file);
-    value_set(task->result, "value", capture_text(task->arena, &text));
-    capture_free(&text);
+    if (is_interpreted(launch))
+        value_set(task->result, "value", fetch_text(task, cell, "value"));
 }
 
 void run_result_report(struct task *task, const struct launch *launch,
@@ -108,6 +127,8 @@ void run_result_report(struct task *task, const struct launch *launch,
     value_set_bool(result, "stdout_truncated", capture_is_cut(&execution->output[0]));
     value_set_bool(result, "stderr_truncated", capture_is_cut(&execution->output[1]));
     report_value(task, launch, cell);
+    if (!launch->language->command && same(value_get_str(result, "status"), "error"))
+        report_exception(task, cell);
     struct value *usage = value_set_new(result, "usage", VALUE_MAP);
     value_set_int(usage, "queue_ms", task->assignment->queue_ms);
     value_set_int(usage, "run_ms", execution->run_us / 1000);

@@ -22,6 +22,7 @@ int handle_copy(struct task *task);
 int handle_move(struct task *task);
 int handle_mkdir(struct task *task);
 int handle_history(struct task *task);
+int handle_forget(struct task *task);
 int handle_restore(struct task *task);
 int handle_skill_list(struct task *task);
 int handle_skill_mount(struct task *task);

@@ -33,7 +33,9 @@ void task_allow_for_removal(const struct task *task)
 {
     const struct conversation_state *state = &task->conversation.state;
     const struct manifest *files = &task->conversation.manifest;
-    task_allow_for(task, files->file_bytes + state->history_bytes + state->journal_bytes,
+    task_allow_for(task,
+                   files->file_bytes + files->context_bytes + state->history_bytes +
+                       state->journal_bytes,
                    files->file_count);
 }
 
@@ -60,7 +62,7 @@ int task_warn_of_copies(struct task *task, const struct value *hashes)
 
 void task_cancel(struct task *task)
 {
-    static const char *const void_fields[] = {"files", "omitted", "missing"};
+    static const char *const void_fields[] = {"files", "omitted", "missing", "forgotten"};
     static const char *const untrue_fields[] = {"diff",    "replaced", "source", "destination",
                                                 "created", "enabled",  "ttl_s",  "metadata"};
     draft_discard(&task->draft);

@@ -18,6 +18,8 @@ STANDARD = (
     # A text file's first use of an encoding imports it.
     *("encodings.cp1252", "encodings.latin_1", "encodings.utf_8_sig"),
 )
+# What a run with a context needs. It would slow the bare template down, which has none of it.
+CONTEXTS = ("_sandpool_context.keeping",)
 
 
 class Preset(NamedTuple):
@@ -42,12 +44,15 @@ class Preset(NamedTuple):
 PRESETS = {
     "bare": Preset((), (exercises.text,), warm_mb=2),
     "data": Preset(
-        ("numpy", "numpy.random", "pandas", "matplotlib.pyplot", "openpyxl"),
+        ("numpy", "numpy.random", "pandas", "matplotlib.pyplot", "openpyxl", *CONTEXTS),
         (exercises.text, exercises.tables, exercises.workbooks, exercises.charts),
         warm_mb=32,
     ),
     "documents": Preset(
-        ("docx", "pptx", "pptx.chart.data", "pypdf", "reportlab.platypus", "fpdf", "PIL.Image"),
+        (
+            *("docx", "pptx", "pptx.chart.data", "pypdf", "reportlab.platypus", "fpdf"),
+            *("PIL.Image", *CONTEXTS),
+        ),
         (exercises.text, exercises.letters, exercises.decks, exercises.pdfs),
         warm_mb=6,
     ),

@@ -1,5 +1,6 @@
 """A requested program: its names, its compiled code, and its value."""
 
+import io
 import linecache
 import os
 import sys
@@ -8,13 +9,14 @@ from functools import partial
 from importlib.util import decode_source
 
 import confinement
-from _sandpool_display import publish, text_of
+from _sandpool_display import publish, screens, text_of
 from _sandpool_notebook.snippet import Snippet
 
 WORKSPACE = "/sandbox"
 # Programs put their output beside __file__, so a snippet claims to be in the workspace.
 SNIPPET_ALIAS = f"{WORKSPACE}/snippet.py"
 COMPILE_ERROR_FILE = f"{confinement.JOB_FOLDER}/compile_error"
+EXCEPTION_FILES = f"{confinement.JOB_FOLDER}/exception"
 VALUE_FILE = f"{confinement.JOB_FOLDER}/value"
 
 
@@ -23,7 +25,8 @@ class Program:
 
     For "snippet" and "file" the words are the arguments. For "command" and "cd and command" they
     are a whole command line, which bash would have executed. Variables, as NAME=TEXT, may come
-    before the kind.
+    before the kind. Options may follow it, as in "snippet,context:1000,rich:2000". Each has the
+    most bytes that it may give back, and "context:" has none if the variables are only read.
     """
 
     def __init__(self, request: bytes) -> None:
@@ -32,6 +35,8 @@ class Program:
         while "=" in words[0]:
             name, _, self.variables[name] = words.pop(0).partition("=")
         kind, self.path, *words = words
+        kind, *options = kind.split(",")
+        self.options = dict(option.split(":") for option in options)
         self.start_folder = self.variables.get("PWD", WORKSPACE)
         self.is_snippet = kind == "snippet"
         self.from_shell = kind.endswith("command")
@@ -76,12 +81,36 @@ def record_compile_error() -> None:
     open(COMPILE_ERROR_FILE, "wb").close()
 
 
+def record_exception(error: BaseException) -> None:
+    """The error has been reported, so its traceback has only the program's frames."""
+    stderr, sys.stderr = sys.stderr, io.StringIO()
+    try:
+        sys.__excepthook__(type(error), error, error.__traceback__)
+        traceback = sys.stderr.getvalue()
+    finally:
+        sys.stderr = stderr
+    try:
+        message = str(error)
+    except Exception:
+        message = "<exception str() failed>"
+    parts = {"name": type(error).__name__, "message": message, "traceback": traceback}
+    for part, text in parts.items():
+        _record(f"{EXCEPTION_FILES}.{part}", text)
+
+
 def record_value(value: object) -> None:
     try:
-        publish(value)
+        publish(value, is_final=True)
     except Exception as error:
         # As in a notebook, the snippet itself has succeeded.
         print(f"warning: the final value could not be shown: {error!r}", file=sys.stderr)
-    text = text_of(value).encode(errors="backslashreplace")
-    with open(VALUE_FILE, "wb") as file:
-        file.write(text)
+    text = text_of(value)
+    if screens:
+        screens[0].show_final(text)
+    _record(VALUE_FILE, text)
+
+
+def _record(path: str, text: str) -> None:
+    content = text.encode(errors="backslashreplace")
+    with open(path, "wb") as file:
+        file.write(content)

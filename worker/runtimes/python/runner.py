@@ -1,6 +1,7 @@
 """Runs one program in a confined fork, as `python script.py` would."""
 
 import builtins
+import contextlib
 import gc
 import io
 import os
@@ -17,6 +18,7 @@ from types import ModuleType
 from typing import NoReturn
 
 import confinement
+import notebook
 import outcome
 import pages
 import program
@@ -120,6 +122,7 @@ class Runner:
         shutdown.rehearse()
 
     def _run(self, requested: program.Program) -> int:
+        extras = notebook.Notebook(requested.options) if requested.options else None
         try:
             namespace = self._become(requested)
             source = requested.read()
@@ -130,16 +133,29 @@ class Runner:
         try:
             run = requested.compile(source)
             compiled = True
+            if extras:
+                extras.begin(namespace, source)
             value = run(namespace)
             if value is not None and os.getpid() == self._pid:
                 program.record_value(value)
-            return 0
+            failure = []
         except BaseException as error:
             failure = [error]
         if not compiled and not requested.from_shell:
             program.record_compile_error()
         # Popped, so that this frame does not keep the program's frames alive.
-        return outcome.report(failure.pop())
+        code = self._report(failure.pop(), requested) if failure else 0
+        if extras and compiled and os.getpid() == self._pid:
+            extras.end()
+        return code
+
+    def _report(self, error: BaseException, requested: program.Program) -> int:
+        code = outcome.report(error)
+        if not (isinstance(error, SystemExit) or requested.from_shell) and os.getpid() == self._pid:
+            # The program may have left no memory or descriptor for this.
+            with contextlib.suppress(Exception):
+                program.record_exception(error)
+        return code
 
     def _become(self, requested: program.Program) -> dict[str, object]:
         """Set what Python sets from its command line, and return the program's globals."""

@@ -49,6 +49,8 @@ def _for_notebook_habit(error: BaseException) -> str | None:
     if isinstance(error, NameError) and error.name == "get_ipython":
         return "There is no IPython shell. In a snippet, write the %magic or !command itself."
     if type(error) is NameError and _raised_in(error) == "__main__":
+        if getattr(sys.modules.get("_sandpool_context"), "is_in_use", False):
+            return None
         return (
             "Each run starts afresh: only files remain of earlier runs, not variables or imports."
         )

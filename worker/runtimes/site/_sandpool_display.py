@@ -8,7 +8,7 @@ import functools
 import io
 import itertools
 import os
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from _sandpool_renames import NAMES, WORKSPACE
 
@@ -34,18 +34,32 @@ class Picture(NamedTuple):
     content: bytes | str
 
 
+class Screen(Protocol):
+    """Takes the rich results of a run that has asked for them."""
+
+    def show(self, thing: object, pictures: list[Picture] | None, is_final: bool) -> None: ...
+
+    def show_final(self, text: str) -> None: ...
+
+
+# Empty, or the one of this process.
+screens: list[Screen] = []
+
+
 def display(*things: object, **_notebook_options: object) -> None:
     """Show each argument: save a picture in the workspace, and print anything else."""
     for thing in things:
-        if not publish(thing):
+        if not publish(thing) and not screens:
             print(text_of(thing))
 
 
-def publish(thing: object) -> bool:
+def publish(thing: object, is_final: bool = False) -> bool:
     """Save the pictures of `thing` that the user lacks. Return False if it is shown as text."""
     pictures = pictures_of(thing)
     for picture in pictures or ():
         _save(picture)
+    if screens:
+        screens[0].show(thing, pictures, is_final)
     return pictures is not None
 
 

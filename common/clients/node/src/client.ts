@@ -65,10 +65,16 @@ export class Client {
     this.#tenant = tenant;
   }
 
-  /** A conversation needs no creating, and this sends nothing. Each of its jobs names `user`. */
-  conversation(id: string, options: { tenant?: string; user?: string } = {}): Conversation {
+  /**
+   * A conversation needs no creating, and this sends nothing. Each of its jobs names `user`. Each
+   * run names `context`, so that Python snippets keep their variables.
+   */
+  conversation(
+    id: string,
+    options: { tenant?: string; user?: string; context?: string } = {},
+  ): Conversation {
     const pool = this.#pools[poolIndex(id, this.#pools.length)] as Pool;
-    return new Conversation(pool, id, options.tenant ?? this.#tenant, options.user);
+    return new Conversation(pool, id, options.tenant ?? this.#tenant, options.user, options.context);
   }
 
   /** The languages, libraries and limits of the first pool. */

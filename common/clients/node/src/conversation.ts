@@ -23,9 +23,11 @@ export class Conversation extends Operations {
     readonly id: string,
     readonly tenant?: string,
     readonly user?: string,
+    readonly context?: string,
   ) {
     super();
     checkName("conversation", id);
+    if ((context ?? null) !== null) checkName("context", context);
     this.#pool = pool;
   }
 
@@ -104,12 +106,12 @@ export class Conversation extends Operations {
     shape: S,
     options?: t.CallOptions,
   ): Promise<ToolShapes[S][]> {
-    return inShape(shape)(await this.#done<t.Capabilities>("capabilities", options));
+    return inShape(shape)(await this.#facts(options));
   }
 
   /** A paragraph for the model on what this pool has, and how to check its work. */
   async systemPrompt(options?: t.CallOptions): Promise<string> {
-    return tools.systemPrompt(await this.#done<t.Capabilities>("capabilities", options));
+    return tools.systemPrompt(await this.#facts(options));
   }
 
   /** Carries out a model's tool call. A mistake of the model's is a result with `isError`. */
@@ -119,6 +121,11 @@ export class Conversation extends Operations {
       start: (fields) => this.#start(fields),
     };
     return dispatch(sender, name, args, options ?? {});
+  }
+
+  async #facts(options?: t.CallOptions): Promise<t.Capabilities & { context?: string }> {
+    const capabilities = await this.#done<t.Capabilities>("capabilities", options);
+    return { ...capabilities, context: this.context };
   }
 
   async #start(fields: object): Promise<Job> {
@@ -157,7 +164,8 @@ export class Conversation extends Operations {
 
   #encode(op: string, fields: t.Fields): Buffer {
     const owner = { tenant: this.tenant, user: this.user };
-    return encodeJob({ ...owner, ...fields, v: 1, conversation: this.id, op });
+    const context = op === "run" ? this.context : undefined;
+    return encodeJob({ ...owner, context, ...fields, v: 1, conversation: this.id, op });
   }
 
   /** The events of a malformed tenant's job would not be recognised, so that is refused here. */

@@ -55,6 +55,14 @@ export interface RunFields {
    * result are still relative to the whole workspace.
    */
   cwd?: string;
+  /**
+   * The Python snippets of a conversation that name the same context share their variables,
+   * functions, classes and imports. Those that cannot be kept are named in `warnings`. A saved
+   * program or another language neither sees nor changes them.
+   */
+  context?: string;
+  /** Whether to return what a Python program displays as `results`, in place of printing it. */
+  rich?: boolean;
 }
 
 export interface RunResult extends ChangeResult {
@@ -78,6 +86,17 @@ export interface RunResult extends ChangeResult {
    * no such expression, or its value is `None`.
    */
   value: string | null;
+  /**
+   * With `rich`, a map from media type to content for each thing that was displayed, up to
+   * `limits.results_mb` in all. If there is a `value`, the last one is the final expression. Each
+   * has `text/plain`. Pictures other than SVG, and PDF, are bytes, and all else is text.
+   */
+  results?: Record<string, Buffer | string>[];
+  /**
+   * If an exception ended a Python program: the `name` of its class, its `message` and its
+   * `traceback`, each cut as `stdout` is.
+   */
+  exception?: { name: string; message: string; traceback: string };
   /**
    * The `path` of every other file that the run created or changed, with the `reason` why it is not
    * in `files`.
@@ -340,10 +359,22 @@ export interface HistoryResult extends Result {
   skills: Record<string, string>;
   /** Whether runs are allowed, which `configure` decides. */
   enabled: boolean;
+  /** The `name` of each context that has variables now, and their `size` in bytes, if any has. */
+  contexts?: { name: string; size: number }[];
   /** The conversation's `ttl_s`, if `configure` has set one. */
   ttl_s?: number;
   /** Its `metadata`, likewise. */
   metadata?: Record<string, string>;
+}
+
+export interface ForgetFields {
+  /** The context to empty. One that has no variables is no error. */
+  context?: string;
+}
+
+export interface ForgetResult extends Result {
+  /** The contexts that had variables, and now have none. */
+  forgotten: string[];
 }
 
 export interface RestoreFields {

@@ -83,6 +83,13 @@ export abstract class Operations {
     return this.call("history", options);
   }
 
+  /** Drops the variables of a context. */
+  forget(
+    options?: t.CallOptions & t.ForgetFields,
+  ): Promise<t.ForgetResult> {
+    return this.call("forget", options);
+  }
+
   /** Brings back the files of an earlier revision. */
   restore(
     revision: number,
@@ -134,7 +141,7 @@ export abstract class Operations {
 
 /** For each operation that has a tool, its result's fields but the changes. */
 export const OTHER_FIELDS: Record<string, string[]> = {
-  run: ["exit_code", "signal", "stdout", "stderr", "stdout_truncated", "stderr_truncated", "value", "omitted", "hidden", "usage"],
+  run: ["exit_code", "signal", "stdout", "stderr", "stdout_truncated", "stderr_truncated", "value", "results", "exception", "omitted", "hidden", "usage"],
   list: ["files", "folders", "ttl_s", "metadata"],
   write: [],
   read: ["text", "total_lines", "truncated", "encoding"],

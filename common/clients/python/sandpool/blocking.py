@@ -44,6 +44,7 @@ class Conversation(Operations):
         self.id = inner.id
         self.tenant = inner.tenant
         self.user = inner.user
+        self.context = inner.context
         self._inner = inner
 
     def start(
@@ -130,9 +131,14 @@ class Client:
         self.close()
 
     def conversation(
-        self, id: str, *, tenant: str | None = None, user: str | None = None
+        self,
+        id: str,
+        *,
+        tenant: str | None = None,
+        user: str | None = None,
+        context: str | None = None,
     ) -> Conversation:
-        return Conversation(self._inner.conversation(id, tenant=tenant, user=user))
+        return Conversation(self._inner.conversation(id, tenant=tenant, user=user, context=context))
 
     capabilities = blocking(AsyncClient.capabilities)
     conversations = blocking(AsyncClient.conversations)

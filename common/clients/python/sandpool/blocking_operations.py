@@ -15,6 +15,7 @@ class Operations:
     move = blocking(AsyncOperations.move)
     mkdir = blocking(AsyncOperations.mkdir)
     history = blocking(AsyncOperations.history)
+    forget = blocking(AsyncOperations.forget)
     restore = blocking(AsyncOperations.restore)
     skill_mount = blocking(AsyncOperations.skill_mount)
     skill_create = blocking(AsyncOperations.skill_create)

@@ -54,11 +54,19 @@ class AsyncClient:
         await self.close()
 
     def conversation(
-        self, id: str, *, tenant: str | None = None, user: str | None = None
+        self,
+        id: str,
+        *,
+        tenant: str | None = None,
+        user: str | None = None,
+        context: str | None = None,
     ) -> AsyncConversation:
-        """Each job and tool call names `user`, and so has that user's own skills."""
+        """Each job and tool call names `user`, and so has that user's own skills.
+
+        Each run names `context`, so that Python snippets keep their variables.
+        """
         pool = self._pools[pool_index(id, len(self._pools))]
-        return AsyncConversation(pool, id, tenant or self.tenant, user)
+        return AsyncConversation(pool, id, tenant or self.tenant, user, context)
 
     async def capabilities(self, **envelope: Unpack[Envelope]) -> Result:
         """Describe the first pool: its languages, libraries and limits."""

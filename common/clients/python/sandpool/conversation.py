@@ -44,6 +44,8 @@ class RunOptions(Envelope, total=False):
     revision: int | None
     return_files: bool | None
     stream: bool | None
+    context: str | None
+    rich: bool | None
 
 
 def _program(code: str | None, language: str | None, options: RunOptions) -> dict[str, Any]:
@@ -54,11 +56,21 @@ def _program(code: str | None, language: str | None, options: RunOptions) -> dic
 class AsyncConversation(AsyncOperations):
     """A workspace and its queue of jobs. Making one costs nothing and sends nothing."""
 
-    def __init__(self, pool: Pool, id: str, tenant: str | None, user: str | None = None) -> None:
+    def __init__(
+        self,
+        pool: Pool,
+        id: str,
+        tenant: str | None,
+        user: str | None = None,
+        context: str | None = None,
+    ) -> None:
         check_name("conversation", id)
+        if context is not None:
+            check_name("context", context)
         self.id = id
         self.tenant = tenant
         self.user = user
+        self.context = context
         self._pool = pool
 
     async def call(self, /, op: str, **fields: Any) -> Result:
@@ -135,11 +147,11 @@ class AsyncConversation(AsyncOperations):
 
     async def tools(self, shape: Shape, **envelope: Unpack[Envelope]) -> builtins.list[Any]:
         """Return the tools in a vendor's shape, with what this pool has and allows this tenant."""
-        return in_shape(shape)(completed(await self.call("capabilities", **envelope)))
+        return in_shape(shape)(await self._facts(envelope))
 
     async def system_prompt(self, **envelope: Unpack[Envelope]) -> str:
         """Return a paragraph for the model on what this pool has, and how to check its work."""
-        return system_prompt(completed(await self.call("capabilities", **envelope)))
+        return system_prompt(await self._facts(envelope))
 
     async def dispatch(
         self,
@@ -155,6 +167,9 @@ class AsyncConversation(AsyncOperations):
         """
         return await dispatch(self._send, name, arguments, on_output, options)
 
+    async def _facts(self, envelope: Envelope) -> dict[str, Any]:
+        return {**completed(await self.call("capabilities", **envelope)), "context": self.context}
+
     def _send(self, op: str, fields: Mapping[str, Any]) -> AsyncJob:
         fresh = fields.get("id") is None
         job_id = uuid.uuid4().hex if fresh else fields["id"]
@@ -166,6 +181,8 @@ class AsyncConversation(AsyncOperations):
     def _job(self, op: str, fields: Mapping[str, Any]) -> dict[str, Any]:
         user = self.user if fields.get("user") is None else fields["user"]
         job = {"v": 1, "tenant": self.tenant, **fields}
+        if op == "run" and job.get("context") is None:
+            job["context"] = self.context
         return job | {"conversation": self.id, "op": op, "user": user}
 
     def _origin(self, tenant: str | None, user: str | None) -> Origin:

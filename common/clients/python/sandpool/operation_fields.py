@@ -14,6 +14,8 @@ class OperationFields(dict[str, Any]):
     stdout_truncated = Attribute[bool](False)
     stderr_truncated = Attribute[bool](False)
     value = Attribute[str | None](None)
+    results = Attribute[list[dict[str, bytes | str]]]([])
+    exception = Attribute[dict[str, str]]({})
     files = Attribute[list[FileEntry]]([])
     omitted = Attribute[list[dict[str, str]]]([])
     hidden = Attribute[list[str]]([])
@@ -43,6 +45,8 @@ class OperationFields(dict[str, Any]):
     oldest_revision = Attribute[int](0)
     skills = Attribute[dict[str, str]]({})
     enabled = Attribute[bool](False)
+    contexts = Attribute[list[dict[str, Any]]]([])
+    forgotten = Attribute[list[str]]([])
     replaced = Attribute[bool](False)
     cancelled = Attribute[bool](False)
     version = Attribute[str]("")
@@ -69,6 +73,8 @@ OTHER_FIELDS: dict[str, list[str]] = {
         "stdout_truncated",
         "stderr_truncated",
         "value",
+        "results",
+        "exception",
         "omitted",
         "hidden",
         "usage",

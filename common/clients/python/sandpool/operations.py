@@ -241,6 +241,8 @@ class AsyncOperations(ABC):
         The result's `oldest_revision`: The earliest revision that has not been pruned.
         The result's `skills`: The mounted skills that a run of this job's `user` would have.
         The result's `enabled`: Whether runs are allowed, which `configure` decides.
+        The result's `contexts`: The `name` of each context that has variables now, and their `size`
+        in bytes, if any has.
         The result's `ttl_s`: The conversation's `ttl_s`, if `configure` has set one.
         The result's `metadata`: Its `metadata`, likewise.
         """
@@ -249,6 +251,23 @@ class AsyncOperations(ABC):
             after=after,
             limit=limit,
             whole=whole,
+            **envelope,
+        )
+
+    async def forget(
+        self,
+        *,
+        context: str | None = None,
+        **envelope: Unpack[Envelope],
+    ) -> Result:
+        """Drops the variables of a context.
+
+        `context`: The context to empty. One that has no variables is no error.
+        The result's `forgotten`: The contexts that had variables, and now have none.
+        """
+        return await self.call(
+            "forget",
+            context=context,
             **envelope,
         )
 

@@ -1,7 +1,7 @@
 """The tools to offer a model, and how their calls become jobs.
 
 Given the result of `capabilities`, each function here describes that pool. Without it, what they
-say holds for any pool.
+say holds for any pool. With the further key `context`, they tell the model that variables last.
 """
 
 import json

@@ -26,6 +26,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--conversation", metavar="NAME", help="required for stdio; or SANDPOOL_CONVERSATION")
     add("--tenant", metavar="NAME", help="or SANDPOOL_TENANT")
     add("--user", metavar="NAME", help="whose own skills to use and make; or SANDPOOL_USER")
+    add("--context", metavar="NAME", help="keep Python's variables; or SANDPOOL_CONTEXT")
     add("--http", action="store_true", help="serve streamable HTTP rather than stdio")
     add(
         "--max-message-mb",
@@ -80,6 +81,7 @@ async def _serve(options: argparse.Namespace) -> None:
         _name(options.conversation, "conversation"),
         _name(options.tenant, "tenant"),
         _name(options.user, "user"),
+        _name(options.context, "context"),
     )
     if not options.http and scope.conversation is None:
         raise ValueError("stdio needs --conversation or SANDPOOL_CONVERSATION")

@@ -24,6 +24,7 @@ class Scope:
     conversation: str | None
     tenant: str | None
     user: str | None = None
+    context: str | None = None  # no header gives this, because the instructions depend on it
 
     def resolve(self, headers: Headers) -> tuple[str, str, str | None]:
         """Return a request's conversation, tenant and user, or raise ValueError."""

@@ -19,7 +19,6 @@ Context = ServerRequestContext[Any]
 # The most that the TypeScript SDK reads over stdio, unless its user says otherwise.
 STDIO_MESSAGE_MB = 10
 _READ_ONLY = frozenset({"read_file", "list_files", "view_file", "list_skills"})
-_INSTRUCTIONS = f"{tools.system_prompt()} Files that the tools write come back as resources."
 # How long the list of tools waits for the pool. Hosts give up on a server that is slow to start.
 _CAPABILITIES_S = 3
 
@@ -28,9 +27,10 @@ def build_server(
     client: AsyncClient, scope: Scope, message_mb: int = STDIO_MESSAGE_MB
 ) -> Server[Any]:
     handlers = _Handlers(client, scope, message_mb)
+    prompt = tools.system_prompt({"context": scope.context})
     return Server(
         "sandpool",
-        instructions=_INSTRUCTIONS,
+        instructions=f"{prompt} Files that the tools write come back as resources.",
         # No argument travels in a header. Unless told so, the SDK lists the tools for every call.
         get_tool_input_schema=lambda name: None,
         on_list_tools=handlers.list_tools,
@@ -69,7 +69,8 @@ class _Handlers:
         self._message_mb = message_mb
 
     async def list_tools(self, context: Context, params: object) -> types.ListToolsResult:
-        capabilities = await _capabilities(self._conversation(context))
+        chat = self._conversation(context)
+        capabilities = {**await _capabilities(chat), "context": chat.context}
         offered = [*tools.anthropic(capabilities), files.attach_tool(capabilities)]
         return types.ListToolsResult(tools=[_describe(tool) for tool in offered])
 
@@ -108,4 +109,6 @@ class _Handlers:
     def _conversation(self, context: Context) -> AsyncConversation:
         headers = Headers() if context.request is None else context.request.headers
         conversation, tenant, user = self._scope.resolve(headers)
-        return self._client.conversation(conversation, tenant=tenant, user=user)
+        return self._client.conversation(
+            conversation, tenant=tenant, user=user, context=self._scope.context
+        )
