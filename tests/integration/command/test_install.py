@@ -136,7 +136,8 @@ def test_the_settings_file_has_every_default(prefix, folder):
     manual = (ROOT / "ops/docs/settings.md").read_text()
     rows = re.findall(r"^\| `([\w.]+)` \|([^|]*)\|", manual, re.MULTILINE)
     [image] = (prefix / "lib/sandpool/images").iterdir()
-    assert listed == {key: cell.strip(" `") for key, cell in rows} | {"image": str(image)}
+    paths = {"image": str(image), "gvisor.runsc": run(ROOT / "ops/fetch-runsc", "--path").strip()}
+    assert listed == {key: cell.strip(" `") for key, cell in rows} | paths
 
     (folder / "all.ini").write_text(SETTING.sub(r"\1 = \2", text))
     assert str(image) in run(prefix / "bin/sandpool", "doctor", "--config", folder / "all.ini")

@@ -200,6 +200,7 @@ def test_redis_returns_to_its_baseline_after_jobs_that_nobody_reads(launch, fold
         return {key for key in server.scan_iter() if server.pttl(key) == -1}
 
     send_and_forget(10)
+    wait_until(lambda: server.exists("sandpool:stats:store"), "the node to measure its store", 120)
     keys, baseline = lasting_keys(), used_memory(redis)
     send_and_forget(5000)
     assert server.info("stats")["expired_keys"] >= 5000
