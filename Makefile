@@ -3,9 +3,13 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 SANITIZE ?=
 
-package_flags = $(shell pkg-config --silence-errors $(1) hiredis libseccomp libbsd libcrypto \
-	libutf8proc inih jansson $(shell pkg-config --exists msgpack-c && echo msgpack-c || echo msgpack))
+# Debian 13's hiredis has TLS. Debian 12's has none, and `make tls-build` makes up for that.
+HIREDIS_TLS := $(shell pkg-config --exists hiredis_ssl 2>/dev/null && echo hiredis_ssl libssl)
+package_flags = $(shell pkg-config 2>/dev/null $(1) hiredis libseccomp libbsd libcrypto \
+	libutf8proc inih jansson $(HIREDIS_TLS) \
+	$(shell pkg-config --exists msgpack-c 2>/dev/null && echo msgpack-c || echo msgpack))
 LANGUAGE_FLAGS := -std=gnu11 -D_GNU_SOURCE -I. -I$(BUILD)/generated \
+	$(if $(HIREDIS_TLS),-DHIREDIS_HAS_TLS) \
 	$(patsubst -I%,-isystem %,$(call package_flags,--cflags))
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes \
 	-Wvla -Wno-unused-parameter -Wno-missing-field-initializers -Wno-format-truncation
@@ -54,7 +58,7 @@ RUN_TESTS = tests/run --numprocesses $(TEST_PROCESSES) --dist loadfile --no-load
 
 test-build: setup
 	@ops/setup --node-client
-	@$(BUILD_ALL) all unit-tests
+	@$(BUILD_ALL) all unit-tests tls-build
 
 test: test-build
 	SANDPOOL_BUILD=$(BUILD) $(RUN_TESTS) $(TESTS)
@@ -72,7 +76,7 @@ test-servers: test-build
 
 sanitized-build: setup
 	@ops/setup --node-client
-	@$(BUILD_ALL) all unit-tests BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g' \
+	@$(BUILD_ALL) all unit-tests tls-build BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g' \
 		SANITIZE='-fsanitize=address,undefined -fno-sanitize-recover=all'
 
 test-sanitized: sanitized-build
@@ -103,10 +107,11 @@ bench: setup
 	SANDPOOL_BUILD=$(BUILD) tests/bench/run $(BENCH)
 
 # Installed programs are built apart, because their default image is the installed one.
+install: INSTALL_TLS = $(filter yes,$(WITH_TLS))
 install: setup
 	@image=$$(ops/deploy/install --image-path) && \
-		$(BUILD_ALL) all BUILD=$(BUILD)/install DEFAULT_IMAGE="$$image"
-	@ops/deploy/install --from $(BUILD)/install
+		$(BUILD_ALL) $(if $(INSTALL_TLS),tls-build,all) BUILD=$(BUILD)/install DEFAULT_IMAGE="$$image"
+	@ops/deploy/install --from $(BUILD)/install$(if $(INSTALL_TLS),/tls)
 
 uninstall:
 	@ops/deploy/install --remove
@@ -137,7 +142,8 @@ $(BUILD)/%.a:
 	@$(AR) rcs $@ $^
 
 $(BUILD)/sandpool: $(BUILD)/objects/ops/command/main.o $(BUILD)/libops.a $(BUILD)/libcommon.a
-$(BUILD)/sandpool $(BUILD)/targets/librechat_call: LIBRARIES += -lmicrohttpd -lgnutls
+$(BUILD)/sandpool $(BUILD)/tls/sandpool $(BUILD)/targets/librechat_call: \
+	LIBRARIES += -lmicrohttpd -lgnutls
 $(BUILD)/sandpool-scheduler: $(BUILD)/objects/scheduler/main.o $(BUILD)/libscheduler.a \
 	$(BUILD)/libcommon.a
 $(BUILD)/sandpool-worker: $(BUILD)/objects/worker/main.o $(BUILD)/libworker.a $(BUILD)/libcommon.a
@@ -192,6 +198,7 @@ $(BUILD)/generated/image_path.h: FORCE
 	@echo "#define SANDPOOL_RUNSC \"$$(ops/fetch-runsc --path)\"" >>$@.new
 	@cmp -s $@.new $@ && rm $@.new || mv $@.new $@
 
+include common/redis/tls.mk
 include worker/cell/confinement/build.mk
 include worker/cell/gvisor/build.mk
 include ops/command/gateway/open_webui/build.mk

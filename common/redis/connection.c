@@ -26,8 +26,8 @@ struct redis_connection {
     int64_t retry_ms;
     struct endpoint master; /* the last that the sentinels named; no host before the first */
     struct host_route *route;
-    int port;
-    char *round_failure; /* the most telling among the addresses that were tried so far */
+    struct endpoint target; /* whose addresses the route offers */
+    char *round_failure;    /* the most telling among the addresses that were tried so far */
     unsigned failures;
     struct fault failure;
 };
@@ -161,10 +161,11 @@ static void greet(struct redis_connection *connection)
 static void dial(struct redis_connection *connection)
 {
     const char *path = connection->url->socket_path;
+    const char *tls_host = connection->url->uses_tls ? connection->target.host : NULL;
     connection->stage = GREETING;
     if (*path ? transport_dial_unix(&connection->transport, path)
               : transport_dial_tcp(&connection->transport, route_next(connection->route),
-                                   connection->port))
+                                   connection->target.port, tls_host))
         greet(connection);
 }
 
@@ -192,7 +193,7 @@ static void reach(struct redis_connection *connection)
     }
     unsigned turn = *url->master ? 0 : connection->failures % (unsigned)url->host_count;
     const struct endpoint *to = *url->master ? &connection->master : &url->hosts[turn];
-    connection->port = to->port;
+    connection->target = *to;
     if (*to->host)
         route_begin(connection->route, turn, to->host);
 }

@@ -16,13 +16,24 @@
 #define REPLICA "it is a replica, not a master"
 #define NAME_MASTER "name the master in the URL, or its sentinels with redis+sentinel://"
 #define FOREIGN "it is not a Redis"
-#define CHECK_PORT "correct the host and port in the URL; a TLS port needs a local proxy"
+#define CHECK_PORT                                                                                 \
+    "correct the host and port in the URL; a TLS port needs rediss://, and no other does"
 #define SENTINEL "it is a sentinel"
 #define RESTORE_COMMAND "use a Redis that has this command; look for `rename-command` in redis.conf"
 
 /* The first row that fits is taken. */
 static const struct diagnosis diagnoses[] = {
     {"cannot look up", NULL, "correct the host in the URL, or the machine's name servers"},
+    {TLS_WRONG_NAME, NULL,
+     "use a name that the certificate lists, in the URL or in the sentinels' `monitor` line", true},
+    {TLS_OUT_OF_DATE, NULL, "renew Redis's certificate, or set this machine's clock", true},
+    {TLS_NOT_TRUSTED, NULL, "set redis.ca_file to the root CA of Redis's certificate", true},
+    {TLS_CLIENT_REFUSED, NULL,
+     "set redis.cert_file and redis.key_file to a valid one from Redis's `tls-ca-cert-file`", true},
+    {TLS_NO_HANDSHAKE, NULL,
+     "check that this is Redis's `tls-port`, that it allows TLS 1.2 or later, and whether it wants "
+     "redis.cert_file",
+     true},
     {"WRONGPASS", NULL, CHECK_LOGIN, true},
     {"NOAUTH", NULL, CHECK_LOGIN, true},
     {"ERR AUTH", NULL, CHECK_LOGIN, true},

@@ -5,6 +5,13 @@
 
 enum { OLDEST_REDIS = 7 };
 
+/* The words with which tls.c begins a reason. */
+#define TLS_WRONG_NAME "its TLS certificate is for another host"
+#define TLS_OUT_OF_DATE "its TLS certificate is out of date"
+#define TLS_NOT_TRUSTED "its TLS certificate is not trusted"
+#define TLS_CLIENT_REFUSED "it wants a client certificate that it trusts"
+#define TLS_NO_HANDSHAKE "the TLS handshake failed"
+
 struct diagnosis {
     const char *sign;    /* words of the failure's reason */
     const char *meaning; /* to be put before a reason that does not speak for itself; or NULL */

@@ -11,6 +11,7 @@
  *   sentinel    asks the sentinels where the master is
  *   connection  dials, logs in and dials again; it defines `struct redis_owner`
  *   transport   one socket, through hiredis
+ *   tls         what a TLS socket trusts and shows
  *   route       which address of a host to dial, as `resolver` finds them
  */
 #pragma once

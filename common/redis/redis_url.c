@@ -8,6 +8,10 @@
 
 #include "common/base/encoding.h"
 #include "common/base/io.h"
+#include "common/redis/tls.h"
+
+#define SCHEMES                                                                                    \
+    "it must start with redis://, rediss://, redis+sentinel://, rediss+sentinel:// or unix://"
 
 enum { REDIS_PORT = 6379, SENTINEL_PORT = 26379 };
 
@@ -76,7 +80,7 @@ static const char *read_url(struct redis_url *url, char *url_text)
 {
     char *rest = strstr(url_text, "://");
     if (!rest)
-        return "it must start with redis://, redis+sentinel:// or unix://";
+        return SCHEMES;
     *rest = '\0';
     rest += 3;
     bool local = same(url_text, "unix");
@@ -96,11 +100,11 @@ static const char *read_url(struct redis_url *url, char *url_text)
             strlcpy(url->socket_path, rest, sizeof url->socket_path) < sizeof url->socket_path;
         return fits && *rest ? NULL : "a socket's path must have 1 to 107 bytes";
     }
-    if (same(url_text, "rediss"))
-        return "TLS is not built in; connect through a local proxy such as stunnel";
-    if (!same(url_text, "redis") && !same(url_text, "redis+sentinel"))
-        return "it must start with redis://, redis+sentinel:// or unix://";
-    return read_location(url, rest, same(url_text, "redis+sentinel"));
+    bool sentinel = same(url_text, "redis+sentinel") || same(url_text, "rediss+sentinel");
+    url->uses_tls = starts_with(url_text, "rediss");
+    if (!sentinel && !same(url_text, "redis") && !same(url_text, "rediss"))
+        return SCHEMES;
+    return read_location(url, rest, sentinel);
 }
 
 static int read_password(char out[SETTING_TEXT], const char *setting, const char *path,
@@ -122,6 +126,23 @@ static int read_password(char out[SETTING_TEXT], const char *setting, const char
     return 0;
 }
 
+/* Whoever names these files expects TLS, and must not get a clear connection in silence. */
+static int prepare_tls(const struct redis_url *url, const struct settings *settings,
+                       struct fault *fault)
+{
+    if (url->uses_tls)
+        return tls_load(settings, fault);
+    const char *needless = *settings->redis_ca_file     ? "ca"
+                           : *settings->redis_cert_file ? "cert"
+                           : *settings->redis_key_file  ? "key"
+                                                        : NULL;
+    if (needless && !*url->socket_path)
+        return FAULT(fault, NULL,
+                     "redis.%s_file is set, but the URL has no TLS; begin it with rediss%s://",
+                     needless, *url->master ? "+sentinel" : "");
+    return 0;
+}
+
 int redis_url_from_settings(struct redis_url *url, const struct settings *settings,
                             struct fault *fault)
 {
@@ -132,6 +153,8 @@ int redis_url_from_settings(struct redis_url *url, const struct settings *settin
     const char *flaw = read_url(url, url_text);
     if (flaw)
         return FAULT(fault, NULL, "the Redis URL cannot be used: %s", flaw);
+    if (prepare_tls(url, settings, fault) < 0)
+        return -1;
     if (*url->master && read_password(url->sentinel_password, "redis.sentinel_password_file",
                                       settings->redis_sentinel_password_file,
                                       "SANDPOOL_SENTINEL_PASSWORD", fault) < 0)

@@ -18,6 +18,7 @@ struct redis_url {
     char user[256], password[SETTING_TEXT];
     char sentinel_password[SETTING_TEXT]; /* empty if the sentinels take the login above, or none */
     bool is_sentinel;                     /* the hosts themselves are spoken to, each in turn */
+    bool uses_tls;                        /* to the sentinels too */
     int64_t database;
     char shown[SETTING_TEXT]; /* the URL without credentials, for messages */
 };
@@ -25,7 +26,8 @@ struct redis_url {
 /*
  * Reads `redis.url`. A password that the URL lacks comes from `redis.password_file`, or else from
  * SANDPOOL_REDIS_PASSWORD. The sentinels' own comes from `redis.sentinel_password_file`, or else
- * from SANDPOOL_SENTINEL_PASSWORD. No fault repeats a credential.
+ * from SANDPOOL_SENTINEL_PASSWORD. No fault repeats a credential. For a URL with TLS, it also
+ * reads the files that the settings name for that.
  */
 int redis_url_from_settings(struct redis_url *url, const struct settings *settings,
                             struct fault *fault);

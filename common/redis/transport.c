@@ -8,6 +8,7 @@
 #include <sys/socket.h>
 
 #include "common/redis/diagnosis.h"
+#include "common/redis/tls.h"
 
 enum { SEND_BUFFER = 8 << 20 };
 
@@ -45,6 +46,13 @@ static void lose(struct transport *transport, const char *reason)
     transport->owner.on_lost(transport->owner.context, reason);
 }
 
+/* hiredis has only errno for a failure of TLS, and that is left over from something else. */
+static void lose_socket(struct transport *transport, const char *reason)
+{
+    AUTO_FREE char *told = transport->tls && transport->live ? tls_explain(transport->tls) : NULL;
+    lose(transport, told ? told : *reason ? reason : "the connection was closed");
+}
+
 /* The timer ends a wait for a reply, or an idle spell. */
 static void watch_silence(struct transport *transport)
 {
@@ -80,7 +88,7 @@ static void on_reply(redisAsyncContext *hiredis, void *raw, void *data)
     bool is_error = reply && reply->type == REDIS_REPLY_ERROR;
     transport->answered |= reply != NULL;
     if (!reply)
-        lose(transport, hiredis->c.errstr);
+        lose_socket(transport, hiredis->c.errstr);
     else if (is_error)
         take_error(sent, reply->str);
     if (--transport->awaited == 0)
@@ -116,6 +124,8 @@ bool transport_send(struct transport *transport, const struct command *command,
 static void on_io(struct ev_loop *loop, ev_io *watcher, int events)
 {
     struct transport *transport = watcher->data;
+    if (transport->tls)
+        tls_forget_errors();
     if (events & EV_READ)
         redisAsyncHandleRead(transport->hiredis);
     else
@@ -159,8 +169,8 @@ static void stop_write(void *data)
 static void on_freed(void *data)
 {
     struct transport *transport = data;
-    const char *reason = transport->hiredis->c.errstr;
-    lose(transport, *reason ? reason : "the connection was closed");
+    lose_socket(transport, transport->hiredis->c.errstr);
+    transport->tls = NULL;
     transport->hiredis = NULL;
 }
 
@@ -174,7 +184,7 @@ static bool attach(struct transport *transport, redisAsyncContext *hiredis)
 {
     transport->connected = transport->answered = false;
     if (!hiredis || hiredis->err) {
-        lose(transport, hiredis ? hiredis->errstr : "out of memory");
+        lose(transport, hiredis ? hiredis->c.errstr : "out of memory");
         if (hiredis)
             redisAsyncFree(hiredis);
         return false;
@@ -205,9 +215,15 @@ bool transport_dial_unix(struct transport *transport, const char *path)
     return true;
 }
 
-bool transport_dial_tcp(struct transport *transport, const char *address, int port)
+bool transport_dial_tcp(struct transport *transport, const char *address, int port,
+                        const char *tls_host)
 {
-    return attach(transport, redisAsyncConnect(address, port));
+    redisAsyncContext *hiredis = redisAsyncConnect(address, port);
+    if (tls_host && hiredis && !hiredis->err) {
+        transport->tls = tls_begin(&hiredis->c, tls_host);
+        hiredis->err = transport->tls ? 0 : REDIS_ERR_IO;
+    }
+    return attach(transport, hiredis);
 }
 
 void transport_init(struct transport *transport, struct ev_loop *loop,

@@ -1,6 +1,6 @@
 /*
  * One socket to Redis on the event loop: it sends commands, matches replies with them and notices
- * silence. This is the only module that uses hiredis. The owner decides what follows a loss.
+ * silence. Only this module and `tls` use hiredis. The owner decides what follows a loss.
  */
 #pragma once
 
@@ -22,6 +22,7 @@ struct transport {
     struct ev_loop *loop;
     struct transport_owner owner;
     struct redisAsyncContext *hiredis; /* NULL between transport_close and the next dial */
+    struct ssl_st *tls;                /* belongs to `hiredis`; NULL without TLS */
     bool live;                         /* dialled, and not abandoned since */
     bool connected, answered;          /* since the last dial */
     ev_io reader, writer;
@@ -34,7 +35,9 @@ void transport_init(struct transport *transport, struct ev_loop *loop,
                     const struct transport_owner *owner);
 /* The transport must be closed. These return false if `on_lost` has been called already. */
 bool transport_dial_unix(struct transport *transport, const char *path);
-bool transport_dial_tcp(struct transport *transport, const char *address, int port);
+/* `tls_host` is whom the server must prove to be, or NULL for no TLS. */
+bool transport_dial_tcp(struct transport *transport, const char *address, int port,
+                        const char *tls_host);
 /* Returns false, without calling back, if there is no socket. `callback` may be NULL. */
 bool transport_send(struct transport *transport, const struct command *command,
                     redis_callback *callback, void *context);

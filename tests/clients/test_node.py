@@ -15,7 +15,8 @@ from sandpool.wire import pool_index
 
 from support import ROOT, Node, Redis, Scheduler, unique
 from support.scenarios import assert_matches, revive_bytes, run
-from support.servers import LOOPBACK, AclRedis, Sentinel, SilentProxy, free_port, login
+from support.servers import LOOPBACK, AclRedis, Sentinel, SilentProxy, login
+from support.tls import Authority, TlsRedis
 
 HERE = Path(__file__).parent
 PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
@@ -202,15 +203,15 @@ def test_overloaded_jobs_are_resent_unless_cancelled_and_pools_share_by_hash(cas
 
 
 def test_a_failure_names_its_cause_and_no_password(case, launch, folder):
-    certificate, key, port = folder / "redis.crt", folder / "redis.key", free_port()
-    command = ["openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", "/CN=redis"]
-    command += ["-addext", f"subjectAltName=IP:{LOOPBACK}", "-out", certificate, "-keyout", key]
-    run(folder, *command)
-    tls = ["--tls-port", port, "--tls-cert-file", certificate, "--tls-key-file", key]
-    server = launch(AclRedis(folder, *tls, "--tls-auth-clients", "no"))
-    secure = login(f"rediss://{LOOPBACK}:{port}", "backend")
+    server, authority = launch(AclRedis(folder)), Authority(folder)
+    secured = launch(TlsRedis(folder, authority))
+    sentinel = launch(Sentinel(folder, secured, options=secured.tls_options))
+    secure = login(secured.tcp_url, "backend")
+    files = [authority.certificate, *authority.issue()]
     for words, cause in [
-        ([secure, certificate], "no scheduler serves"),
+        ([secure, *files], "no scheduler serves"),
+        ([login(f"rediss+sentinel://{sentinel.host}/main", "backend"), *files], "no scheduler"),
+        ([secure.replace(LOOPBACK, "localhost"), *files], "does not match certificate's altnames"),
         ([secure], "self-signed certificate"),
         ([server.tcp_url.replace("://", "://backend:hush-wrong@")], "WRONGPASS"),
         ([login(server.tcp_url, "backend") + "/99"], "out of range"),

@@ -90,11 +90,14 @@ class AclRedis(Redis):
 
 
 class Sentinel(Daemon):
-    """A lone sentinel, with a quorum of one, that watches an AclRedis under the name `main`."""
+    """A lone sentinel, with a quorum of one, that watches an AclRedis under the name `main`.
+
+    `options(port)` gives further command-line words.
+    """
 
     ready_line = re.compile(r"\+monitor master")
 
-    def __init__(self, folder, master, secret=None, master_host=LOOPBACK):
+    def __init__(self, folder, master, secret=None, master_host=LOOPBACK, options=None):
         self.port = free_port()
         self.host = f"{LOOPBACK}:{self.port}"
         self.client = Client(f"redis://:{secret or ''}@{self.host}")
@@ -112,7 +115,8 @@ class Sentinel(Daemon):
             f"requirepass {secret}" if secret else "",
         ]
         config.write_text("\n".join(lines) + "\n")
-        super().__init__(["redis-server", config, "--sentinel"], folder)
+        more = options(self.port) if options else []
+        super().__init__(["redis-server", config, "--sentinel", *more], folder)
 
     def master_port(self):
         answer = self.client.redis.execute_command("SENTINEL", "get-master-addr-by-name", "main")

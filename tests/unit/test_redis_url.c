@@ -75,7 +75,7 @@ static void a_refusal_names_its_cause_and_no_secret(void **state)
         {"", "--redis"},
         {":secret@h:6379", "must start with"},
         {"http://:secret@h", "must start with"},
-        {"rediss://:secret@h", "TLS"},
+        {"redissx://:secret@h", "must start with"},
         {"redis://:secret@", "host or port"},
         {"redis://pool:secret", "host or port"},
         {"redis://:secret@h:65536", "host or port"},

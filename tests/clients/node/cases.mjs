@@ -164,8 +164,9 @@ const CASES = {
     return (await client.conversations({ tenant: "s" })).map((each) => each.conversation);
   },
 
-  async unserved(url, ca) {
-    const chat = chatOn(url, { patienceMs: 300, tls: ca && { ca: readFileSync(ca) } });
+  async unserved(url, ...files) {
+    const [ca, cert, key] = files.map((file) => readFileSync(file));
+    const chat = chatOn(url, { patienceMs: 300, tls: { ca, cert, key } });
     const error = await chat.list().catch((thrown) => thrown);
     assert.ok(error instanceof Unavailable);
     return inspect(error, { depth: null });

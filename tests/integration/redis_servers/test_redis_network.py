@@ -1,12 +1,9 @@
-"""Redis at a distance: Sentinel, connections that die in silence, and TLS."""
-
-import subprocess
+"""Redis at a distance: Sentinel, and connections that die in silence."""
 
 import pytest
 import redis
 
 from support import Client, Node, Scheduler, outcome, wait_until
-from support.processes import Daemon
 from support.servers import (
     FORGIVING,
     LOOPBACK,
@@ -16,7 +13,6 @@ from support.servers import (
     Sentinel,
     SilentProxy,
     append,
-    free_port,
     login,
     password,
     status,
@@ -132,44 +128,3 @@ def test_silently_dropped_connections_are_noticed_and_replaced(launch, folder):
     wait_until(lambda: proxy.connections == 6, "every connection to be replaced")
     for daemon in (*daemons, stand_by):
         wait_until(lambda each=daemon: "stopped answering" in each.logs(), "the complaint")
-
-
-class Tunnel(Daemon):
-    """The socat command of ops/docs/redis.md."""
-
-    def __init__(self, folder, name, port, authority):
-        self._socket = folder / f"{name}.sock"
-        self.url = f"unix://{self._socket}"
-        near = f"UNIX-LISTEN:{self._socket},fork,unlink-early,mode=600"
-        far = f"OPENSSL:{LOOPBACK}:{port},cafile={authority},nodelay"
-        super().__init__(["socat", near, far], folder)
-
-    def _is_ready(self):
-        return self._socket.exists()
-
-    def stop(self):
-        self._terminate()
-
-
-def make_certificate(folder, name):
-    certificate, key = folder / f"{name}.crt", folder / f"{name}.key"
-    command = ["openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-days", "1"]
-    command += ["-subj", f"/CN={LOOPBACK}", "-addext", f"subjectAltName=IP:{LOOPBACK}"]
-    subprocess.run([*command, "-out", certificate, "-keyout", key], check=True, capture_output=True)
-    return certificate, key
-
-
-def test_tls_through_a_local_proxy(launch, folder):
-    certificate, key = make_certificate(folder, "redis")
-    port = free_port()
-    tls = ["--tls-port", port, "--tls-cert-file", certificate, "--tls-key-file", key]
-    server = launch(AclRedis(folder, "--port", 0, *tls, "--tls-auth-clients", "no"))
-    tunnel = launch(Tunnel(folder, "tunnel", port, certificate))
-    start_daemons(launch, folder, tunnel.url)
-    chat = back_end(server).conversation()
-    chat.upload({"large": bytes(3_000_000)})
-    assert chat.output("wc -c < large", "shell") == "3000000\n"
-
-    wary = launch(Tunnel(folder, "wary", port, make_certificate(folder, "other")[0]))
-    assert status(login(wary.url, "dashboard")).returncode == 1
-    wait_until(lambda: "certificate verify failed" in wary.logs(), "socat's complaint")

@@ -1,4 +1,4 @@
-/** Redis URLs, in the forms that the pool's own programs take, and `rediss://`. */
+/** Redis URLs, in the forms that the pool's own programs take. */
 
 export type Endpoint = { host: string; port: number } | { path: string };
 
@@ -15,7 +15,7 @@ export interface Address {
 }
 
 const URL_PARTS =
-  /^(redis|rediss|redis\+sentinel|unix):\/\/(?:([^:/]*)(?::([^/]*))?@)?([^/]*)(.*)$/;
+  /^(rediss?|rediss?\+sentinel|unix):\/\/(?:([^:/]*)(?::([^/]*))?@)?([^/]*)(.*)$/;
 const HOST_PARTS = /^(?:\[([^\]]+)\]|([^:]+))(?::(\d{1,5}))?$/;
 
 /** The URL is not quoted, because a malformed one may hold a password anywhere. */
@@ -47,18 +47,18 @@ function database(path: string): number {
 export function parseAddress(url: string, password = ""): Address {
   const [, scheme, user = "", secret = "", hosts = "", path = ""] = URL_PARTS.exec(url) ?? [];
   if (!scheme)
-    throw invalid("it must start with redis://, rediss://, unix:// or redis+sentinel://");
+    throw invalid("it must start with redis[s]://, redis[s]+sentinel:// or unix://");
   const common = {
     username: unescaped(user),
     password: unescaped(secret) || password,
-    tls: scheme === "rediss",
+    tls: scheme.startsWith("rediss"),
     label: `${scheme}://${hosts}${path}`,
   };
   if (scheme === "unix") {
     if (!hosts && !path) throw invalid("the socket's path is missing");
     return { ...common, endpoints: [{ path: hosts + path }], db: 0 };
   }
-  if (scheme !== "redis+sentinel") {
+  if (!scheme.endsWith("+sentinel")) {
     return { ...common, endpoints: [endpoint(hosts, 6379)], db: database(path) };
   }
   const [, master, rest = ""] = /^\/([^/]+)(.*)$/.exec(path) ?? [];

@@ -24,7 +24,7 @@ export interface ClientOptions {
   silenceMs?: number;
   /** For URLs that have none. */
   password?: string;
-  /** For `rediss://`, such as `{ ca }`. */
+  /** For `rediss://` and `rediss+sentinel://`, such as `{ ca, cert, key }`. */
   tls?: ConnectionOptions;
   /** For sentinels with a password of their own. Otherwise they are offered the master's login. */
   sentinelPassword?: string;

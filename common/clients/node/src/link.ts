@@ -14,7 +14,7 @@ const SENTINEL_SILENCE_MS = 2000;
 const PASSING_REFUSAL =
   /^(LOADING|READONLY|MASTERDOWN|CLUSTERDOWN|NOREPLICAS|TRYAGAIN|BUSY|OOM|MISCONF|UNBLOCKED|ERR max number)\b/;
 const DEMOTED = /^(READONLY|MASTERDOWN|UNBLOCKED)\b/;
-const BAD_CERTIFICATE = /CERT|UNABLE_TO_VERIFY/;
+const BAD_CERTIFICATE = /CERT|UNABLE_TO_VERIFY|UNKNOWN_CA/;
 
 /** Whether Redis answered with an error, and so did not carry the command out. */
 export function isRefusal(error: Error): boolean {
@@ -38,8 +38,13 @@ function credentials({ username, password }: Address): string[] {
   return password ? [password] : [];
 }
 
-async function askSentinel(sentinel: Endpoint, master: string, login: string[]): Promise<Endpoint> {
-  const redis = await new Connection(sentinel, SENTINEL_SILENCE_MS).open();
+async function askSentinel(
+  sentinel: Endpoint,
+  master: string,
+  login: string[],
+  tls?: ConnectionOptions,
+): Promise<Endpoint> {
+  const redis = await new Connection(sentinel, SENTINEL_SILENCE_MS, tls).open();
   try {
     // A sentinel that needs no login refuses one, and answers all the same.
     if (login.length) await redis.send("auth", login).catch(() => undefined);
@@ -51,13 +56,13 @@ async function askSentinel(sentinel: Endpoint, master: string, login: string[]):
   }
 }
 
-async function locate(address: Address, { sentinelPassword }: LinkOptions): Promise<Endpoint> {
+async function locate(address: Address, { sentinelPassword, tls }: LinkOptions): Promise<Endpoint> {
   if (!address.master) return address.endpoints[0];
   const login = sentinelPassword ? [sentinelPassword] : credentials(address);
   let failure: unknown;
   for (const sentinel of address.endpoints) {
     try {
-      return await askSentinel(sentinel, address.master, login);
+      return await askSentinel(sentinel, address.master, login, tls);
     } catch (error) {
       failure = error;
     }
@@ -67,7 +72,8 @@ async function locate(address: Address, { sentinelPassword }: LinkOptions): Prom
 
 async function open(address: Address, options: LinkOptions): Promise<Connection> {
   const tls = address.tls ? (options.tls ?? {}) : undefined;
-  const redis = await new Connection(await locate(address, options), options.silenceMs, tls).open();
+  const master = await locate(address, { ...options, tls });
+  const redis = await new Connection(master, options.silenceMs, tls).open();
   try {
     const login = credentials(address);
     if (login.length) await redis.send("auth", login);

@@ -10,7 +10,13 @@ from urllib.parse import unquote, urlsplit
 
 from redis import exceptions
 from redis.asyncio import ConnectionPool
-from redis.asyncio.sentinel import MasterNotFoundError, Sentinel, SentinelConnectionPool
+from redis.asyncio.connection import parse_url
+from redis.asyncio.sentinel import (
+    MasterNotFoundError,
+    Sentinel,
+    SentinelConnectionPool,
+    SentinelManagedSSLConnection,
+)
 
 T = TypeVar("T")
 
@@ -29,7 +35,13 @@ _PASSING_REFUSALS = (
 )
 # redis-py has no classes for these.
 _PASSING_CODES = ("BUSY", "MISCONF", "NOREPLICAS", "UNBLOCKED")
-_LASTING_SIGNS = ("username-password pair", "Authentication required", "CERTIFICATE_VERIFY_FAILED")
+_LASTING_SIGNS = (
+    "username-password pair",
+    "Authentication required",
+    "CERTIFICATE_VERIFY_FAILED",
+    "ALERT_CERTIFICATE",
+    "ALERT_UNKNOWN_CA",
+)
 
 
 class TooLarge(Exception):
@@ -102,8 +114,17 @@ class _Sentinels(Sentinel):
         return address
 
 
+def _tls_options(query: str) -> dict[str, Any]:
+    """Read a query such as `ssl_ca_certs=FILE` as redis-py does for `rediss://`."""
+    return dict(parse_url(f"rediss://?{query}"))
+
+
 def _sentinel_pool(url: str, settings: Settings, options: dict[str, Any]) -> ConnectionPool:
     authority, _, path = url.partition("://")[2].partition("/")
+    tls = {}
+    if url.startswith("rediss"):
+        path, _, query = path.partition("?")
+        tls = _tls_options(query)
     credentials, _, hosts = authority.rpartition("@")
     user, _, password = map(unquote, credentials.partition(":"))
     master, _, database = path.partition("/")
@@ -112,11 +133,15 @@ def _sentinel_pool(url: str, settings: Settings, options: dict[str, Any]) -> Con
         raise ValueError("a Sentinel URL is redis+sentinel://host[:port][,host...]/master[/db]")
     login = {"username": user or None, "password": password or settings.password}
     own = settings.sentinel_password
+    logins: list[dict[str, Any]]
+    logins = [{"password": own}] if own else [login, {}] if login["password"] else [{}]
     sentinels = _Sentinels(
         [(str(part.hostname), part.port or _SENTINEL_PORT) for part in parts],
-        [{"password": own}] if own else [login, {}] if login["password"] else [{}],
+        [each | tls for each in logins],
     )
     options = options | login | {"db": int(database or 0)}
+    if tls:
+        options |= tls | {"connection_class": SentinelManagedSSLConnection}
     return SentinelConnectionPool(unquote(master), sentinels, **options)  # type: ignore[no-untyped-call]
 
 
@@ -130,7 +155,7 @@ class Connections:
             "socket_timeout": settings.socket_timeout,
             "socket_connect_timeout": settings.socket_timeout,
         }
-        if url.startswith("redis+sentinel://"):
+        if url.startswith(("redis+sentinel://", "rediss+sentinel://")):
             self.pool = _sentinel_pool(url, settings, options)
         else:
             self.pool = ConnectionPool.from_url(url, **options)

@@ -3,7 +3,7 @@ OPEN_WEBUI := ops/command/gateway/open_webui
 
 $(BUILD)/libops.a: $(BUILD)/generated/open_webui_tool_assets.o \
 	$(BUILD)/generated/open_webui_program_assets.o
-$(BUILD)/sandpool: LIBRARIES += -lz
+$(BUILD)/sandpool $(BUILD)/tls/sandpool: LIBRARIES += -lz
 
 $(BUILD)/generated/open_webui_tool_assets.c: schemas/tools.json $(OPEN_WEBUI)/tools/adaptation.json
 $(BUILD)/generated/open_webui_program_assets.c: $(call files,$(OPEN_WEBUI)/programs)
