@@ -8,7 +8,7 @@ import os
 import re
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import load
@@ -17,7 +17,7 @@ from peers.sandpool import Sandpool
 from report import Reading, reading
 from workloads import WORKLOADS, Row
 
-from support import MB, host, wait_until
+from support import MB, Conversation, host, wait_until
 
 POOL_SIZES = (1, 2, 4)
 SETTLE_S = 1
@@ -25,6 +25,8 @@ WORKER_MB = 60
 # "None", to within what the allocators' slack lets a thousand conversations show.
 CONVERSATION_KB = 1
 IDLE_PERCENT = 1
+
+Use = Callable[[Conversation], None]
 
 
 def processes(pool: Sandpool) -> list[int]:
@@ -75,13 +77,17 @@ def added_worker(row: Row, folder: Path) -> list[Reading]:
     return readings
 
 
-def after_conversations(pool: Sandpool, count: int) -> tuple[int, int, int]:
+def use_plainly(chat: Conversation) -> None:
+    case = WORKLOADS["print"].case(0)
+    chat.upload({"notes.txt": chat.name})
+    case.check_stdout(chat.output(case.code))
+
+
+def after_conversations(pool: Sandpool, count: int, use: Use) -> tuple[int, int, int]:
     """Store conversations. Return the bytes outside Redis, the bytes in it, and its keys."""
-    redis, case = pool.client.redis, WORKLOADS["print"].case(0)
-    for number in range(count):
-        chat = pool.client.conversation()
-        chat.upload({"notes.txt": str(number)})
-        case.check_stdout(chat.output(case.code))
+    redis = pool.client.redis
+    for _ in range(count):
+        use(pool.client.conversation())
     wait_until(lambda: not redis.keys(pool.client.reply_key("*")), "the replies to expire")
     time.sleep(SETTLE_S)
     facts = redis.info()
@@ -90,11 +96,11 @@ def after_conversations(pool: Sandpool, count: int) -> tuple[int, int, int]:
     return sum(map(proportional_bytes, others)), held, redis.dbsize()
 
 
-def idle_conversation(row: Row, folder: Path) -> list[Reading]:
+def idle_conversation(row: Row, folder: Path, use: Use = use_plainly) -> list[Reading]:
     """A sample is a conversation. It is idle once its replies have expired, here in seconds."""
     with sandpool.start(folder, "--set", "reply_ttl_s=2") as pool:
-        before = after_conversations(pool, max(1, row.samples // 5))
-        after = after_conversations(pool, row.samples)
+        before = after_conversations(pool, max(1, row.samples // 5), use)
+        after = after_conversations(pool, row.samples, use)
     outside, inside, keys = ((b - a) / row.samples for a, b in zip(before, after, strict=True))
     return [
         reading(row, "in the pool's processes", outside / 1024, "KB", most=CONVERSATION_KB),

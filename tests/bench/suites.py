@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import contexts
 import gateway
 import growth
 import large
@@ -110,6 +111,16 @@ SUITES = {
             Row("sum", 60, {}),
             Row("streams", 1000, {}, "event streams that are open at once; a sample is a stream"),
             Row("file", 1024, {}, "one file in and out, byte for byte; a sample is a MB"),
+        ),
+    ),
+    "contexts": Suite(
+        about="what keeping a frame in a context adds to a run, beside a kernel that holds it",
+        measure=contexts.measure,
+        peers=("sandpool", "jupyter"),
+        rows=(
+            Row("small", 60, {}, "5,000 rows of a date, a text and two numbers"),
+            Row("million", 5, {}, "a million such rows"),
+            Row("idle", 1000, {}, "memory for each idle small one; a sample is a context"),
         ),
     ),
     "drift": Suite(

@@ -165,18 +165,37 @@ model = gone.Model()
 model.prices = prices = [decimal.Decimal(1)]
 nested = {"deep": [(model,)]}
 last = {"prices": prices}
+parent = [[], model]
+child = parent[0]
+child.append(parent)
 """)
     chat.call("delete", path="gone.py")
     result = chat.run("sound() is last['prices'], prices", context="main")
     assert result["value"] == "(True, [Decimal('1')])", result
+    broken = ["gone", "by_default", "model", "nested", "parent", "child"]
     reason = "could not be loaded: No module named 'gone'"
-    assert lost(result) == dict.fromkeys(["gone", "by_default", "model", "nested"], reason)
+    assert lost(result) == dict.fromkeys(broken, reason)
     assert run("'model' in dir()") == "False"
 
 
 def test_a_kept_figure_is_not_drawn_on_by_the_next_plot(run):
     run("import matplotlib.pyplot as plt; figure, axes = plt.subplots(); lines = axes.plot([1])")
     assert run("plt.get_fignums(), len(axes.lines), axes.figure is figure") == "([], 1, True)"
+
+
+def test_a_kept_workbook_can_be_worked_on_and_a_document_is_named(chat, run):
+    run("""
+import openpyxl
+book = openpyxl.Workbook(); sheet = book.active
+sheet["A1"] = 5; sheet["A1"].font = openpyxl.styles.Font(bold=True)
+""")
+    code = """
+sheet.column_dimensions["B"].width = 30; book.save("a.xlsx")
+saved = openpyxl.load_workbook("a.xlsx").active
+saved["A1"].value, saved["A1"].font.bold, saved.column_dimensions["B"].width
+"""
+    assert run(code) == "(5, True, 30.0)"
+    assert list(lost(chat.run("import docx; letter = docx.Document()", context="b"))) == ["letter"]
 
 
 def test_a_run_that_changes_no_variable_makes_no_revision(chat):

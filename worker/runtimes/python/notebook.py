@@ -1,5 +1,7 @@
 """What a run does around its program if it has a context, or wants rich results."""
 
+import contextlib
+
 from confinement import JOB_FOLDER
 
 
@@ -23,7 +25,10 @@ class Notebook:
             self._context.load(namespace, source)
 
     def end(self) -> None:
+        """The program may have broken what these need. The worker notices an unsaved context."""
         if self._screen:
-            self._screen.finish()
+            with contextlib.suppress(Exception):
+                self._screen.finish()
         if self._context:
-            self._context.save()
+            with contextlib.suppress(Exception):
+                self._context.save()

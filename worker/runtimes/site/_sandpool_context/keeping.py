@@ -83,7 +83,6 @@ class Context:
         self._namespace = namespace
 
     def save(self) -> None:
-        """If this fails as a whole there is no saved file, and the worker warns of that."""
         if self._room is None or self._namespace is None:
             return
         # A figure that was pickled while open would open again, and the next plot be drawn on it.
@@ -94,12 +93,11 @@ class Context:
             for name, value in sorted(self._namespace.items(), key=_definitions_first)
             if type(name) is str and name not in GIVEN_NAMES
         }
-        with contextlib.suppress(OSError, MemoryError):
-            with open(f"{self._stem}.part", "wb") as file:
-                if self._dump(file, variables, self._room):
-                    self._dump_what_can_be(file, variables, self._room)
-            self._write_notes()
-            os.rename(f"{self._stem}.part", f"{self._stem}.saved")
+        with open(f"{self._stem}.part", "wb") as file:
+            if self._dump(file, variables, self._room):
+                self._dump_what_can_be(file, variables, self._room)
+        self._write_notes()
+        os.rename(f"{self._stem}.part", f"{self._stem}.saved")
 
     def _load_whole(self, file: IO[bytes], namespace: dict[str, object]) -> None:
         file.seek(HEADER_BYTES)

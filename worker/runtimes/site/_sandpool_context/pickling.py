@@ -1,10 +1,12 @@
 """Pickles what a snippet defines. cloudpickle does its classes, and whatever is not named here."""
 
 import _io
+import copyreg
 import functools
 import io
 import marshal
 import sys
+from collections import defaultdict
 from collections.abc import Callable
 from importlib.util import MAGIC_NUMBER
 from types import CellType, CodeType, FunctionType, ModuleType
@@ -55,6 +57,8 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return self._reduce_class
         if issubclass(kind, _io._IOBase) and not issubclass(kind, io.BytesIO | io.StringIO):
             return _reduce_file
+        if kind is not defaultdict and kind.__reduce__ is defaultdict.__reduce__:
+            return _reduce_defaultdict
         return None
 
     def _note_module(self, module: ModuleType) -> Any:
@@ -117,6 +121,12 @@ def _reduce_cached(wrapper: Any) -> Any:
 
 def _reduce_cached_property(member: Any) -> Any:
     return functools.cached_property, (member.func,), {"attrname": member.attrname}
+
+
+def _reduce_defaultdict(mapping: Any) -> Any:
+    """A subclass, such as openpyxl's table of column widths, would lose its attributes."""
+    state = getattr(mapping, "__dict__", None), {"default_factory": mapping.default_factory}
+    return vars(copyreg)["__newobj__"], (type(mapping),), state, None, iter(dict.items(mapping))
 
 
 def _reduce_file(file: Any) -> Any:
