@@ -5,6 +5,7 @@
 
 #include "common/base/log.h"
 #include "common/protocol/path.h"
+#include "common/protocol/wire.h"
 #include "worker/store/history.h"
 
 #define STILL_THERE INT64_MAX
@@ -91,6 +92,15 @@ static void note_move(struct lineage *lineage, const struct entry *entry)
     table_put(&lineage->moves, DECIMAL(entry->state.revision), move);
 }
 
+static void note_results(struct lineage *lineage, const struct entry *entry)
+{
+    const struct value *results = value_get(entry->result, "results");
+    AUTO_BUFFER struct buffer encoded = {0};
+    if (value_count(results))
+        wire_encode(&encoded, results);
+    lineage->results_bytes += (int64_t)encoded.size;
+}
+
 /* For the moves, and for what the revisions held that have been pruned. */
 static int read_journal(struct lineage *lineage, const struct conversation *conversation,
                         struct fault *fault)
@@ -103,7 +113,7 @@ static int read_journal(struct lineage *lineage, const struct conversation *conv
         if (entry.state.revision > revision)
             note_move(lineage, &entry);
         revision = max_of(revision, entry.state.revision);
-        lineage->has_results |= value_count(value_get(entry.result, "results")) > 0;
+        note_results(lineage, &entry);
         if (entry.state.revision < conversation->state.oldest)
             note_changes(lineage, entry.state.revision, &entry);
     }

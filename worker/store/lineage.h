@@ -30,7 +30,7 @@ struct lineage {
     struct table moves;    /* by the revision that it made: a struct known_move */
     int64_t largest_manifest;
     int64_t context_bytes; /* of history, that contexts account for once the latest have gone too */
-    bool has_results;      /* an entry holds what a run displayed */
+    int64_t results_bytes; /* of the journal, that hold what runs displayed */
 };
 
 #define AUTO_LINEAGE __attribute__((cleanup(lineage_free)))

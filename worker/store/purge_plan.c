@@ -156,9 +156,10 @@ int64_t purge_plan(struct draft *draft, const struct purge_request *request,
     int64_t versions = list_versions(&match, &lineage, chore, &draft->state);
     survivors->takes_variables = lineage.context_bytes > 0;
     draft->state.history_bytes -= lineage.context_bytes;
+    draft->state.journal_bytes -= min_of(lineage.results_bytes, draft->state.journal_bytes);
     manifest_set_contexts(&draft->manifest, NULL, 0);
     /* Variables and displayed things outlast the pruning of the file that they came from. */
-    if (!versions && (survivors->takes_variables || lineage.has_results))
+    if (!versions && (survivors->takes_variables || lineage.results_bytes))
         versions = has_chosen(&lineage);
     if (!versions)
         versions = journal_has_text(draft->conversation, &match, fault);

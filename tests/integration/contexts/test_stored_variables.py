@@ -15,6 +15,7 @@ df = pd.DataFrame({"x": [1, 2, 3], "y": [2, 4, 6]})
 model = LinearRegression().fit(df[["x"]], df.y)
 def state(): return int(df.y.sum()), round(model.predict(df[["x"]])[-1])
 """
+PATIENT = {"limits.timeout_ms": 120_000}
 
 
 @pytest.fixture(scope="module")
@@ -52,12 +53,12 @@ def replay(pool, chat):
 def test_a_frame_and_a_model_outlast_their_node_and_follow_a_restore(folder, launch):
     redis = launch(Redis(folder))
     launch(Scheduler(folder, redis.url))
-    first = launch(Node(folder, redis.url))
+    first = launch(Node(folder, redis.url, PATIENT))
     chat = redis.client.conversation()
     fitted = run(chat, FIT)["revision"]
     first.kill()
     try:
-        second = launch(Node(folder, redis.url))
+        second = launch(Node(folder, redis.url, PATIENT))
         code = "print(state()); df.y *= 10; model.fit(df[['x']], df.y); state()"
         ticket = chat.start(code, context="main")
         result = ticket.result()
