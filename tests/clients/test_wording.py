@@ -87,7 +87,8 @@ def test_the_pool_is_asked_as_the_conversations_tenant(client, other_pool):
 
 def test_the_full_image_has_every_fact_and_skill_that_the_wording_names(client):
     page, capabilities = (ROOT / "schemas/tools.json").read_text(), client.capabilities()
-    paths = set(re.findall(r"\{\??(\w[\w.-]*)", page))
+    # The conversation supplies that fact, and not the pool.
+    paths = set(re.findall(r"\{\??(\w[\w.-]*)", page)) - {"context"}
     assert paths and not {path for path in paths if not fact(capabilities, path)}
     chat = client.conversation("skills")
     named = re.search(r"use_skill with (.+?)\.", chat.system_prompt())[1]

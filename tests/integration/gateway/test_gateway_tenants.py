@@ -23,6 +23,7 @@ ATTEMPTS = {
     "write": {"path": "other.txt", "text": "x"},
     "edit": {"path": "secret.txt", "old": "secret", "new": "x"},
     "restore": {"revision": 0},
+    "forget": {},
     "configure": {"enabled": False},
     "cancel": {"target": "j1"},
     "skill_create": {"name": "victim-2", "description": "x", "text": "x"},
