@@ -7,6 +7,7 @@ from typing import NamedTuple
 import contexts
 import gateway
 import growth
+import gvisor
 import large
 import latency
 import memory
@@ -68,6 +69,18 @@ SUITES = {
             Row("worker", 1, {}, "proportional set size; a sample is a pool of each size"),
             Row("conversation", 1000, {}, "memory for each idle one; a sample is a conversation"),
             Row("cpu", 10, {}, "CPU time; a sample is a second"),
+        ),
+    ),
+    "gvisor": Suite(
+        about="isolation=gvisor beside a cold runsc on the same image",
+        measure=gvisor.measure,
+        peers=("sandpool", "runsc"),
+        rows=(
+            Row("print", samples=6, targets={}),
+            Row("sum", samples=9, targets={"runsc": 40}),
+            Row("chart", samples=3, targets={}),
+            Row("throughput", 1, {}, "the sum on every CPU; a sample is a round of 10 s"),
+            Row("memory", 1, {}, "proportional set size when idle"),
         ),
     ),
     "growth": Suite(

@@ -25,27 +25,29 @@ REST_S = 0.2
 MOST_P99_TO_P50 = 4
 
 
-def pool_rate(generator: Load, orders: Iterator[Order]) -> float:
-    start = time.perf_counter() + LEAD_IN_S
-    end = start + ROUND_S
+def pool_rate(
+    generator: Load, orders: Iterator[Order], lead_in_s: float = LEAD_IN_S, round_s: float = ROUND_S
+) -> float:
+    start = time.perf_counter() + lead_in_s
+    end = start + round_s
     moments = generator.saturate(itertools.takewhile(lambda _: time.perf_counter() < end, orders))
-    return sum(start <= moment < end for moment in moments) / ROUND_S
+    return sum(start <= moment < end for moment in moments) / round_s
 
 
-def loop_rate(commands: Iterator[tuple[list[str], Case]]) -> float:
+def loop_rate(commands: Iterator[tuple[list[str], Case]], round_s: float) -> float:
     start, done = time.perf_counter(), 0
-    while (elapsed := time.perf_counter() - start) < ROUND_S:
+    while (elapsed := time.perf_counter() - start) < round_s:
         command, case = next(commands)
         case.check_stdout(bubblewrap.execute(command))
         done += 1
     return done / elapsed
 
 
-def bubblewrap_rate(commands: Iterator[tuple[list[str], Case]]) -> float:
+def cold_rate(commands: Iterator[tuple[list[str], Case]], round_s: float = ROUND_S) -> float:
     """Run a loop for each CPU."""
     loops = len(os.sched_getaffinity(0))
     with ThreadPoolExecutor(loops) as threads:
-        return sum(threads.map(loop_rate, [commands] * loops))
+        return sum(threads.map(loop_rate, [commands] * loops, [round_s] * loops))
 
 
 def saturated(rounds: int, peers: dict[str, Callable[[], float]]) -> dict[str, list[float]]:
@@ -87,7 +89,7 @@ def measure_row(pool: sandpool.Sandpool, cold: bubblewrap.Bubblewrap, row: Row) 
     with load.connect(pool) as generator:
         peers = {
             "sandpool": lambda: pool_rate(generator, orders),
-            "bubblewrap": lambda: bubblewrap_rate(commands),
+            "bubblewrap": lambda: cold_rate(commands),
         }
         rounds = saturated(row.samples, peers)
         rates = {name: statistics.median(rounds[name]) for name in peers}

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import signal
+from functools import partial
 
 from support import host
 from support.client import PATIENCE_S, unique
@@ -15,17 +16,30 @@ def find_process(daemon, name):
     return next((pid for pid in pids if host.command_line(pid).startswith(name)), None)
 
 
+def find_sandbox(daemon, path):
+    """Return the id of the runsc beneath `daemon` whose cell has that file, or None."""
+    pids = host.descendants(daemon.pid)
+    return next((pid for pid in pids if os.path.exists(f"/proc/{pid}/root{path}")), None)
+
+
 class HeldRun:
     """A shell run that does `before`, blocks, and does `after` once released.
 
     `daemon` is the pool or node that will run it. `pid` is the blocked process, inside the cell.
+    The host cannot see that one under gVisor. There `pid` is the cell's runsc, and the run waits
+    for a file to be removed.
     """
 
     def __init__(self, daemon, chat, before="", after="", **fields):
         name = unique("held")
-        code = f"{before}\n(exec -a {name} sleep 600) || true\n{after}\n"
-        self.ticket = chat.start(code, "shell", **fields)
-        self.pid = wait_until(lambda: find_process(daemon, name), "the run to block", PATIENCE_S)
+        self._mark = f"/run/job/{name}" if daemon.uses_gvisor else None
+        if self._mark:
+            block = f": >{self._mark}; while [ -e {self._mark} ]; do read -rt .1 </dev/ptmx; done"
+            find = partial(find_sandbox, daemon, self._mark)
+        else:
+            block, find = f"(exec -a {name} sleep 600)", partial(find_process, daemon, name)
+        self.ticket = chat.start(f"{before}\n{block} || true\n{after}\n", "shell", **fields)
+        self.pid = wait_until(find, "the run to block", PATIENCE_S)
         self._pidfd = os.pidfd_open(self.pid)
 
     def __enter__(self):
@@ -41,9 +55,12 @@ class HeldRun:
         return self.ticket.result()
 
     def _unblock(self):
-        # Bash reports a child's death by most other signals on stderr.
-        with contextlib.suppress(ProcessLookupError):
-            signal.pidfd_send_signal(self._pidfd, signal.SIGPIPE)
+        with contextlib.suppress(ProcessLookupError, FileNotFoundError):
+            if self._mark:
+                os.unlink(f"/proc/{self.pid}/root{self._mark}")
+            else:
+                # Bash reports a child's death by most other signals on stderr.
+                signal.pidfd_send_signal(self._pidfd, signal.SIGPIPE)
 
 
 @contextlib.contextmanager

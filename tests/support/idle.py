@@ -21,13 +21,18 @@ def wait_until_idle(daemon, sweeping=False):
     node = host.parent(host.with_role(daemon.pid, "worker")[0])
     restless = {node, *host.with_role(daemon.pid, "clerk")} if sweeping else set()
 
+    # A parked gVisor sandbox is stopped.
+    under_gvisor = daemon.uses_gvisor
+
     def activity():
         statuses = {pid: host.status(pid) for pid in set(host.descendants(node)) - restless}
         return {pid: [status.get(key, "") for key in ACTIVITY] for pid, status in statuses.items()}
 
     def is_idle():
         before = activity()
-        if not all(state.startswith("S") for state, *_ in before.values()):
+        if not all(
+            state.startswith(("S", "T") if under_gvisor else "S") for state, *_ in before.values()
+        ):
             return False
         time.sleep(REST_S)
         return activity() == before

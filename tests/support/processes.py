@@ -76,6 +76,10 @@ class Daemon:
     def pid(self):
         return self.process.pid
 
+    @property
+    def uses_gvisor(self):
+        return "isolation=gvisor" in self.command
+
     def logs(self):
         """Return all that the program, in any of its starts, has written to stderr."""
         return self._stderr.read_text(errors="replace")

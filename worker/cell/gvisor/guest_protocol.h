@@ -6,6 +6,8 @@
  *   after a restore      GUEST_WARM or GUEST_PLAIN, with the program's three standard descriptors
  *                        and the status pipe attached
  *   before the request   a `struct guest_start`, once the workspace is in place
+ *
+ * It reports the program's end only once every other process of the sandbox has gone.
  */
 #pragma once
 

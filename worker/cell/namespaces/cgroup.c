@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <sys/stat.h>
@@ -191,18 +190,6 @@ int64_t cgroup_memory_bytes(const struct cgroup *cgroup)
 {
     const char *file = cgroup->tree->unified ? "memory.current" : "memory.usage_in_bytes";
     return read_number(cgroup, CONTROLLER_MEMORY, file, "");
-}
-
-int cgroup_signal(const struct cgroup *cgroup, int number)
-{
-    AUTO_BUFFER struct buffer list = {0};
-    if (io_read_file(dir_of(cgroup, CONTROLLER_PIDS), "cgroup.procs", &list, MB) < 0)
-        return -1;
-    int64_t pid;
-    for (char *rest = list.data, *line; (line = strsep(&rest, "\n"));)
-        if (parse_int(line, &pid) && pid > 1 && kill((pid_t)pid, number) < 0 && errno != ESRCH)
-            return -1;
-    return 0;
 }
 
 void cgroup_measure(const struct cgroup *cgroup, struct cgroup_usage *usage)

@@ -39,6 +39,4 @@ int cgroup_limit_processes(const struct cgroup *cgroup, int64_t processes);
 int64_t cgroup_count_processes(const struct cgroup *cgroup);
 /* What it holds now, or -1. */
 int64_t cgroup_memory_bytes(const struct cgroup *cgroup);
-/* Sends a signal to each of its processes. Sets errno. */
-int cgroup_signal(const struct cgroup *cgroup, int number);
 void cgroup_measure(const struct cgroup *cgroup, struct cgroup_usage *usage);

@@ -217,7 +217,10 @@ struct sandbox *pool_take(struct cell_pool *pool, int template_index, const stru
     pool->used = sandbox;
     bool is_ready = sandbox && sandbox_await(sandbox, fault) == 0 &&
                     disk_share_begin(&sandbox->share, limits->disk_mb, fault) == 0;
-    return is_ready ? sandbox : NULL;
+    if (!is_ready)
+        return NULL;
+    sandbox_pause(sandbox, false);
+    return sandbox;
 }
 
 /* Each chore returns 1 if it did a step, 0 if it has nothing to do, or -1 with a fault. */
@@ -256,10 +259,12 @@ static int refill(struct cell_pool *pool, int interrupt, struct fault *fault)
                 return (*sandbox = make_sandbox(pool, shelf, fault)) ? 1 : -1;
             if ((*sandbox)->parked)
                 continue;
-            return is_interrupted(interrupt, (*sandbox)->control) ||
-                           sandbox_await(*sandbox, fault) == 0
-                       ? 1
-                       : -1;
+            if (is_interrupted(interrupt, (*sandbox)->control))
+                return 1;
+            if (sandbox_await(*sandbox, fault) < 0)
+                return -1;
+            sandbox_pause(*sandbox, true);
+            return 1;
         }
     }
     return 0;

@@ -238,7 +238,7 @@ static int adopt(struct sandbox *sandbox, pid_t pid, struct fault *fault)
     AUTO_CLOSE int program = (int)syscall(SYS_pidfd_open, pid, 0);
     if (program < 0)
         return FAULT_ERRNO(fault, "sandbox", "cannot watch a parked process");
-    if (sandbox->warm && check_runner(sandbox, pid, fault) < 0)
+    if (sandbox->warm && !sandbox->is_gvisor && check_runner(sandbox, pid, fault) < 0)
         return -1;
     sandbox->program = take_fd(&program);
     sandbox->program_pid = pid;
@@ -254,7 +254,7 @@ int sandbox_await(struct sandbox *sandbox, struct fault *fault)
         return sandbox_explain(sandbox, fault);
     if (sandbox->is_gvisor)
         sandbox->own_bytes = max_of(cgroup_memory_bytes(&sandbox->cgroup), 0);
-    else if (sandbox->program < 0 && adopt(sandbox, pid, fault) < 0)
+    if (sandbox->program < 0 && adopt(sandbox, pid, fault) < 0)
         return -1;
     struct cgroup_usage usage;
     cgroup_measure(&sandbox->cgroup, &usage);
@@ -265,6 +265,7 @@ int sandbox_await(struct sandbox *sandbox, struct fault *fault)
 
 void sandbox_warm(struct sandbox *sandbox)
 {
+    sandbox_pause(sandbox, false);
     sandbox->warming_begun = true;
     sandbox->parked = send(sandbox->control, CELL_WARM, strlen(CELL_WARM), MSG_NOSIGNAL) < 0;
     /* One that has died is replaced when it is taken. */
@@ -276,6 +277,12 @@ bool sandbox_is_alive(const struct sandbox *sandbox)
     struct pollfd ends[] = {
         {sandbox->init, POLLIN}, {sandbox->program, POLLIN}, {sandbox->status, POLLIN}};
     return poll(ends, COUNT_OF(ends), 0) == 0;
+}
+
+void sandbox_pause(const struct sandbox *sandbox, bool paused)
+{
+    if (sandbox->is_gvisor)
+        syscall(SYS_pidfd_send_signal, sandbox->program, paused ? SIGSTOP : SIGCONT, NULL, 0);
 }
 
 bool sandbox_hold(struct sandbox *sandbox)

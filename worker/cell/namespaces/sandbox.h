@@ -29,7 +29,7 @@ struct sandbox {
     bool warming_begun, warming_done;
     bool held;         /* the program is in a ptrace stop */
     bool ended;        /* no process is left */
-    bool is_gvisor;    /* runsc is the init, and the program is no process of the host */
+    bool is_gvisor;    /* runsc is then the init, and `program` is gVisor's kernel */
     int log;           /* what runsc says, or -1 */
     int64_t own_bytes; /* of gVisor and the restored template, which do not count for the run */
     int64_t parked_cpu_us;
@@ -56,6 +56,8 @@ int sandbox_explain(const struct sandbox *sandbox, struct fault *fault);
 /* Starts one step of having a parked runner take its page faults early; sandbox_await ends it. */
 void sandbox_warm(struct sandbox *sandbox);
 
+/* Stops gVisor's kernel, which polls even while it is idle, or lets it go on. Others ignore it. */
+void sandbox_pause(const struct sandbox *sandbox, bool paused);
 /* Stops the program's first thread in a way that no signal can undo. Returns whether it did. */
 bool sandbox_hold(struct sandbox *sandbox);
 /* Kills the sandbox without waiting. */

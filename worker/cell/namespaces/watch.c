@@ -145,8 +145,11 @@ static void quieten(const struct watch *watch)
     struct sandbox *sandbox = watch->sandbox;
 
     bool ended_itself = watch->execution->ending <= ENDING_SIGNALLED && !watch->lost;
-    if (!ended_itself || sandbox->is_gvisor || (watch->lingering && !sandbox_hold(sandbox)) ||
-        cgroup_count_processes(&sandbox->cgroup) != 1 + watch->lingering)
+    /* A gVisor sandbox has ended its own processes by then. */
+    if (ended_itself && sandbox->is_gvisor)
+        sandbox_pause(sandbox, true);
+    else if (!ended_itself || (watch->lingering && !sandbox_hold(sandbox)) ||
+             cgroup_count_processes(&sandbox->cgroup) != 1 + watch->lingering)
         sandbox_kill(sandbox);
 }
 

@@ -125,10 +125,20 @@ static void hear_worker(const struct guest *guest)
         send(guest->link, packet, (size_t)size, MSG_NOSIGNAL);
 }
 
+/* The worker then need not wait for the whole sandbox to die before it reads the files. */
+static void end_all(void)
+{
+    kill(-1, SIGKILL);
+    while (waitpid(-1, NULL, __WALL) > 0)
+        continue;
+}
+
 /* The program never has the host's socket itself. */
 static void hear_program(struct guest *guest)
 {
     ssize_t size = recv(guest->link, packet, KB, 0);
+    if (size == 2 && packet[0] == CELL_EXITING)
+        end_all();
     if (size <= 0 || send(WORKER, packet, (size_t)size, MSG_NOSIGNAL | MSG_DONTWAIT) < 0)
         close_fd(&guest->link);
 }
@@ -137,9 +147,12 @@ static void reap(struct guest *guest, int signals)
 {
     int status;
     check(read(signals, packet, sizeof(struct signalfd_siginfo)) > 0, "read a signal");
-    for (pid_t ended; (ended = waitpid(-1, &status, WNOHANG | __WALL)) > 0;)
-        if (ended == guest->program && write(guest->status, &status, sizeof status) > 0)
-            guest->program = 0;
+    for (pid_t ended; (ended = waitpid(-1, &status, WNOHANG | __WALL)) > 0;) {
+        if (ended != guest->program)
+            continue;
+        end_all();
+        check(write(guest->status, &status, sizeof status) > 0, "report the program's end");
+    }
 }
 
 int main(int argc, char **argv)
