@@ -33,7 +33,7 @@ SKILL_FILES := $(call files,worker/skills) $(wildcard worker/skills/*/office_sha
 
 .PHONY: all setup demo test test-servers test-sanitized test-guest chaos fuzz bench lint unit-tests
 .PHONY: test-build sanitized-build install uninstall generate print-cflags clean FORCE
-.PHONY: test-open-webui
+.PHONY: test-open-webui test-gvisor
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -62,6 +62,12 @@ test-build: setup
 
 test: test-build
 	SANDPOOL_BUILD=$(BUILD) $(RUN_TESTS) $(TESTS)
+
+# The tests of runs and languages, and the examples, with isolation=gvisor.
+GVISOR_TESTS := tests/integration/runs tests/integration/languages tests/examples
+
+test-gvisor: test-build
+	SANDPOOL_TEST_ISOLATION=gvisor SANDPOOL_BUILD=$(BUILD) $(RUN_TESTS) $(or $(TESTS),$(GVISOR_TESTS))
 
 # The suite again on other servers, from conda-forge. All are tried even if one fails.
 SERVERS ?= redis-server=8 valkey-server=9

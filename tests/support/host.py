@@ -30,6 +30,12 @@ def parent(pid):
     return number and int(number)
 
 
+def start_time(pid):
+    """Return what tells a process from a later one with its id, or None once it has gone."""
+    fields = _read(pid, "stat").rpartition(")")[2].split()
+    return fields[19] if fields and fields[0] not in "ZX" else None
+
+
 def has_ended(pid):
     """A command line empties earlier than this, while the process still holds files and locks."""
     return status(pid).get("State", "X")[0] in "ZX"

@@ -7,7 +7,7 @@
  *                        and the status pipe attached
  *   before the request   a `struct guest_start`, once the workspace is in place
  *
- * It reports the program's end only once every other process of the sandbox has gone.
+ * It reports the program's end only once no other process of the sandbox is running.
  */
 #pragma once
 

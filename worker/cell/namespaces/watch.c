@@ -145,7 +145,7 @@ static void quieten(const struct watch *watch)
     struct sandbox *sandbox = watch->sandbox;
 
     bool ended_itself = watch->execution->ending <= ENDING_SIGNALLED && !watch->lost;
-    /* A gVisor sandbox has ended its own processes by then. */
+    /* A gVisor sandbox has stopped its own processes by then. */
     if (ended_itself && sandbox->is_gvisor)
         sandbox_pause(sandbox, true);
     else if (!ended_itself || (watch->lingering && !sandbox_hold(sandbox)) ||

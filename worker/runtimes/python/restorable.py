@@ -21,6 +21,8 @@ import shadowing
 # High enough that a program's files are numbered from 3, as they are in a new process.
 CONTROL_DESCRIPTOR = 255
 STANDARD_STREAMS = 3
+# A job that arrives waits for the exercise under way, and a preset's later ones are long.
+WARMING_EXERCISES = 2
 
 
 def take_control() -> socket.socket:
@@ -54,7 +56,7 @@ def main() -> None:
     pages.keep_heap()
     preset.load()
     ready = runner.Runner()
-    ready.warm_by_doing(preset.exercises)
+    ready.warm_by_doing(preset.exercises[:WARMING_EXERCISES])
     gc.collect()
     gc.freeze()
     await_restore(control)

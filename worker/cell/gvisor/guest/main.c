@@ -15,6 +15,7 @@
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
+#include <sys/sysinfo.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -133,12 +134,22 @@ static void end_all(void)
         continue;
 }
 
+/* Freeing an interpreter's memory takes longer than most runs, so one that is alone is stopped. */
+static void quieten(pid_t program)
+{
+    struct sysinfo sandbox;
+    siginfo_t how = {0};
+    if (kill(program, SIGSTOP) < 0 || waitid(P_PID, (id_t)program, &how, WSTOPPED | WEXITED) < 0 ||
+        how.si_code != CLD_STOPPED || sysinfo(&sandbox) < 0 || sandbox.procs != 2)
+        end_all();
+}
+
 /* The program never has the host's socket itself. */
 static void hear_program(struct guest *guest)
 {
     ssize_t size = recv(guest->link, packet, KB, 0);
     if (size == 2 && packet[0] == CELL_EXITING)
-        end_all();
+        quieten(guest->program);
     if (size <= 0 || send(WORKER, packet, (size_t)size, MSG_NOSIGNAL | MSG_DONTWAIT) < 0)
         close_fd(&guest->link);
 }
