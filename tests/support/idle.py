@@ -21,8 +21,11 @@ def wait_until_idle(daemon, sweeping=False):
     node = host.parent(host.with_role(daemon.pid, "worker")[0])
     restless = {node, *host.with_role(daemon.pid, "clerk")} if sweeping else set()
 
-    # A parked gVisor sandbox is stopped.
-    under_gvisor = daemon.uses_gvisor
+    def is_at_rest(pid, state):
+        """gVisor's kernel has many threads, and is stopped once it has parked."""
+        if daemon.uses_gvisor and host.command_line(pid).startswith("runsc "):
+            return any(host.status(each).get("State", "S")[0] == "T" for each in host.children(pid))
+        return state.startswith(("S", "T") if daemon.uses_gvisor else "S")
 
     def activity():
         statuses = {pid: host.status(pid) for pid in set(host.descendants(node)) - restless}
@@ -30,9 +33,7 @@ def wait_until_idle(daemon, sweeping=False):
 
     def is_idle():
         before = activity()
-        if not all(
-            state.startswith(("S", "T") if under_gvisor else "S") for state, *_ in before.values()
-        ):
+        if not all(is_at_rest(pid, state) for pid, (state, *_) in before.items()):
             return False
         time.sleep(REST_S)
         return activity() == before

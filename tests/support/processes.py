@@ -92,7 +92,8 @@ class Daemon:
             )
         if wait:
             try:
-                wait_until(self._is_ready, f"{self.command[0]} to be ready", START_S)
+                patience_s = START_S * (3 if self.uses_gvisor else 1)
+                wait_until(self._is_ready, f"{self.command[0]} to be ready", patience_s)
             except BaseException as error:
                 self._terminate()
                 error.add_note(self._stdout.read_text(errors="replace") + self.logs())

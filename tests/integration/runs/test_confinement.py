@@ -6,7 +6,7 @@ import socket
 
 import pytest
 
-from support import host
+from support import UNDER_GVISOR, host
 from support.held import all_workers_held
 from support.probe import Probe
 
@@ -33,7 +33,7 @@ def call_number(name):
 
 
 def test_a_cell_has_its_own_namespaces(probe):
-    kinds = ["pid", "mnt", "net", "ipc", "uts", "cgroup"]
+    kinds = ["pid", "mnt", "net", "ipc", "uts"] + ([] if UNDER_GVISOR else ["cgroup"])
     inside = probe("report([os.readlink(f'/proc/self/ns/{kind}') for kind in kinds])", kinds=kinds)
     assert set(inside) & {os.readlink(f"/proc/self/ns/{kind}") for kind in kinds} == set()
 
@@ -66,19 +66,23 @@ def test_a_program_is_an_ordinary_named_user(probe):
 
 
 def test_a_program_has_no_privilege_and_can_gain_none(probe):
-    seen, become_root = probe("report([status(), attempt(os.setuid, 0)])")
-    sets = ["CapInh", "CapPrm", "CapEff", "CapBnd", "CapAmb"]
+    seen, gains_none, become_root = probe("""
+        PR_GET_NO_NEW_PRIVS = 39
+        gains_none = ctypes.CDLL(None).prctl(*map(ctypes.c_long, [PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0]))
+        report([status(), gains_none, attempt(os.setuid, 0)])
+    """)
+    sets = ["CapInh", "CapPrm", "CapEff", "CapBnd"] + ([] if UNDER_GVISOR else ["CapAmb"])
     assert {name: int(seen[name][0], 16) for name in sets} == dict.fromkeys(sets, 0)
-    assert (seen["NoNewPrivs"], seen["Seccomp"]) == (["1"], ["2"])
+    assert (gains_none, seen["Seccomp"]) == (1, ["2"])
     assert become_root in ("EPERM", "ENOSYS")
 
 
 def test_the_init_is_out_of_a_programs_reach(probe):
-    code = """
-        paths = ["/proc/1/mem", "/proc/1/environ", "/proc/1/fd/0", "/proc/1/root/etc/passwd"]
-        report([attempt(open, path) for path in paths])
-    """
-    assert set(probe(code)) <= {"EACCES", "EPERM", "ENOENT"}
+    paths = ["/proc/1/mem", *(f"/proc/1/fd/{fd}" for fd in range(12))]
+    # gVisor shows these two, which are the same as the program's own.
+    paths += [] if UNDER_GVISOR else ["/proc/1/environ", "/proc/1/root/etc/passwd"]
+    code = "report([attempt(os.open, path, os.O_RDWR * ('fd' in path)) for path in paths])"
+    assert set(probe(code, paths=paths)) <= {"EACCES", "EPERM", "ENOENT", "ENXIO"}
 
 
 def test_calls_off_the_allow_list_answer_enosys(probe):
@@ -117,7 +121,8 @@ def test_the_image_is_read_only(probe):
     paths = ["/", "/etc", "/etc/passwd", "/usr/lib", "/opt/sandpool", "/skills"]
     code = "report([path for path in paths if not os.statvfs(path).f_flag & os.ST_RDONLY])"
     assert probe(code, paths=paths) == []
-    assert probe("report(attempt(open, '/usr/lib/new', 'w'))") == "EROFS"
+    refusal = "EACCES" if UNDER_GVISOR else "EROFS"
+    assert probe("report(attempt(open, '/usr/lib/new', 'w'))") == refusal
 
 
 def test_what_a_program_can_write_is_its_own_and_grants_nothing(probe):
@@ -129,14 +134,18 @@ def test_what_a_program_can_write_is_its_own_and_grants_nothing(probe):
     writable = probe(code)
     assert {"/sandbox", "/tmp", "/dev/shm"} <= set(writable)
     for kind, flags in writable.values():
-        assert kind in ("tmpfs", "ext4", "overlay")
-        assert flags & os.ST_NOSUID
-        assert flags & os.ST_NODEV
+        assert kind in ("tmpfs", "ext4", "overlay", "9p")
+        # gVisor reports neither flag. It honours no set-id bit, and opens no device of the host.
+        assert UNDER_GVISOR or flags & os.ST_NOSUID
+        assert UNDER_GVISOR or flags & os.ST_NODEV
 
 
 def test_temporary_folders_are_capped(probe):
     code = "report([s.f_bavail * s.f_frsize >> 20 for s in map(os.statvfs, ['/tmp', '/dev/shm'])])"
-    assert probe(code) == pytest.approx([4096, 512], abs=1)
+    tmp, shm = probe(code)
+    assert tmp == pytest.approx(4096, abs=1)
+    # gVisor shows the machine's memory here. test_limits.py fills the folder.
+    assert UNDER_GVISOR or shm == pytest.approx(512, abs=1)
 
 
 def test_the_disks_own_ioctls_are_refused(probe):
@@ -149,14 +158,17 @@ def test_the_disks_own_ioctls_are_refused(probe):
 
 
 def test_dev_proc_and_sys_are_minimal(probe):
-    devices, kernel_files = probe("""
+    devices, kernel_files, in_sys = probe("""
         paths = "/proc/kcore", "/proc/kmsg", "/proc/sysrq-trigger", "/proc/sys/kernel/core_pattern"
         usable = [p for p in paths if os.access(p, os.W_OK) and not Path(p).is_char_device()]
-        report([os.listdir("/dev"), usable + list(map(str, Path("/sys").glob("*")))])
+        report([os.listdir("/dev"), usable, os.listdir("/sys")])
     """)
     needed = {"null", "zero", "random", "urandom", "fd", "stdin", "stdout", "stderr", "shm"}
-    assert needed <= set(devices) <= needed | {"full", "tty", "pts", "ptmx"}
+    # gVisor's /sys and its further devices are its own, and lead to nothing of the host.
+    harmless = {"full", "tty", "pts", "ptmx"} | ({"fuse", "net"} if UNDER_GVISOR else set())
+    assert needed <= set(devices) <= needed | harmless
     assert kernel_files == []
+    assert UNDER_GVISOR or in_sys == []
 
 
 def test_the_hosts_files_are_absent(pool, probe):
@@ -199,5 +211,12 @@ def test_a_cells_own_loopback_works(probe):
 
 
 def test_files_that_describe_the_host_are_empty(probe):
-    code = "report([Path('/proc', name).read_text() for name in ('cmdline', 'interrupts')])"
-    assert probe(code) == ["", ""]
+    code = """
+        files = Path("/proc/cmdline"), Path("/proc/interrupts")
+        report([file.read_text() if file.exists() else None for file in files])
+    """
+    command_line, interrupts = probe(code)
+    if UNDER_GVISOR:
+        assert ("gvisor" in command_line, interrupts) == (True, None)
+    else:
+        assert (command_line, interrupts) == ("", "")

@@ -5,7 +5,7 @@ import json
 import pytest
 from fixtures.stored import ok
 
-from support import changes, outcome
+from support import UNDER_GVISOR, changes, outcome
 
 TEXT = "a=b 'März'\n$HOME"
 # Each prints the variable, and writes a file where it stands.
@@ -86,7 +86,7 @@ def test_variables_change_nothing_of_the_confinement(chat, language):
     script = "grep -E '^(Cap|NoNewPrivs|Seccomp:)' /proc/self/status; cat /proc/1/environ"
     code = script if language == "shell" else f"import os; os.system({script!r})"
     plain = chat.run(code, language)["stdout"]
-    assert "NoNewPrivs:\t1" in plain
+    assert ("Seccomp:\t2" if UNDER_GVISOR else "NoNewPrivs:\t1") in plain
     for env in ({"USER": "root", "SHELL": "/bin/sh"}, {"LD_LIBRARY_PATH": "/sandbox"}):
         assert chat.run(code, language, env=env)["stdout"] == plain
 

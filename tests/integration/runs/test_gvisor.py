@@ -114,6 +114,7 @@ def test_a_large_workspace_is_read_and_changed(chat):
 
 
 def test_a_command_runs_and_skills_are_there(chat):
+    assert outcome(chat.call("skill_mount", name="xlsx")) == ("ok", None)
     assert chat.output("echo $((6 * 7)); cat /skills/xlsx/SKILL.md", "shell").startswith("42\n---")
 
 

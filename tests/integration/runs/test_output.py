@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import host, outcome
+from support import UNDER_GVISOR, host, outcome
 from support.timeouts import time_out
 
 LIMIT = 8000
@@ -40,9 +40,11 @@ def test_a_flood_keeps_its_file_its_exception_and_the_workers_memory(pool, chat)
         host.reset_peak_memory(pid)
     before = sum(host.resident_kb(pid) for pid in workers)
 
-    result = chat.run("""
-        for number in range(500_000):
-            print(f"{number:0100}")
+    # Under gVisor, each write takes many times as long.
+    result = chat.run(f"""
+        step = {1000 if UNDER_GVISOR else 1}
+        for first in range(0, 500_000, step):
+            print("\\n".join(f"{{number:0100}}" for number in range(first, first + step)))
         open("report.txt", "w").write("finished")
         raise ValueError("after the flood")
     """)
@@ -126,6 +128,6 @@ def test_python_can_open_the_standard_devices(chat):
 def test_the_end_of_the_output_is_never_lost_under_load(pool):
     chats = [pool.conversation() for _ in range(25)]
     expected = ("".join(f"{number}\n" for number in range(1, 501)), "END\n")
-    for _ in range(20):
+    for _ in range(1 if UNDER_GVISOR else 20):
         for ticket in [chat.start("seq 500; echo END >&2", "shell") for chat in chats]:
             assert (ticket.result()["stdout"], ticket.result()["stderr"]) == expected

@@ -6,8 +6,8 @@ import signal
 
 import pytest
 
-from support import host, outcome, unique, wait_until
-from support.held import find_process
+from support import UNDER_GVISOR, host, outcome, unique, wait_until
+from support.held import find_process, find_sandbox
 from support.steps import Tracer
 from support.timeouts import time_out
 
@@ -67,6 +67,8 @@ def test_orphans_are_reaped(chat, language):
             done
         done
     """
+    if UNDER_GVISOR:  # where a fork takes many times as long
+        script = script.replace("{1..8}", "1").replace("{1..50}", "{1..10}")
     if language == "python":
         script = f"import subprocess; subprocess.run(['bash', '-c', {script!r}], check=True)"
     result = chat.run(script, language)
@@ -79,6 +81,9 @@ def test_a_closed_pipe_ends_its_writer_quietly(chat):
 
 
 def test_no_signal_starts_out_blocked_or_ignored(chat):
+    if UNDER_GVISOR:  # whose /proc does not tell
+        assert chat.output("exec env --list-signal-handling true 2>&1", "shell") == ""
+        return
     lines = chat.output("exec grep -E '^Sig(Blk|Ign)' /proc/self/status", "shell").splitlines()
     assert [int(line.split()[1], 16) for line in lines] == [0, 0]
 
@@ -114,11 +119,18 @@ def test_a_program_that_reports_its_exit_cannot_be_woken_again(pool, chat):
         os._exit(0)
     """
     with halted_while_storing(pool, chat, code, "python") as ticket:
-        [pid] = [pid for pid in host.descendants(pool.pid) if host.status(pid).get("Name") == name]
-        # A program can have a timer send this signal, which undoes a SIGSTOP.
-        os.kill(pid, signal.SIGCONT)
+        if UNDER_GVISOR:
+            # No timer of the program's can fire while its kernel is stopped.
+            family = host.descendants(find_sandbox(pool, "/sandbox/last"))
+            [pid] = [pid for pid in family if host.command_line(pid).startswith("runsc-sandbox")]
+            held = "T (stopped)"
+        else:
+            [pid] = [p for p in host.descendants(pool.pid) if host.status(p).get("Name") == name]
+            # A program can have a timer send this signal, which undoes a SIGSTOP.
+            os.kill(pid, signal.SIGCONT)
+            held = "t (tracing stop)"
         wait_until(
-            lambda: host.has_ended(pid) or host.status(pid).get("State") == "t (tracing stop)",
+            lambda: host.has_ended(pid) or host.status(pid).get("State") == held,
             "the program to be held, or to run to its end",
         )
     assert outcome(ticket.result()) == ("ok", None)

@@ -9,7 +9,7 @@ import io
 import openpyxl
 import pytest
 
-from support import MB, changes
+from support import MB, UNDER_GVISOR, changes
 
 BALLAST = ".ballast"
 
@@ -227,6 +227,10 @@ def test_the_workspace_is_a_real_folder_under_its_other_names(chat, alias):
 def test_special_files_are_omitted_and_an_earlier_version_stays(chat, make):
     chat.upload({"old": "earlier"})
     result = succeed(chat, f"printf 1 >kept; rm old; {make} old; {make} new")
+    if UNDER_GVISOR and not make.startswith("ln"):
+        # A pipe or a socket exists only in gVisor's kernel.
+        assert (changes(result), reasons(result)) == ({"kept": "created", "old": "deleted"}, {})
+        return
     assert changes(result) == {"kept": "created"}
     assert reasons(result) == dict.fromkeys(["old", "new"], "not_a_regular_file")
     assert stored(chat) == {"kept": b"1", "old": b"earlier"}

@@ -1,5 +1,6 @@
 /*
- * Implements cell.h with Linux namespaces, cgroups and seccomp, on the host's own kernel.
+ * Implements cell.h with Linux namespaces, cgroups and seccomp. With isolation=gvisor, such a cell
+ * holds a gVisor sandbox in place of the program, and ../gvisor has all that is particular to that.
  *
  *   host.c          what the node sets up for all of its workers (cell_host.h)
  *   pool.c          a worker's parked sandboxes (cell_pool.h)
