@@ -25,7 +25,8 @@ def wait_until_idle(daemon, sweeping=False):
         """gVisor's kernel has many threads, and is stopped once it has parked."""
         if daemon.uses_gvisor and host.command_line(pid).startswith("runsc "):
             return any(host.status(each).get("State", "S")[0] == "T" for each in host.children(pid))
-        return state.startswith(("S", "T") if daemon.uses_gvisor else "S")
+        # A stopped kernel may not have reaped or resumed one of its own processes.
+        return state.startswith(("S", "T", "t", "Z") if daemon.uses_gvisor else "S")
 
     def activity():
         statuses = {pid: host.status(pid) for pid in set(host.descendants(node)) - restless}

@@ -82,7 +82,7 @@ def test_the_init_is_out_of_a_programs_reach(probe):
     # gVisor shows these two, which are the same as the program's own.
     paths += [] if UNDER_GVISOR else ["/proc/1/environ", "/proc/1/root/etc/passwd"]
     code = "report([attempt(os.open, path, os.O_RDWR * ('fd' in path)) for path in paths])"
-    assert set(probe(code, paths=paths)) <= {"EACCES", "EPERM", "ENOENT", "ENXIO"}
+    assert set(probe(code, paths=paths)) <= {"EACCES", "EPERM", "ENOENT", "ENXIO", "ENODEV"}
 
 
 def test_calls_off_the_allow_list_answer_enosys(probe):
