@@ -111,7 +111,7 @@ static int say_ready(struct runsc_launch *launch)
 static int execute(const struct runsc *runsc, char *const *command)
 {
     bool uses_kvm = runsc->checkpoint->uses_kvm;
-    char *words[MOST_WORDS] = {"runsc", "--root=" BUNDLE_FOLDER "/state", "--network=none",
+    char *words[MOST_WORDS] = {"runsc", ("--root=" BUNDLE_FOLDER "/state"), "--network=none",
                                "--ignore-cgroups", "--overlay2=none"};
     char **end = words;
     while (*end)
@@ -175,7 +175,7 @@ pid_t runsc_start(const struct runsc *runsc, const struct confinement *confineme
 bool runsc_checkpoint(const struct runsc *runsc, int init_pidfd)
 {
     char *command[] = {"checkpoint", "--compression=none", "--leave-running",
-                       "--image-path=" RUNSC_SAVED_FOLDER, NULL};
+                       ("--image-path=" RUNSC_SAVED_FOLDER), NULL};
     pid_t child = setns(init_pidfd, CLONE_NEWPID) < 0 ? -1 : fork();
     if (child == 0) {
         if (setns(init_pidfd, CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS) == 0 &&
