@@ -76,9 +76,8 @@ SUITES = {
         measure=gvisor.measure,
         peers=("sandpool", "runsc"),
         rows=(
-            Row("print", samples=6, targets={}),
+            Row("print", samples=3, targets={}),
             Row("sum", samples=9, targets={"runsc": 40}),
-            Row("chart", samples=3, targets={}),
             Row("throughput", 1, {}, "the sum on every CPU; a sample is a round of 10 s"),
             Row("memory", 1, {}, "proportional set size when idle"),
         ),

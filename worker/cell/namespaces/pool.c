@@ -116,9 +116,9 @@ static struct sandbox *make_sandbox(struct cell_pool *pool, struct shelf *shelf,
     if (settings_use_gvisor(pool->factory.config->settings)) {
         /* A command takes the place of the first template's interpreter. */
         struct shelf *source = origin.warm ? shelf : pool->shelves;
+        int link = pool->factory.config->templates[source - pool->shelves].link;
         if (!source->checkpoint.held.count &&
-            checkpointer_fetch(&pool->factory.policy, source->template->link, &source->checkpoint,
-                               fault) < 0)
+            checkpointer_fetch(&pool->factory.policy, link, &source->checkpoint, fault) < 0)
             return NULL;
         origin.checkpoint = &source->checkpoint;
     } else if (origin.warm && (shelf->fork < 0 || is_readable(shelf->fork, 0)) &&
