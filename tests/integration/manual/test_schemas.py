@@ -191,11 +191,11 @@ def test_each_ending_of_a_real_run_matches(chat, code, limits, expected):
 def test_a_real_result_of_every_operation_matches(pool):
     chat = pool.client.conversation(tenant=unique("tenant"), explain="Touring")
     svg = b'<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"/>'
+    copying = "import shutil; shutil.copy('/skills/own/b', 'c')"
     tour = {
         "upload": {"files": [{"path": "a.svg", "data": svg}]},
         "upload_part": {"upload": "u", "offset": 0, "data": svg},
         "upload_drop": {"upload": "u"},
-        "forget": {},
         "download": {"path": "a.svg"},
         "view": {"path": "a.svg"},
         "write": {"path": "b", "text": "one\n"},
@@ -204,16 +204,17 @@ def test_a_real_result_of_every_operation_matches(pool):
         "skill_create": {"name": "own", "description": "Mine", "text": "Hi", "paths": ["b"]},
         "skill_list": {},
         "skill_mount": {"name": "own"},
-        "run": {"language": "shell", "code": "cp /skills/own/b c"},
+        "run": {"language": "python", "code": copying, "context": "main", "rich": True},
         "mkdir": {"path": "d"},
         "copy": {"files": [{"source": "c", "destination": "d/c"}]},
         "move": {"source": "d", "destination": "e"},
         "configure": {"enabled": False, "ttl_s": 9000, "metadata": {"a": "b"}},
         "list": {},
+        "history": {},
+        "forget": {},
         "delete": {"path": "b", "purge": True},
         "restore": {"revision": 1},
         "cancel": {"target": "absent"},
-        "history": {},
         "skill_delete": {"name": "own"},
         "capabilities": {},
         "conversations": {},
@@ -224,7 +225,7 @@ def test_a_real_result_of_every_operation_matches(pool):
         ticket = chat.send(op, **fields)
         assert outcome(ticket.result()) == ("ok", None), op
         result = check_events(ticket, op)
-        filled = fields_of(EVENT, op) - {"omitted", "hidden", "without", "missing"}
+        filled = fields_of(EVENT, op) - {"omitted", "hidden", "without", "missing", "exception"}
         assert [] not in [result[field] for field in filled]
 
 
