@@ -205,6 +205,7 @@ $(BUILD)/generated/image_path.h: FORCE
 	@cmp -s $@.new $@ && rm $@.new || mv $@.new $@
 
 include common/redis/tls.mk
+include ops/container/build.mk
 include worker/cell/confinement/build.mk
 include worker/cell/gvisor/build.mk
 include ops/command/gateway/open_webui/build.mk

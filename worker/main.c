@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/base/container.h"
 #include "common/base/log.h"
 #include "common/config/options.h"
 #include "common/protocol/job.h"
@@ -79,6 +80,10 @@ int main(int argc, char **argv)
     keep_freed_memory();
     AUTO_BUFFER struct buffer numbers = {0};
     read_cpus(&line, cpus, &numbers);
+    if (container_prepare(&fault) < 0) {
+        LOG_ERROR("node.failed", "name", name, "message", fault.message);
+        return EXIT_FAILURE;
+    }
     return node_run(&(struct node_plan){&line.settings, &address, store, name,
                                         (const int *)numbers.data, numbers.size / sizeof(int)});
 }

@@ -7,10 +7,13 @@
 #include <linux/magic.h>
 #include <spawn.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mount.h>
+#include <sys/stat.h>
 #include <sys/statfs.h>
+#include <sys/sysmacros.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -86,8 +89,26 @@ static int format(int file, int64_t inodes, struct fault *fault)
                   : 0;
 }
 
+/* A container's /dev gains no file when the kernel adds a device. */
+static int open_device(const char *path)
+{
+    int device = open(path, O_RDWR | O_CLOEXEC);
+    if (device >= 0 || errno != ENOENT)
+        return device;
+    AUTO_FREE char *source = must_format("/sys/block%s/dev", strrchr(path, '/'));
+    AUTO_BUFFER struct buffer numbers = {0};
+    if (io_read_file(AT_FDCWD, source, &numbers, KB) < 0)
+        return -1;
+    char *rest;
+    unsigned kind = (unsigned)strtoul(buffer_text(&numbers), &rest, 10);
+    unsigned unit = (unsigned)strtoul(rest + (*rest == ':'), NULL, 10);
+    if (mknod(path, S_IFBLK | 0600, makedev(kind, unit)) < 0 && errno != EEXIST)
+        return -1;
+    return open(path, O_RDWR | O_CLOEXEC);
+}
+
 /* Returns the open device. Direct I/O keeps its blocks from being cached a second time. */
-static int attach(int file, struct fault *fault)
+static int attach(int file, int *number, struct fault *fault)
 {
     AUTO_CLOSE int control = open("/dev/loop-control", O_RDWR | O_CLOEXEC);
     if (control < 0)
@@ -96,11 +117,10 @@ static int attach(int file, struct fault *fault)
         (uint32_t)file, BLOCK_BYTES, {.lo_flags = LO_FLAGS_AUTOCLEAR | LO_FLAGS_DIRECT_IO}};
     /* Another process may take a free device first. */
     for (int tries = 0; tries < DEVICE_TRIES; tries++) {
-        int number = ioctl(control, LOOP_CTL_GET_FREE);
-        if (number < 0)
+        if ((*number = ioctl(control, LOOP_CTL_GET_FREE)) < 0)
             break;
-        AUTO_FREE char *path = must_format("/dev/loop%d", number);
-        AUTO_CLOSE int device = open(path, O_RDWR | O_CLOEXEC);
+        AUTO_FREE char *path = must_format("/dev/loop%d", *number);
+        AUTO_CLOSE int device = open_device(path);
         if (device >= 0 && ioctl(device, LOOP_CONFIGURE, &config) == 0)
             return take_fd(&device);
         if (errno != EBUSY && errno != ENXIO)
@@ -117,11 +137,12 @@ int loop_disk_mount(const char *place, const char *folder, int64_t bytes, int64_
     AUTO_CLOSE int file = make_file(folder, size, fault);
     if (file < 0 || format(file, inodes, fault) < 0)
         return -1;
-    AUTO_CLOSE int device = attach(file, fault);
+    int number;
+    AUTO_CLOSE int device = attach(file, &number, fault);
     if (device < 0)
         return -1;
     AUTO_FREE char *source = must_format("/proc/self/fd/%d", device);
     if (mount(source, place, "ext4", MS_NOSUID | MS_NODEV | MS_NOATIME, MOUNT_OPTIONS) < 0)
         return FAULT_ERRNO(fault, NULL, "cannot mount ext4 on a loop device");
-    return 0;
+    return number;
 }

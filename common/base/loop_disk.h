@@ -10,6 +10,7 @@
 /*
  * Mounts a new one on `place`, with its file in `folder`. It has room for at least `bytes` and
  * `inodes`. The caller should have a mount namespace of its own. Faults have no code.
+ * Returns the number of its loop device.
  */
 int loop_disk_mount(const char *place, const char *folder, int64_t bytes, int64_t inodes,
                     struct fault *fault);

@@ -3,8 +3,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "common/base/container.h"
 #include "common/client/blocking.h"
 #include "common/config/options.h"
+#include "ops/command/doctor/container_checks.h"
 #include "ops/command/doctor/host_checks.h"
 #include "ops/command/doctor/redis_checks.h"
 #include "ops/command/terminal/terminal.h"
@@ -94,6 +96,8 @@ int doctor_main(int argc, char **argv)
     options_parse(&line, &arena, argc, argv);
     struct examination examination = {&arena, &line.settings};
     struct doctor_report report = {value_new(&arena, VALUE_MAP)};
+    if (container_is_around())
+        run_checks(&report, container_checks, &examination);
     run_checks(&report, host_checks, &examination);
     if (*line.settings.redis_url)
         examine_redis(&report, &examination, &line);

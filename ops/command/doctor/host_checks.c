@@ -83,7 +83,7 @@ static struct finding probe(const struct examination *examination, int (*attempt
     if (!error)
         return passed(arena_printf(examination->arena, "can %s", what));
     return failed(arena_printf(examination->arena, "cannot %s: %s", what, strerror(error)),
-                  error == EPERM ? "give root CAP_SYS_ADMIN; a container must be privileged"
+                  error == EPERM ? "give root CAP_SYS_ADMIN; a container needs --cap-add SYS_ADMIN"
                                  : remedy);
 }
 
@@ -201,7 +201,7 @@ static struct finding check_cgroup_v2(struct arena *arena, const char *own)
                           "parent's cgroup.subtree_control and on the kernel's command line");
     if (geteuid() == 0 && access(cgroup, W_OK) < 0)
         return failed(arena_printf(arena, "%s is read-only", cgroup),
-                      "mount /sys/fs/cgroup writable; a container must be privileged");
+                      "mount /sys/fs/cgroup writable; a container needs --cap-add SYS_ADMIN");
     return passed(scope ? "v2; `up` asks systemd for a delegated scope, and a node started "
                           "otherwise needs Delegate=yes"
                         : "v2 with memory, pids, cpuset and cpu");
@@ -230,7 +230,7 @@ static struct finding check_cgroups(const struct examination *examination)
             return failed(
                 arena_printf(arena, "no writable cgroup has the %s controller", controllers[i]),
                 "mount cgroup2 on /sys/fs/cgroup, or the v1 controllers beneath it; a container "
-                "must be privileged");
+                "needs --cap-add SYS_ADMIN");
     return passed("v1 with memory, pids, cpuset and cpu");
 }
 

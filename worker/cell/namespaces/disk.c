@@ -7,7 +7,6 @@
 #include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
-#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "common/base/io.h"
@@ -28,14 +27,13 @@ enum {
     WRITTEN_FIELD = 7,
 };
 
-static int open_parts(struct disk *disk)
+static int open_parts(struct disk *disk, int loop)
 {
-    struct stat status;
-    if ((disk->dir = io_open_dir(AT_FDCWD, DISK_PLACE)) < 0 || fstat(disk->dir, &status) < 0 ||
+    if ((disk->dir = io_open_dir(AT_FDCWD, DISK_PLACE)) < 0 ||
         (disk->ballast = openat(disk->dir, "ballast", O_RDWR | O_CREAT | O_CLOEXEC, 0600)) < 0)
         return -1;
-    AUTO_FREE char *path =
-        must_format("/sys/dev/block/%u:%u/stat", major(status.st_dev), minor(status.st_dev));
+    /* Not by way of /sys/dev/block, which Podman hides. */
+    AUTO_FREE char *path = must_format("/sys/block/loop%d/stat", loop);
     return disk->counters = open(path, O_RDONLY | O_CLOEXEC);
 }
 
@@ -52,11 +50,12 @@ int disk_open(struct disk *disk, const char *folder, int64_t megabytes, int64_t 
               struct fault *fault)
 {
     *disk = DISK_NONE;
-    if (loop_disk_mount(DISK_PLACE, folder, megabytes * MB + SPARE_BYTES, inodes, fault) < 0)
+    int loop = loop_disk_mount(DISK_PLACE, folder, megabytes * MB + SPARE_BYTES, inodes, fault);
+    if (loop < 0)
         return -1;
     disk->megabytes = megabytes;
     disk->inodes = inodes;
-    if (open_parts(disk) >= 0)
+    if (open_parts(disk, loop) >= 0)
         return 0;
     fault_format_errno(fault, NULL, "cannot open a new disk, or its statistics in /sys");
     unmount(disk);
