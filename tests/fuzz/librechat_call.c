@@ -1,5 +1,6 @@
 /* A call of LibreChat's /exec. The parts of the input are its Authorization header and its body. */
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "common/base/io.h"
 #include "common/protocol/job.h"
@@ -17,9 +18,9 @@ static void load_key(void)
 {
     static const char line[] = KEY " acme\n";
     AUTO_CLOSE int file = memfd_create("keys", MFD_CLOEXEC);
-    AUTO_FREE char *path = must_format("/proc/self/fd/%d", file);
     struct fault fault;
-    REQUIRE(io_write_all(file, line, strlen(line)) == 0 && keys_load(path, &fault) == 1);
+    REQUIRE(io_write_all(file, line, strlen(line)) == 0 && lseek(file, 0, SEEK_SET) == 0);
+    REQUIRE(keys_load(file, "keys", &fault) == 1);
 }
 
 static void read_inputs(struct http_request *request, const struct value *body)

@@ -7,6 +7,7 @@ that follows one: the request to commit, and the result.
 import contextlib
 import ctypes
 import os
+import platform
 import signal
 import struct
 import time
@@ -16,6 +17,7 @@ from support.client import PATIENCE_S
 from support.processes import wait_until
 
 DETACH, SYSCALL, SEIZE, INTERRUPT, GET_SYSCALL_INFO = 17, 24, 0x4206, 0x4207, 0x420E
+POKEUSER, ORIG_RAX, SETREGSET, NT_ARM_SYSTEM_CALL = 6, 120, 0x4205, 0x404
 TRACESYSGOOD = 1
 SYSCALL_STOP = signal.SIGTRAP | 0x80
 SYSCALL_ENTRY = 1
@@ -124,6 +126,15 @@ class Tracer:
                 time.sleep(0.001)
         self._detach_running()
         return bool(self._halted)
+
+    def change_call(self, name):
+        """Have the halted process make this call in place of the one that it is about to."""
+        number = ctypes.c_int(_number_of(name.encode()))
+        if platform.machine() == "x86_64":
+            _ptrace(POKEUSER, self.pid, ORIG_RAX, number.value)
+        else:
+            vector = (ctypes.c_size_t * 2)(ctypes.addressof(number), ctypes.sizeof(number))
+            _ptrace(SETREGSET, self.pid, NT_ARM_SYSTEM_CALL, ctypes.addressof(vector))
 
     def kill(self):
         os.kill(self.pid, signal.SIGKILL)

@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 
 #include "common/base/io.h"
+#include "common/base/passing.h"
 
 enum { COPIED_BODY_BYTES = 64 * 1024 };
 
@@ -58,6 +59,12 @@ int link_send(int fd, const struct message *message)
     return io_write_all(fd, out.data, out.size) < 0
                ? -1
                : io_write_all(fd, message->body, message->size);
+}
+
+int link_send_listener(int fd, int listener)
+{
+    struct link_frame frame = {.kind = MESSAGE_FILTER};
+    return passing_send(fd, &frame, sizeof frame, listener) == sizeof frame ? 0 : -1;
 }
 
 static int receive_all(int fd, void *data, size_t size)

@@ -23,4 +23,5 @@ ssize_t link_parse(const struct buffer *in, struct arena *arena, struct message 
 
 /* For a child. These block, and return -1 once the node has gone or has sent nonsense. */
 int link_send(int fd, const struct message *message);
+int link_send_listener(int fd, int listener);
 int link_receive(int fd, struct arena *arena, struct message *message);

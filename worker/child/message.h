@@ -16,6 +16,7 @@ enum message_kind {
     MESSAGE_CANCEL,  /* stop the job in hand, if there is one */
     MESSAGE_VERDICT, /* the answer to MESSAGE_COMMIT */
     /* To the node. */
+    MESSAGE_FILTER,  /* the listener of its allow-list is attached */
     MESSAGE_READY,   /* it takes jobs from here on */
     MESSAGE_FAILED,  /* it cannot go on */
     MESSAGE_EVENT,   /* the body is an event to publish */

@@ -1,13 +1,10 @@
 #include "worker/child/serve.h"
 
-#include <fcntl.h>
 #include <poll.h>
 
-#include "common/base/io.h"
 #include "worker/cell/cell_pool.h"
 #include "worker/child/link.h"
 #include "worker/operations/attempt.h"
-#include "worker/runtimes/image.h"
 #include "worker/store/sweep.h"
 
 static void tell_node(const struct message *message)
@@ -88,18 +85,10 @@ static int serve(const struct child_context *child, bool sweeps, struct fault *f
     }
 }
 
-int serve_jobs(const struct child_config *config, struct cell_pool *pool, struct fault *fault)
+int serve_jobs(const struct child_config *config, const struct value *image, int store,
+               struct cell_pool *pool, struct fault *fault)
 {
-    AUTO_ARENA struct arena arena = {0};
-    AUTO_CLOSE int store = io_open_dir(AT_FDCWD, config->store);
-    if (store < 0)
-        return FAULT_ERRNO(fault, "storage", "cannot open the store %s", config->store);
-    struct child_context child = {&config->settings,
-                                  config->name,
-                                  image_describe(&arena, &config->settings, fault),
-                                  &node_calls,
-                                  CHILD_LINK_FD,
-                                  store,
-                                  pool};
-    return child.image ? serve(&child, !pool && config->index == 0, fault) : -1;
+    struct child_context child = {&config->settings, config->name, image, &node_calls,
+                                  CHILD_LINK_FD,     store,        pool};
+    return serve(&child, !pool && config->index == 0, fault);
 }

@@ -6,4 +6,5 @@
 struct cell_pool;
 
 /* `pool` is NULL in a clerk. Returns 0 once the node has gone. */
-int serve_jobs(const struct child_config *config, struct cell_pool *pool, struct fault *fault);
+int serve_jobs(const struct child_config *config, const struct value *image, int store,
+               struct cell_pool *pool, struct fault *fault);

@@ -14,7 +14,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "common/base/passing.h"
 #include "worker/child/link.h"
+#include "worker/privileges/allow_lists.h"
 
 enum { READ_BYTES = 256 * 1024, KEPT_BYTES = 1024 * 1024, MAX_FDS = 16, KILL_PATIENCE_MS = 5000 };
 
@@ -23,6 +25,7 @@ struct child_process {
     struct child_process_owner owner; /* zeroed once it is abandoned */
     pid_t pid;
     ev_io reader, writer, ending;
+    ev_io listener; /* of its allow-list; the descriptor is -1 until the child has sent it */
     struct buffer in, out;
     LIST_ENTRY(child_process) others; /* once it is abandoned */
     size_t sent;                      /* of `out` */
@@ -87,11 +90,33 @@ void child_process_send(struct child_process *child, const struct message *messa
     flush(child);
 }
 
+/* The caller stays halted, so it never takes the refusal for an answer. */
+static void on_refused_call(struct ev_loop *loop, ev_io *watcher, int events)
+{
+    struct child_process *child = watcher->data;
+    AUTO_FREE char *call = allow_lists_take_report(watcher->fd);
+    if (!call || !child->owner.on_broken) {
+        /* No process uses the filter any more, or the caller was interrupted and will try again. */
+        struct pollfd state = {watcher->fd, POLLIN};
+        if (poll(&state, 1, 0) > 0 && state.revents != POLLIN)
+            ev_io_stop(loop, watcher);
+        return;
+    }
+    AUTO_FREE char *how = must_format("made the system call %s, which its allow-list lacks", call);
+    child->owner.on_broken(child->owner.context, how);
+}
+
 /* Returns whether anything was read. */
 static bool receive(struct child_process *child)
 {
-    ssize_t got =
-        recv(child->reader.fd, buffer_reserve(&child->in, READ_BYTES), READ_BYTES, MSG_DONTWAIT);
+    AUTO_CLOSE int attached = -1;
+    ssize_t got = passing_receive(child->reader.fd, buffer_reserve(&child->in, READ_BYTES),
+                                  READ_BYTES, MSG_DONTWAIT, &attached);
+    if (attached >= 0 && child->listener.fd < 0) {
+        ev_io_set(&child->listener, attached, EV_READ);
+        ev_io_start(child->loop, &child->listener);
+        take_fd(&attached);
+    }
     if (got == 0 || (got < 0 && errno != EAGAIN && errno != EINTR))
         ev_io_stop(child->loop, &child->reader);
     if (got <= 0)
@@ -105,7 +130,8 @@ static bool receive(struct child_process *child)
             child->owner.on_broken(child->owner.context, "sent a malformed message");
         if (size <= 0)
             break;
-        child->owner.on_message(child->owner.context, &message);
+        if (message.kind != MESSAGE_FILTER)
+            child->owner.on_message(child->owner.context, &message);
         buffer_drop_front(&child->in, (size_t)size);
     }
     if (child->in.size == 0)
@@ -125,6 +151,8 @@ static void release(struct child_process *child)
     ev_io_stop(child->loop, &child->reader);
     ev_io_stop(child->loop, &child->writer);
     ev_io_stop(child->loop, &child->ending);
+    ev_io_stop(child->loop, &child->listener);
+    close_fd(&child->listener.fd);
     close(child->reader.fd);
     close(child->ending.fd);
     buffer_free(&child->in);
@@ -172,7 +200,8 @@ struct child_process *child_process_start(struct ev_loop *loop, const char *role
     ev_io_init(&child->writer, on_writable, ours, EV_WRITE);
     ev_io_init(&child->reader, on_readable, take_fd(&ours), EV_READ);
     ev_io_init(&child->ending, on_ended, pidfd, EV_READ);
-    child->reader.data = child->writer.data = child->ending.data = child;
+    ev_io_init(&child->listener, on_refused_call, -1, EV_READ);
+    child->listener.data = child->reader.data = child->writer.data = child->ending.data = child;
     ev_io_start(loop, &child->reader);
     ev_io_start(loop, &child->ending);
     child_process_send(child, &(struct message){MESSAGE_CONFIG, .body = (const char *)config,

@@ -11,7 +11,8 @@ struct child_process;
 struct child_process_owner {
     /* The message lives until this returns. */
     void (*on_message)(void *context, const struct message *message);
-    /* It has sent something that is no message. The owner must abandon it. */
+    /* It has sent something that is no message, or made a forbidden call. The owner must abandon
+     * it. */
     void (*on_broken)(void *context, const char *how);
     /* The process has ended, and the child is freed when this returns. */
     void (*on_exit)(void *context, const char *how);

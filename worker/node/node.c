@@ -17,6 +17,8 @@
 #include "worker/node/membership.h"
 #include "worker/node/sandboxing.h"
 #include "worker/node/space.h"
+#include "worker/node/store_access.h"
+#include "worker/privileges/capabilities.h"
 #include "worker/runtimes/image.h"
 #include "worker/store/reserve.h"
 #include "worker/store/store.h"
@@ -111,6 +113,8 @@ static int prepare_store(const char *path, struct fault *fault)
     if (store_prepare(path, fault) < 0)
         return -1;
     AUTO_CLOSE int store = io_open_dir(AT_FDCWD, path);
+    if (store >= 0 && store_access_ensure(store, path, fault) < 0)
+        return -1;
     if (store < 0 || tenants_distrust(store) < 0)
         return FAULT_ERRNO(fault, "storage", "cannot write to the store %s", path);
     reserve_refill(store);
@@ -137,7 +141,9 @@ static int prepare(struct node *node, struct fault *fault)
         make_absolute(config->store, sizeof config->store, plan->store, fault) < 0)
         return -1;
     node->sandboxing = sandboxing_open(config, plan->name, fault);
-    return node->sandboxing ? 0 : -1;
+    if (!node->sandboxing || privileges_forbid_core_dumps(fault) < 0)
+        return -1;
+    return privileges_keep(CAPABILITIES_OF_WORKER, CAPABILITIES_OF_WORKER, fault);
 }
 
 static int start_children(struct node *node, struct fault *fault)

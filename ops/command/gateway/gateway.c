@@ -8,6 +8,7 @@
 
 #include "common/base/io.h"
 #include "common/base/log.h"
+#include "common/base/privileges.h"
 #include "ops/command/gateway/http/daemon.h"
 #include "ops/command/gateway/http/keys.h"
 #include "ops/command/gateway/librechat/librechat.h"
@@ -15,6 +16,7 @@
 #include "ops/command/gateway/native/native.h"
 #include "ops/command/gateway/open_webui/open_webui.h"
 #include "ops/command/gateway/pool/carrier.h"
+#include "ops/command/local/opener.h"
 #include "ops/command/monitoring/access.h"
 #include "ops/command/terminal/terminal.h"
 
@@ -39,7 +41,11 @@ static const struct gateway_api *const apis[] = {
 
 static struct {
     const char *address, *keys, *certificate, *private_key, *connections, *timeout, *metrics;
+    const char *user, *opener;
 } flags;
+
+/* Each is -1 without its flag. */
+static int64_t user_id, opener_socket;
 
 static const struct option_spec own_options[] = {
     {"listen", "HOST:PORT", "where to listen (default 127.0.0.1:8080)", .text = &flags.address},
@@ -51,6 +57,9 @@ static const struct option_spec own_options[] = {
     {"client-timeout-s", "N", "how long a request may stall (default 20)", .text = &flags.timeout},
     {"metrics", "HOST:PORT", "serve Prometheus metrics at this other address",
      .text = &flags.metrics},
+    {PRIVILEGES_OPTION, .text = &flags.user},
+    {"keys-from", "FD", "for `sandpool up`, which opens the keys when asked there",
+     .text = &flags.opener},
     {0},
 };
 
@@ -70,7 +79,9 @@ static const struct option_spec *gather_options(struct arena *arena)
 /* Each file is read even if another is bad, so that a key can always be withdrawn. */
 static int load_keys(struct fault *fault)
 {
-    int count = keys_load(flags.keys, fault);
+    AUTO_CLOSE int file =
+        opener_socket < 0 ? open(flags.keys, O_RDONLY | O_CLOEXEC) : opener_ask((int)opener_socket);
+    int count = keys_load(file, flags.keys, fault);
     if (count >= 0) {
         gateway_metrics_set(GATEWAY_KEYS, count);
         LOG_INFO("keys.loaded", "count", DECIMAL(count));
@@ -165,7 +176,8 @@ static int serve(struct arena *arena, struct daemon_plan *plan, struct fault *fa
     plan->listener =
         access_listen(&access, flags.address ? flags.address : "127.0.0.1:8080", fault);
     if (plan->listener < 0 || daemon_start(plan, fault) < 0 ||
-        gateway_metrics_start(flags.metrics, fault) < 0)
+        gateway_metrics_start(flags.metrics, fault) < 0 ||
+        (user_id >= 0 && privileges_become((uid_t)user_id, fault) < 0))
         return -1;
     watch_signals();
     printf("ready %s%s\n", plan->certificate ? "https" : "http", strchr(access.url, ':'));
@@ -199,6 +211,8 @@ int gateway_main(int argc, char **argv)
                                        USUAL_TIMEOUT_S);
     int64_t connections = options_number(&line, "max-connections", flags.connections,
                                          LEAST_CONNECTIONS, MOST_CONNECTIONS, USUAL_CONNECTIONS);
+    user_id = options_number(&line, "--run-as", flags.user, 0, PRIVILEGES_LAST_UID, -1);
+    opener_socket = options_number(&line, "--keys-from", flags.opener, 0, INT32_MAX, -1);
     struct daemon_plan plan = {
         .most_connections = fit_connections(connections),
         .memory_bytes =

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "common/base/log.h"
+#include "common/base/privileges.h"
 
 enum { FIRST_PAUSE_MS = 100, LAST_PAUSE_MS = 10000, STABLE_MS = 30000, LINE_BYTES = 4096 };
 enum { EXIT_CANNOT_EXECUTE = 127 };
@@ -111,9 +112,12 @@ static void become_ready(struct service_process *child, const char *line)
     child->ready = child->was_ready = true;
     buffer_truncate(&child->complaints, 0);
     pass_reload(child);
-    if (child->service->on_ready)
-        child->service->on_ready(child->service->context, line);
-    if (!first_time) {
+    const struct service *service = child->service;
+    struct fault fault;
+    if (service->on_ready && service->on_ready(service->context, line, &fault) < 0) {
+        note_failure(child, "cannot be used", fault.message);
+        stop_next(supervisor);
+    } else if (!first_time) {
         LOG_INFO("service.restarted", "service", child->service->name);
     } else if (supervisor->stopping || !child->pid) {
         return;
@@ -185,9 +189,23 @@ static void on_child_exit(struct ev_loop *loop, ev_child *watcher, int events)
     handle_end(child, how);
 }
 
-/* Its own process group keeps a terminal's Ctrl-C from stopping the chain out of order. */
-static _Noreturn void execute(const struct value *command, int output, pid_t parent)
+/* The capability lets it find a program in someone's home, and is gone once that is executed. */
+static void set_rights(const struct service *service)
 {
+    struct fault fault;
+    for (size_t i = 0; i < COUNT_OF(service->inherits) && service->inherits[i]; i++)
+        fcntl(service->inherits[i], F_SETFD, 0);
+    if (service->is_powerless && privileges_keep(CAPABILITY(DAC_OVERRIDE), 0, &fault) < 0) {
+        LOG_ERROR("service.exec_failed", "program", service->name, "reason", fault.message);
+        _exit(EXIT_CANNOT_EXECUTE);
+    }
+}
+
+/* Its own process group keeps a terminal's Ctrl-C from stopping the chain out of order. */
+static _Noreturn void execute(const struct service *service, int output, pid_t parent)
+{
+    const struct value *command = service->command;
+    set_rights(service);
     char **words = must_alloc((value_count(command) + 1) * sizeof *words);
     for (size_t i = 0; i < value_count(command); i++)
         words[i] = (char *)value_str(value_at(command, i));
@@ -207,14 +225,14 @@ static _Noreturn void execute(const struct value *command, int output, pid_t par
 }
 
 /* Signals stay blocked until the child has dropped our handlers, which would swallow them. */
-static pid_t spawn(const struct value *command, int output)
+static pid_t spawn(const struct service *service, int output)
 {
     sigset_t all, before;
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, &before);
     pid_t parent = getpid(), pid = fork();
     if (pid == 0)
-        execute(command, output, parent);
+        execute(service, output, parent);
     sigprocmask(SIG_SETMASK, &before, NULL);
     return pid;
 }
@@ -226,7 +244,7 @@ static void start(struct service_process *child)
     buffer_truncate(&child->line, 0);
     buffer_truncate(&child->complaints, 0);
     int ends[2] = {-1, -1};
-    pid_t pid = pipe2(ends, O_CLOEXEC) < 0 ? -1 : spawn(child->service->command, ends[1]);
+    pid_t pid = pipe2(ends, O_CLOEXEC) < 0 ? -1 : spawn(child->service, ends[1]);
     close_fd(&ends[1]);
     if (pid < 0) {
         close_fd(&ends[0]);

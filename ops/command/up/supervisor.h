@@ -10,10 +10,12 @@ struct service {
     const char *ready_text;      /* in a line of its stdout, in any letter case */
     const char *warning_text;    /* marks lines of its stdout that are worth logging; may be NULL */
     int64_t stop_ms;             /* from SIGTERM to SIGKILL */
-    /* Called with that line each time that it becomes ready; may be NULL. */
-    void (*on_ready)(void *context, const char *line);
+    /* Called with that line each time that it becomes ready; may be NULL. A failure stops all. */
+    int (*on_ready)(void *context, const char *line, struct fault *fault);
     void *context;
-    bool reloads; /* it gets SIGHUP whenever the supervisor gets SIGUSR1 */
+    bool reloads;      /* it gets SIGHUP whenever the supervisor gets SIGUSR1 */
+    int inherits[2];   /* descriptors that stay open in it, under the same numbers; 0 for none */
+    bool is_powerless; /* it has no capability from its first instruction on */
 };
 
 /*

@@ -1,6 +1,7 @@
 #include "ops/command/up/up.h"
 
 #include <errno.h>
+#include <ev.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sched.h>
@@ -13,11 +14,14 @@
 #include "common/base/digest.h"
 #include "common/base/io.h"
 #include "common/base/log.h"
+#include "common/base/privileges.h"
 #include "common/config/options.h"
 #include "common/redis/redis_url.h"
 #include "ops/command/local/host.h"
+#include "ops/command/local/opener.h"
 #include "ops/command/terminal/terminal.h"
 #include "ops/command/up/first_key.h"
+#include "ops/command/up/redis_folders.h"
 #include "ops/command/up/supervisor.h"
 
 enum {
@@ -43,6 +47,8 @@ struct pool {
     const char *dir, *socket, *url, *cpus, *keys;
     const char *redis_server, *scheduler, *worker, *self, *systemd_run;
     const char *gateway_values[COUNT_OF(gateway_options)];
+    struct redis_folders folders;
+    int opener[2]; /* through these the gateway has its keys opened */
     struct buffer announcement;
 };
 
@@ -98,7 +104,7 @@ static int choose_cpus(struct pool *pool, struct fault *fault)
 static int place_socket(struct pool *pool, const char *dir, struct fault *fault)
 {
     pool->dir = arena_text(pool->arena, dir);
-    pool->socket = arena_printf(pool->arena, "%s/redis.sock", dir);
+    pool->socket = arena_printf(pool->arena, "%s/" REDIS_SOCKET_NAME, dir);
     pool->keys = arena_printf(pool->arena, "%s/keys", dir);
     pool->url = arena_printf(pool->arena, "unix://%s", pool->socket);
     if (strlen(pool->socket) >= SOCKET_BYTES)
@@ -109,7 +115,7 @@ static int place_socket(struct pool *pool, const char *dir, struct fault *fault)
     return 0;
 }
 
-/* Others may pass through the folder to the socket, but not into Redis's data. */
+/* Others may pass through the folder to the socket. */
 static int make_folder(struct pool *pool, const char *dir, struct fault *fault)
 {
     if (place_socket(pool, dir, fault) < 0)
@@ -118,7 +124,7 @@ static int make_folder(struct pool *pool, const char *dir, struct fault *fault)
     int made = io_make_parents(AT_FDCWD, pool->socket, 0755);
     umask(mask);
     AUTO_FREE char *real = made < 0 ? NULL : realpath(dir, NULL);
-    if (!real || (mkdir(arena_printf(pool->arena, "%s/redis", real), 0700) < 0 && errno != EEXIST))
+    if (!real)
         return FAULT_ERRNO(fault, NULL, "cannot use %s as the pool's folder", dir);
     return place_socket(pool, real, fault);
 }
@@ -143,16 +149,14 @@ static uid_t invoking_user(void)
     return text && parse_int(text, &uid) ? (uid_t)uid : 0;
 }
 
-static void give_socket_to_invoking_user(void *context, const char *line)
+static int publish_socket(void *context, const char *line, struct fault *fault)
 {
     const struct pool *pool = context;
-    uid_t uid = invoking_user();
-    if (uid && lchown(pool->socket, uid, (gid_t)-1) < 0)
-        LOG_WARNING("socket.not_shared", "uid", DECIMAL(uid), "reason", strerror(errno));
+    return redis_folders_publish(&pool->folders, invoking_user(), fault);
 }
 
 /* Only the gateway knows its URL, because it may have been asked for any free port. */
-static void note_gateway_url(void *context, const char *line)
+static int note_gateway_url(void *context, const char *line, struct fault *fault)
 {
     struct pool *pool = context;
     const char *url = line + strcspn(line, " ");
@@ -160,6 +164,25 @@ static void note_gateway_url(void *context, const char *line)
     if (!strstr(buffer_text(&pool->announcement), " gateway="))
         buffer_printf(&pool->announcement, " gateway=%.*s keys=%s", (int)strcspn(url, " "), url,
                       pool->keys);
+    return 0;
+}
+
+static void on_keys_wanted(struct ev_loop *loop, ev_io *watcher, int events)
+{
+    opener_answer(watcher->fd, ((const struct pool *)watcher->data)->keys);
+}
+
+/* The socket's path for a program that has inherited its folder. */
+static const char *inner_socket(const struct pool *pool)
+{
+    return arena_printf(pool->arena, "/proc/self/fd/%d/" REDIS_SOCKET_NAME, pool->folders.sockets);
+}
+
+/* A client of Redis starts as root, and then becomes the user to whom the socket belongs. */
+static void push_client_words(const struct pool *pool, struct value *command)
+{
+    PUSH(command, "--redis", arena_printf(pool->arena, "unix://%s", inner_socket(pool)));
+    PUSH(command, "--run-as", DECIMAL(invoking_user()));
 }
 
 static const char *megabytes(struct arena *arena, int64_t count)
@@ -174,8 +197,9 @@ static struct value *redis_command(const struct pool *pool)
     /* With room to spare, so that an oversized job gets a result and not a closed connection. */
     int64_t bulk_mb = max_of(512, 2 * settings->widest.job_mb);
     struct value *command = value_new(arena, VALUE_LIST);
-    PUSH(command, pool->redis_server, "--dir", arena_printf(arena, "%s/redis", pool->dir));
-    PUSH(command, "--port", "0", "--unixsocket", pool->socket, "--unixsocketperm", "600");
+    PUSH(command, pool->redis_server, "--dir",
+         arena_printf(arena, "/proc/self/fd/%d", pool->folders.data));
+    PUSH(command, "--port", "0", "--unixsocket", inner_socket(pool), "--unixsocketperm", "600");
     PUSH(command, "--save", "", "--appendonly", "yes");
     /* Parts of files set off one rewrite after another, and are gone before compressing pays. */
     PUSH(command, "--rdbcompression", "no");
@@ -200,7 +224,8 @@ static struct value *with_settings(const struct pool *pool, struct value *comman
 static struct value *scheduler_command(const struct pool *pool)
 {
     struct value *command = value_new(pool->arena, VALUE_LIST);
-    PUSH(command, pool->scheduler, "--redis", pool->url);
+    PUSH(command, pool->scheduler);
+    push_client_words(pool, command);
     return with_settings(pool, command);
 }
 
@@ -220,7 +245,9 @@ static struct value *node_command(const struct pool *pool)
 static struct value *gateway_command(const struct pool *pool)
 {
     struct value *command = value_new(pool->arena, VALUE_LIST);
-    PUSH(command, pool->self, "gateway", "--redis", pool->url, "--keys", pool->keys);
+    PUSH(command, pool->self, "gateway", "--keys", pool->keys);
+    PUSH(command, "--keys-from", DECIMAL(pool->opener[1]));
+    push_client_words(pool, command);
     for (size_t i = 0; i < COUNT_OF(gateway_options); i++)
         if (pool->gateway_values[i])
             PUSH(command, arena_printf(pool->arena, "--%s", gateway_options[i].name),
@@ -228,36 +255,54 @@ static struct value *gateway_command(const struct pool *pool)
     return with_settings(pool, command);
 }
 
-static int serve(struct pool *pool, const char *dir, struct fault *fault)
+static int run_services(struct pool *pool, bool has_gateway, struct fault *fault)
 {
-    if (geteuid() != 0)
-        return FAULT(fault, NULL, "a pool needs root to build its sandboxes; run this with sudo");
-    if (find_programs(pool, fault) < 0 || choose_cpus(pool, fault) < 0 ||
-        make_folder(pool, dir, fault) < 0)
-        return -1;
-    AUTO_CLOSE int lock = lock_folder(pool, fault);
-    bool has_gateway = pool->gateway_values[0];
-    if (lock < 0 || (has_gateway && first_key_make(pool->keys, invoking_user(), fault) < 0))
-        return -1;
     unsetenv("SANDPOOL_REDIS_PASSWORD");
     const struct settings *settings = &pool->line->settings;
     int64_t storing_ms =
         (settings->widest.workspace_mb + settings->widest.disk_mb) * GRACE_MS_PER_MB;
     int64_t drain_ms =
         settings->widest.max_timeout_ms + settings->attempt_grace_ms + storing_ms + STOP_MS;
+    int sockets = pool->folders.sockets;
     const struct service services[] = {
         {"redis-server", redis_command(pool), "ready to accept connections", " # ", STOP_MS,
-         give_socket_to_invoking_user, pool},
-        {"sandpool-scheduler", scheduler_command(pool), "ready", .stop_ms = STOP_MS},
+         publish_socket, pool, .inherits = {sockets, pool->folders.data}, .is_powerless = true},
+        {"sandpool-scheduler", scheduler_command(pool), "ready", .stop_ms = STOP_MS,
+         .inherits = {sockets}},
         {"sandpool-worker", node_command(pool), "ready", .stop_ms = drain_ms},
         /* As the last, it is the first to stop, while the pool can still answer its requests. */
         {"sandpool gateway", gateway_command(pool), "ready", NULL, drain_ms, note_gateway_url, pool,
-         .reloads = true},
+         .reloads = true, .inherits = {sockets, pool->opener[1]}},
     };
+    ev_io keys_wanted = {.data = pool};
+    ev_io_init(&keys_wanted, on_keys_wanted, pool->opener[0], EV_READ);
+    ev_io_start(ev_default_loop(EVFLAG_NOENV), &keys_wanted);
     buffer_printf(&pool->announcement, "ready redis=%s workers=%" PRId64, pool->url, pool->workers);
     int result =
         supervisor_run(services, COUNT_OF(services) - !has_gateway, &pool->announcement, fault);
     buffer_free(&pool->announcement);
+    return result;
+}
+
+static int serve(struct pool *pool, const char *dir, struct fault *fault)
+{
+    if (geteuid() != 0)
+        return FAULT(fault, NULL, "a pool needs root to build its sandboxes; run this with sudo");
+    if (find_programs(pool, fault) < 0 || choose_cpus(pool, fault) < 0 ||
+        make_folder(pool, dir, fault) < 0 || privileges_forbid_core_dumps(fault) < 0)
+        return -1;
+    AUTO_CLOSE int lock = lock_folder(pool, fault);
+    bool has_gateway = pool->gateway_values[0];
+    if (lock < 0 || (has_gateway && first_key_make(pool->keys, invoking_user(), fault) < 0))
+        return -1;
+    if (opener_connect(pool->opener) < 0)
+        return FAULT_ERRNO(fault, NULL, "cannot make a socket");
+    int result = redis_folders_open(&pool->folders, pool->dir, fault);
+    if (result == 0)
+        result = run_services(pool, has_gateway, fault);
+    redis_folders_close(&pool->folders);
+    close_fd(&pool->opener[0]);
+    close_fd(&pool->opener[1]);
     return result;
 }
 

@@ -215,7 +215,7 @@ static int reset_process(struct confinement *cell)
         int resource;
         rlim_t soft, hard;
     } limits[] = {
-        {RLIMIT_CORE, 0, 0},
+        {RLIMIT_CORE, 1, 1}, /* unlike 0, this also stops a dump that is piped to a helper */
         {RLIMIT_NOFILE, 1024, 4096},
         {RLIMIT_STACK, 8 * MB, RLIM_INFINITY},
         {RLIMIT_MEMLOCK, 64 * KB, 64 * KB},

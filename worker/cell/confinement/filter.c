@@ -4,10 +4,10 @@
 #include <linux/netlink.h>
 #include <netinet/in.h>
 #include <sched.h>
-#include <seccomp.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -36,7 +36,7 @@ static const char *const allowed[] = {
     /* Processes and threads, which stay in the PID namespace */
     "fork vfork execve execveat exit exit_group wait4 waitid getpid getppid gettid getpgid getpgrp "
     "setpgid getsid setsid set_tid_address set_robust_list rseq futex arch_prctl prctl pidfd_open "
-    "pidfd_send_signal getrlimit setrlimit prlimit64 getrusage getpriority setpriority getcpu "
+    "pidfd_send_signal getrlimit getrusage getpriority setpriority getcpu "
     "sched_yield sched_getaffinity sched_setaffinity sched_getparam sched_getscheduler "
     "sched_get_priority_max sched_get_priority_min",
     /* Identity: without capabilities the setters can change nothing, but spawning calls them */
@@ -61,9 +61,7 @@ static const char *const allowed[] = {
 /* These succeed at once: what a run writes is made durable only when it is stored. */
 static const char needless[] = "fsync fdatasync";
 
-#define INT_IS(position, number) SCMP_CMP(position, SCMP_CMP_MASKED_EQ, UINT32_MAX, number)
-
-static int add_all(scmp_filter_ctx filter, uint32_t action, const char *names)
+int filter_add(scmp_filter_ctx filter, uint32_t action, const char *names)
 {
     AUTO_FREE char *copy = must_copy(names);
     char *rest = copy;
@@ -77,20 +75,59 @@ static int add_all(scmp_filter_ctx filter, uint32_t action, const char *names)
     return 0;
 }
 
+int filter_allow(scmp_filter_ctx filter, const char *const *rows, size_t count)
+{
+    int verdict = 0;
+    for (size_t i = 0; verdict == 0 && i < count; i++)
+        verdict = filter_add(filter, SCMP_ACT_ALLOW, rows[i]);
+    return verdict;
+}
+
+int filter_allow_plain_cell_calls(scmp_filter_ctx filter)
+{
+    return filter_allow(filter, allowed, COUNT_OF(allowed));
+}
+
+/* Allows a call unless these bits of an argument are as in `refused`. A rule cannot say "not". */
+static int allow_unless(scmp_filter_ctx filter, int call, unsigned position, scmp_datum_t bits,
+                        scmp_datum_t refused)
+{
+    int verdict = 0;
+    for (scmp_datum_t bit = 1; verdict == 0 && bit <= bits; bit <<= 1)
+        if (bit & bits)
+            verdict = seccomp_rule_add(filter, SCMP_ACT_ALLOW, call, 1,
+                                       SCMP_CMP(position, SCMP_CMP_MASKED_EQ, bit, ~refused & bit));
+    return verdict;
+}
+
 /*
- * All but those of type 'f', with which ext4 lets a file's owner move and convert its blocks. A
- * rule cannot say "not", so there is one for each bit in which the type can differ.
+ * The limit on core files must stay 1: with 0, a crash would start the host's core-dump helper.
+ * Programs lower it so as to leave no dump, so that seems to succeed. Asking for the former limit
+ * in the same call gets ENOSYS.
  */
+static int allow_limits(scmp_filter_ctx filter)
+{
+    const scmp_datum_t resource = 0xf;
+    int verdict = allow_unless(filter, SCMP_SYS(setrlimit), 0, resource, RLIMIT_CORE);
+    if (verdict == 0)
+        verdict = allow_unless(filter, SCMP_SYS(prlimit64), 1, resource, RLIMIT_CORE);
+    if (verdict == 0)
+        verdict = seccomp_rule_add(filter, SCMP_ACT_ERRNO(0), SCMP_SYS(setrlimit), 1,
+                                   FILTER_INT_IS(0, RLIMIT_CORE));
+    if (verdict == 0)
+        verdict = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(prlimit64), 2,
+                                   FILTER_INT_IS(1, RLIMIT_CORE), SCMP_A2(SCMP_CMP_EQ, 0));
+    if (verdict == 0)
+        verdict = seccomp_rule_add(filter, SCMP_ACT_ERRNO(0), SCMP_SYS(prlimit64), 3,
+                                   FILTER_INT_IS(1, RLIMIT_CORE), SCMP_A2(SCMP_CMP_NE, 0),
+                                   SCMP_A3(SCMP_CMP_EQ, 0));
+    return verdict;
+}
+
+/* All but those of type 'f', with which ext4 lets a file's owner move and convert its blocks. */
 static int allow_ioctls(scmp_filter_ctx filter)
 {
-    const scmp_datum_t refused = _IO('f', 0);
-    int verdict = 0;
-    for (int i = 0; verdict == 0 && i < _IOC_TYPEBITS; i++) {
-        scmp_datum_t bit = 1U << (_IOC_TYPESHIFT + i);
-        verdict = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(ioctl), 1,
-                                   SCMP_A1(SCMP_CMP_MASKED_EQ, bit, ~refused & bit));
-    }
-    return verdict;
+    return allow_unless(filter, SCMP_SYS(ioctl), 1, _IOC_TYPEMASK << _IOC_TYPESHIFT, _IO('f', 0));
 }
 
 /* Other families and protocols would load kernel modules, or reach past the namespace. */
@@ -108,29 +145,31 @@ static int allow_sockets(scmp_filter_ctx filter)
         {AF_INET6, IPPROTO_UDP},
         {AF_NETLINK, NETLINK_ROUTE}, /* libc lists interfaces with it */
     };
-    int verdict =
-        seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(socketpair), 1, INT_IS(0, AF_UNIX));
+    int verdict = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(socketpair), 1,
+                                   FILTER_INT_IS(0, AF_UNIX));
     for (size_t i = 0; verdict == 0 && i < COUNT_OF(kinds); i++) {
         bool is_ip = kinds[i].family == AF_INET || kinds[i].family == AF_INET6;
         /* The mask admits SOCK_STREAM and SOCK_DGRAM; with protocol 0, others mean SCTP or DCCP. */
         struct scmp_arg_cmp type = SCMP_A1(SCMP_CMP_MASKED_EQ, is_ip ? 0xc : 0x8, 0);
         verdict = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(socket), 3,
-                                   INT_IS(0, kinds[i].family), type, INT_IS(2, kinds[i].protocol));
+                                   FILTER_INT_IS(0, kinds[i].family), type,
+                                   FILTER_INT_IS(2, kinds[i].protocol));
     }
     return verdict;
 }
 
+/* A call that only these rules allow must also be on the lists in worker/privileges/. */
 static int add_rules(scmp_filter_ctx filter)
 {
     const scmp_datum_t namespaces = CLONE_NEWNS | CLONE_NEWCGROUP | CLONE_NEWUTS | CLONE_NEWIPC |
                                     CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNET;
-    int verdict = seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS);
     /* A binary tree, which also makes loading the filter quicker. */
     seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, 2);
-    for (size_t i = 0; verdict == 0 && i < COUNT_OF(allowed); i++)
-        verdict = add_all(filter, SCMP_ACT_ALLOW, allowed[i]);
+    int verdict = filter_allow_plain_cell_calls(filter);
     if (verdict == 0)
-        verdict = add_all(filter, SCMP_ACT_ERRNO(0), needless);
+        verdict = allow_limits(filter);
+    if (verdict == 0)
+        verdict = filter_add(filter, SCMP_ACT_ERRNO(0), needless);
     if (verdict == 0)
         verdict = allow_ioctls(filter);
     if (verdict == 0)
@@ -139,11 +178,23 @@ static int add_rules(scmp_filter_ctx filter)
     return verdict == 0 ? allow_sockets(filter) : verdict;
 }
 
-int filter_compile(struct buffer *program, struct fault *fault)
+/* A tracer skips a call by giving it the number -1, which does nothing. */
+static int add_common_rules(scmp_filter_ctx filter, uint32_t otherwise)
+{
+    int verdict = seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS);
+    if (verdict < 0 || otherwise != SCMP_ACT_NOTIFY)
+        return verdict;
+    verdict = seccomp_attr_set(filter, SCMP_FLTATR_API_TSKIP, 1);
+    return verdict < 0 ? verdict : seccomp_rule_add(filter, SCMP_ACT_ALLOW, -1, 0);
+}
+
+int filter_build(const struct filter_plan *plan, struct buffer *program, struct fault *fault)
 {
     AUTO_CLOSE int file = memfd_create("filter", MFD_CLOEXEC);
-    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(ENOSYS));
-    int verdict = filter && file >= 0 ? add_rules(filter) : -ENOMEM;
+    scmp_filter_ctx filter = seccomp_init(plan->otherwise);
+    int verdict = filter && file >= 0 ? add_common_rules(filter, plan->otherwise) : -ENOMEM;
+    if (verdict == 0)
+        verdict = plan->add_rules(filter);
     if (verdict == 0)
         verdict = seccomp_export_bpf(filter, file);
     seccomp_release(filter);
@@ -151,4 +202,9 @@ int filter_compile(struct buffer *program, struct fault *fault)
     if (verdict < 0 || lseek(file, 0, SEEK_SET) < 0 || io_read_all(file, program, MB) < 0)
         return FAULT_ERRNO(fault, "sandbox", "cannot compile the seccomp filter");
     return 0;
+}
+
+int filter_compile(struct buffer *program, struct fault *fault)
+{
+    return filter_build(&(struct filter_plan){SCMP_ACT_ERRNO(ENOSYS), add_rules}, program, fault);
 }

@@ -11,6 +11,7 @@
 
 #include "common/base/io.h"
 #include "common/base/log.h"
+#include "common/base/privileges.h"
 #include "common/base/virtualisation.h"
 #include "worker/cell/confinement/filter.h"
 #include "worker/cell/confinement/fork_request.h"
@@ -129,7 +130,7 @@ int checkpointer_become(const struct settings *settings, uid_t uid, const char *
     static struct gvisor_checkpoint checkpoint;
     static struct fork_request request;
     if (begin(&checkpoint, settings, preset, fault) < 0 ||
-        make(&checkpoint, settings, uid, fault) < 0)
+        make(&checkpoint, settings, uid, fault) < 0 || privileges_keep(0, 0, fault) < 0)
         return -1;
     LOG_INFO("template.checkpointed", "preset", preset, "platform",
              checkpoint.uses_kvm ? "kvm" : "systrap");

@@ -1,7 +1,6 @@
 #include "ops/command/gateway/http/keys.h"
 
 #include <ctype.h>
-#include <fcntl.h>
 #include <openssl/crypto.h>
 #include <string.h>
 
@@ -112,10 +111,10 @@ static void warn_of_weakness(const char *file, const struct key_list *list)
             LOG_WARNING("keys.short", "file", file, "line", DECIMAL(list->keys[i].line));
 }
 
-int keys_load(const char *file, struct fault *fault)
+int keys_load(int fd, const char *file, struct fault *fault)
 {
     AUTO_BUFFER struct buffer content = {0};
-    if (io_read_file(AT_FDCWD, file, &content, MOST_FILE_BYTES) < 0)
+    if (fd < 0 || io_read_all(fd, &content, MOST_FILE_BYTES) < 0)
         return FAULT_ERRNO(fault, NULL, "cannot read the keys in %s", file);
     struct key_list list = {0};
     struct fault flaw;

@@ -27,8 +27,11 @@ struct key_list {
 /* A fault names the line, and never quotes it. */
 int keys_parse(struct key_list *list, const char *data, size_t size, struct fault *fault);
 
-/* Replaces the keys in force and returns their number, or keeps them and returns -1. */
-int keys_load(const char *file, struct fault *fault);
+/*
+ * Replaces the keys in force and returns their number, or keeps them and returns -1. `fd` is what
+ * opening `file` gave, which may be -1 with errno.
+ */
+int keys_load(int fd, const char *file, struct fault *fault);
 /* NULL for an unknown key. The time depends on neither its likeness to a key nor that key's place.
  */
 const char *keys_tenant(struct arena *arena, const char *key);
