@@ -130,7 +130,7 @@ SUITES = {
         measure=contexts.measure,
         peers=("sandpool", "jupyter"),
         rows=(
-            Row("small", 60, {}, "5,000 rows of a date, a text and two numbers"),
+            Row("small", 30, {}, "5,000 rows of a date, a text and two numbers"),
             Row("million", 5, {}, "a million such rows"),
             Row("idle", 1000, {}, "memory for each idle small one; a sample is a context"),
         ),

@@ -14,6 +14,7 @@ def test_each_displayed_thing_has_its_forms_and_the_final_expression_is_last(cha
 import pandas as pd
 class Formula:
     def _repr_latex_(self): return "$x$"
+    def _repr_png_(self): return b"png"
     def _repr_html_(self): raise ValueError
     def __repr__(self): return "x"
 display(Formula(), {"a": [1]})
@@ -23,7 +24,7 @@ pd.DataFrame({"n": [2**60 + 1, 2], "x": [0.1 + 0.2, None], "day": days})
 """
     result = chat.run(code, rich=True)
     formula, mapping, frame = result["results"]
-    assert formula == {"text/plain": "x", "text/latex": "$x$"}
+    assert formula == {"text/plain": "x", "text/latex": "$x$", "image/png": b"png"}
     assert mapping == {"text/plain": "{'a': [1]}", "application/json": '{"a": [1]}'}
     assert (result["stdout"], frame["text/plain"]) == ("printed\n", result["value"])
     assert "<table" in frame["text/html"]

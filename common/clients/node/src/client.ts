@@ -74,7 +74,8 @@ export class Client {
     options: { tenant?: string; user?: string; context?: string } = {},
   ): Conversation {
     const pool = this.#pools[poolIndex(id, this.#pools.length)] as Pool;
-    return new Conversation(pool, id, options.tenant ?? this.#tenant, options.user, options.context);
+    const { tenant, user, context } = options;
+    return new Conversation(pool, id, tenant ?? this.#tenant, user, context);
   }
 
   /** The languages, libraries and limits of the first pool. */

@@ -7,7 +7,7 @@ import sys
 import threading
 from typing import Any
 
-from _sandpool_display import Picture, screens, text_of
+from _sandpool_display import Picture, pictures_of, screens, text_of
 
 from _sandpool_rich.forms import Forms, add_forms
 
@@ -56,8 +56,9 @@ class RichScreen:
             self._figures.append(figure)
         if pictures == [] and is_new:
             return _drawn(figure)
-        # An object's own picture is only one of the forms that it offers.
-        if not pictures or (hasattr(type(thing), "_repr_html_") and pictures[0][0] != "text/html"):
+        # The picture of a raw bundle, or one that an object offers, is only one of its forms.
+        is_adapted = pictures_of.dispatch(type(thing)) is not pictures_of.dispatch(object)
+        if not pictures or not is_adapted or isinstance(thing, dict):
             return {}
         return {pictures[0].media_type: pictures[0].content}
 
