@@ -36,6 +36,11 @@ spec:
             - --redis=redis://gateway@redis:6379
             - --config=/etc/sandpool/settings/sandpool.ini
             - --set=redis.password_file=/etc/sandpool/redis/password
+          # The metrics ask for the dashboard's token.
+          env:
+            - name: SANDPOOL_DASHBOARD_TOKEN
+              valueFrom:
+                secretKeyRef: {name: dashboard, key: token}
           ports:
             - {name: http, containerPort: 8080}
             - {name: metrics, containerPort: 9181}
