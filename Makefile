@@ -148,8 +148,8 @@ $(BUILD)/%.a:
 	@$(AR) rcs $@ $^
 
 $(BUILD)/sandpool: $(BUILD)/objects/ops/command/main.o $(BUILD)/libops.a $(BUILD)/libcommon.a
-$(BUILD)/sandpool $(BUILD)/tls/sandpool $(BUILD)/targets/librechat_call: \
-	LIBRARIES += -lmicrohttpd -lgnutls
+$(BUILD)/sandpool $(BUILD)/tls/sandpool $(BUILD)/targets/librechat_call \
+	$(BUILD)/targets/e2b_texts: LIBRARIES += -lmicrohttpd -lgnutls
 $(BUILD)/sandpool-scheduler: $(BUILD)/objects/scheduler/main.o $(BUILD)/libscheduler.a \
 	$(BUILD)/libcommon.a
 $(BUILD)/sandpool-worker: $(BUILD)/objects/worker/main.o $(BUILD)/libworker.a $(BUILD)/libcommon.a

@@ -51,6 +51,14 @@ def librechat_call() -> Iterator[bytes]:
         yield parts(header, body)
 
 
+def e2b_texts() -> Iterator[bytes]:
+    message = json.dumps({"process": {"cmd": "/bin/bash", "args": ["-c", "ls"]}}).encode()
+    frame = bytes(4) + bytes([len(message)]) + message
+    shown = '{"\u00e9\u2028":\n[1e3, null, "\U0001f600"]}'
+    yield parts(frame, "a%2520b=%25C3%25A9+&c=", "2026-01-31T12:00:00.25+01:00", shown)
+    yield parts(frame[:-1], "a", "1970-01-01T00:00:00Z", "'text'")
+
+
 def open_webui_call() -> Iterator[bytes]:
     fenced = "  ```sh\r\n  echo 1\n```js\n```\n  ```"
     run = {"code": fenced, "args": '["a", 1.0]', "inputs": ["b", 2], "timeout_ms": "9"}

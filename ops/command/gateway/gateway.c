@@ -9,6 +9,7 @@
 #include "common/base/io.h"
 #include "common/base/log.h"
 #include "common/base/privileges.h"
+#include "ops/command/gateway/e2b/e2b.h"
 #include "ops/command/gateway/http/daemon.h"
 #include "ops/command/gateway/http/keys.h"
 #include "ops/command/gateway/librechat/librechat.h"
@@ -33,10 +34,7 @@ enum {
 };
 
 static const struct gateway_api *const apis[] = {
-    &native_api,
-    &open_webui_api,
-    &librechat_api,
-    NULL,
+    &native_api, &open_webui_api, &librechat_api, &e2b_control_api, &e2b_sandbox_api, NULL,
 };
 
 static struct {

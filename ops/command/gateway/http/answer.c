@@ -135,9 +135,17 @@ int answer_write(struct http_request *request, const void *bytes, size_t size)
     return stream_write(request->stream, bytes, size, &request->fault);
 }
 
-void answer_keep_alive(struct http_request *request, const char *text)
+void answer_write_at_once(struct http_request *request, const void *bytes, size_t size)
 {
-    stream_keep_alive(request->stream, text);
+    stream_write_at_once(request->stream, bytes, size);
+}
+
+void answer_begin_live(struct http_request *request, const char *type, const char *filler,
+                       size_t size)
+{
+    answer_header(request, "X-Accel-Buffering", "no");
+    answer_begin(request, MHD_HTTP_OK, type, ANSWER_UNKNOWN_SIZE);
+    stream_keep_alive(request->stream, filler, size);
 }
 
 int answer_event(struct http_request *request, const struct value *event)
@@ -148,9 +156,8 @@ int answer_event(struct http_request *request, const struct value *event)
         return -1;
     buffer_add_text(&line, "\n\n");
     if (!answer_has_begun(request)) {
-        answer_header(request, "X-Accel-Buffering", "no");
-        answer_begin(request, MHD_HTTP_OK, "text/event-stream; charset=utf-8", ANSWER_UNKNOWN_SIZE);
-        answer_keep_alive(request, ":\n\n");
+        static const char comment[] = ":\n\n";
+        answer_begin_live(request, "text/event-stream; charset=utf-8", comment, sizeof comment - 1);
     }
     return answer_write(request, line.data, line.size);
 }

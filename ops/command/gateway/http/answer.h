@@ -30,8 +30,12 @@ void answer_begin(struct http_request *request, unsigned status, const char *typ
 bool answer_has_begun(const struct http_request *request);
 /* Waits while the client is behind. Fails once it has gone. */
 int answer_write(struct http_request *request, const void *bytes, size_t size);
-/* Has `text`, which must be a literal, written whenever the answer has been silent for a while. */
-void answer_keep_alive(struct http_request *request, const char *text);
+/* The same without waiting, for a timer that fires while the handler waits for something else. */
+void answer_write_at_once(struct http_request *request, const void *bytes, size_t size);
+/* Begins a 200 that proxies pass on at once. The static `filler` is written in each long silence.
+ */
+void answer_begin_live(struct http_request *request, const char *type, const char *filler,
+                       size_t size);
 
 /* Writes a `data:` line of JSON. The first begins a 200 of type text/event-stream. */
 int answer_event(struct http_request *request, const struct value *event);

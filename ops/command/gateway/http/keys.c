@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 #include <openssl/crypto.h>
+#include <openssl/hmac.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "common/base/encoding.h"
@@ -11,6 +13,9 @@
 #include "common/protocol/job.h"
 
 enum { MOST_FILE_BYTES = 4 << 20, SAFE_KEY_BYTES = 16, RANDOM_NAME_BYTES = 32 };
+
+/* A seal begins as its key's hash does, so that only a few keys need be tried. */
+enum { SEAL_HINT_DIGITS = 3 };
 
 #define BLANKS " \t"
 #define SIGNER_MARK "jwt:"
@@ -138,6 +143,37 @@ const char *keys_tenant(struct arena *arena, const char *key)
         if (CRYPTO_memcmp(digest, in_force.keys[i].digest, DIGEST_SIZE) == 0)
             tenant = in_force.keys[i].tenant;
     return tenant ? arena_text(arena, tenant) : NULL;
+}
+
+static const char *seal_with(struct arena *arena, const char *digest, const char *text)
+{
+    unsigned char code[EVP_MAX_MD_SIZE];
+    unsigned size;
+    char hex[DIGEST_SIZE];
+    if (!HMAC(EVP_sha256(), digest, DIGEST_SIZE - 1, (const unsigned char *)text, strlen(text),
+              code, &size))
+        abort();
+    digest_to_hex(code, size, hex);
+    return arena_printf(arena, "%.*s%s", SEAL_HINT_DIGITS, digest, hex);
+}
+
+const char *keys_seal(struct arena *arena, const char *key, const char *text)
+{
+    char digest[DIGEST_SIZE];
+    digest_bytes(key, strlen(key), digest);
+    return seal_with(arena, digest, text);
+}
+
+const char *keys_tenant_of_seal(struct arena *arena, const char *seal, const char *text)
+{
+    size_t size = strlen(seal);
+    for (size_t i = 0; size == SEAL_HINT_DIGITS + DIGEST_SIZE - 1 && i < in_force.count; i++) {
+        const struct tenant_key *key = &in_force.keys[i];
+        if (!key->public_key && memcmp(seal, key->digest, SEAL_HINT_DIGITS) == 0 &&
+            CRYPTO_memcmp(seal, seal_with(arena, key->digest, text), size) == 0)
+            return arena_text(arena, key->tenant);
+    }
+    return NULL;
 }
 
 const char *keys_tenant_of_token(struct arena *arena, const struct jwt *token)

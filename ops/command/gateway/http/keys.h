@@ -35,5 +35,14 @@ int keys_load(int fd, const char *file, struct fault *fault);
 /* NULL for an unknown key. The time depends on neither its likeness to a key nor that key's place.
  */
 const char *keys_tenant(struct arena *arena, const char *key);
+
+/*
+ * A seal shows that `text` was approved by someone with this key. Every gateway that has the key
+ * can check it, nothing is stored, and it is void once the key is withdrawn.
+ */
+const char *keys_seal(struct arena *arena, const char *key, const char *text);
+/* NULL unless it is a seal of `text` by a key in force. */
+const char *keys_tenant_of_seal(struct arena *arena, const char *seal, const char *text);
+
 /* NULL unless one of the signers made the token. Its claims are not looked at. */
 const char *keys_tenant_of_token(struct arena *arena, const struct jwt *token);

@@ -131,7 +131,7 @@ static void on_silence(struct ev_loop *loop, ev_timer *silence, int events)
 {
     struct http_stream *stream = silence->data;
     if (!stream->outbox.size)
-        buffer_add_text(&stream->outbox, stream->keep_alive);
+        buffer_add(&stream->outbox, stream->keep_alive, stream->keep_alive_size);
     resume(stream);
 }
 
@@ -393,24 +393,30 @@ void stream_begin(struct http_stream *stream, unsigned status, int64_t size)
     resume(stream);
 }
 
+void stream_write_at_once(struct http_stream *stream, const void *bytes, size_t size)
+{
+    if (stream->is_gone || !stream->http || !size)
+        return;
+    gateway_metrics_add(GATEWAY_SENT_BYTES, (int64_t)size);
+    buffer_add(&stream->outbox, bytes, size);
+    if (stream->keep_alive)
+        ev_timer_again(EV_DEFAULT, &stream->silence);
+    resume(stream);
+}
+
 int stream_write(struct http_stream *stream, const void *bytes, size_t size, struct fault *fault)
 {
     while (stream->http && !stream->is_gone && stream->outbox.size >= MOST_BUFFERED_BYTES)
         fiber_wait();
     if (stream->is_gone)
         return report_gone(fault);
-    if (!stream->http || !size)
-        return 0;
-    gateway_metrics_add(GATEWAY_SENT_BYTES, (int64_t)size);
-    buffer_add(&stream->outbox, bytes, size);
-    if (stream->keep_alive)
-        ev_timer_again(EV_DEFAULT, &stream->silence);
-    resume(stream);
+    stream_write_at_once(stream, bytes, size);
     return 0;
 }
 
-void stream_keep_alive(struct http_stream *stream, const char *text)
+void stream_keep_alive(struct http_stream *stream, const char *bytes, size_t size)
 {
-    stream->keep_alive = text;
+    stream->keep_alive = bytes;
+    stream->keep_alive_size = size;
     ev_timer_again(EV_DEFAULT, &stream->silence);
 }

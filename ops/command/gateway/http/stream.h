@@ -54,6 +54,7 @@ struct http_stream {
     bool is_lingering; /* it was answered early, and the rest of the body is thrown away */
     ev_timer silence;
     const char *keep_alive;
+    size_t keep_alive_size;
 };
 
 /* For the server. stream_open starts the handler, and stream_advance takes each call of MHD. */
@@ -76,6 +77,7 @@ ssize_t stream_read(struct http_stream *stream, void *bytes, size_t most, struct
 void stream_answer(struct http_stream *stream, unsigned status, struct buffer *body);
 void stream_begin(struct http_stream *stream, unsigned status, int64_t size);
 int stream_write(struct http_stream *stream, const void *bytes, size_t size, struct fault *fault);
-void stream_keep_alive(struct http_stream *stream, const char *text);
+void stream_write_at_once(struct http_stream *stream, const void *bytes, size_t size);
+void stream_keep_alive(struct http_stream *stream, const char *bytes, size_t size);
 /* Cuts the connection, unless the answer is complete. */
 void stream_abandon(struct http_stream *stream);

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "ops/command/gateway/pool/wording.h"
+
 static void add_line(struct buffer *errors, const char *sentence)
 {
     if (errors->size && errors->data[errors->size - 1] != '\n')
@@ -9,20 +11,12 @@ static void add_line(struct buffer *errors, const char *sentence)
     buffer_printf(errors, "sandpool: %s\n", sentence);
 }
 
-/* Leaves out the endings that are of no use here: LibreChat's tools cannot ask for other limits. */
-static const char *shorten(struct arena *arena, const char *message)
-{
-    const char *end = strstr(message, "; or ask for more with ");
-    end = end ? end : strstr(message, "; see stderr");
-    return end ? arena_copy(arena, message, (size_t)(end - message)) : message;
-}
-
 static void add_ending(struct arena *arena, struct buffer *errors, const char *language,
                        const struct value *error)
 {
     /* LibreChat's description of the tool demands a package that the image does not have. */
     bool lacks_cairo = same(language, "r") && strstr(buffer_text(errors), "library(Cairo)");
-    add_line(errors, shorten(arena, value_get_str(error, "message")));
+    add_line(errors, wording_of_error(arena, error));
     if (lacks_cairo)
         add_line(errors, "leave out library(Cairo); png(), svg() and pdf() work without a display");
     if (same(value_get_str(error, "code"), "unsupported_language"))
@@ -61,8 +55,7 @@ void console_report(struct arena *arena, const char *language, const struct valu
     for (size_t i = 0; i < value_count(warnings); i++) {
         /* These two limits were the gateway's wish, and not the model's. */
         const char *warning = value_str(value_at(warnings, i));
-        if (!starts_with(warning, "limits.output_chars was lowered") &&
-            !starts_with(warning, "limits.output_files was lowered"))
+        if (!wording_lowers(warning, "output_chars") && !wording_lowers(warning, "output_files"))
             add_line(&errors, warning);
     }
     value_set(answer, "stderr", value_new_strn(arena, buffer_text(&errors), errors.size));

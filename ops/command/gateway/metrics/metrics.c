@@ -10,22 +10,24 @@ enum { MOST_SCRAPERS = 8 };
 
 /* A request counts for the first whose prefix its path has. */
 static const struct {
-    const char *name, *prefix;
+    const char *name, *prefixes[8];
 } apis[] = {
-    {"sandpool", "/v1/"},
-    {"librechat", "/librechat/"},
-    {"open-webui", "/open-webui/"},
-    {"other", ""},
+    {"sandpool", {"/v1/"}},
+    {"librechat", {"/librechat/"}},
+    {"open-webui", {"/open-webui/"}},
+    {"e2b", {"/sandboxes", "/v2/", "/execute", "/contexts", "/files", "/process."}},
+    {"other", {""}},
 };
 
-/* Likewise by status. Those that call for an operator stand alone. */
+/* Likewise by status. Those that call for an operator stand alone, and so does 502, which is no
+ * failure: E2B's clients expect it of a sandbox that has ended. */
 static const struct {
     const char *name;
     unsigned least, most;
 } outcomes[] = {
-    {"none", 0, 199},  {"401", 401, 401}, {"413", 413, 413},
-    {"429", 429, 429}, {"503", 503, 503}, {"2xx", 200, 299},
-    {"3xx", 300, 399}, {"4xx", 400, 499}, {"5xx", 500, UINT32_MAX},
+    {"none", 0, 199},  {"401", 401, 401},        {"413", 413, 413}, {"429", 429, 429},
+    {"502", 502, 502}, {"503", 503, 503},        {"2xx", 200, 299}, {"3xx", 300, 399},
+    {"4xx", 400, 499}, {"5xx", 500, UINT32_MAX},
 };
 
 static const int64_t bounds_ms[] = {1, 5, 10, 25, 100, 250, 1000, 2500, 10000, 30000, 300000};
@@ -64,10 +66,17 @@ void gateway_metrics_set(enum gateway_figure figure, int64_t value)
     figures[figure] = value;
 }
 
+static bool belongs_to(const char *path, const char *const *prefixes)
+{
+    while (*prefixes && !starts_with(path, *prefixes))
+        prefixes++;
+    return *prefixes;
+}
+
 void gateway_metrics_count_request(const char *path, unsigned status, int64_t elapsed_us)
 {
     size_t api = 0, outcome = 0, bucket = 0;
-    while (api + 1 < COUNT_OF(apis) && !starts_with(path, apis[api].prefix))
+    while (api + 1 < COUNT_OF(apis) && !belongs_to(path, apis[api].prefixes))
         api++;
     while (status < outcomes[outcome].least || status > outcomes[outcome].most)
         outcome++;

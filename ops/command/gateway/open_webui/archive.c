@@ -6,7 +6,6 @@
 #include "common/base/table.h"
 #include "common/protocol/path.h"
 #include "ops/command/gateway/http/answer.h"
-#include "ops/command/gateway/open_webui/listing.h"
 #include "ops/command/gateway/open_webui/sandboxed.h"
 #include "ops/command/gateway/open_webui/workspace.h"
 #include "ops/command/gateway/open_webui/zip.h"
@@ -164,7 +163,7 @@ int archive_answer(struct http_request *request)
     if (!value_is(paths, VALUE_LIST) || !paths->size)
         return REFUSE(request, "invalid_request", "paths must list the files or folders to pack.");
     __attribute__((cleanup(archive_free))) struct archive archive = {request};
-    if (listing_fetch(request, &archive.listing) < 0 || choose(&archive, paths) < 0 ||
+    if (workspace_list(request, &archive.listing) < 0 || choose(&archive, paths) < 0 ||
         narrow(&archive) < 0)
         return -1;
     answer_as_attachment(request, arena_printf(request->arena, "%s.zip", archive.name));

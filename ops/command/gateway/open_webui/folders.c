@@ -7,7 +7,6 @@
 #include "common/base/text.h"
 #include "common/protocol/path.h"
 #include "ops/command/gateway/http/answer.h"
-#include "ops/command/gateway/open_webui/listing.h"
 #include "ops/command/gateway/open_webui/workspace.h"
 #include "ops/command/gateway/pool/jobs.h"
 
@@ -51,7 +50,7 @@ static const char *open_folder(struct http_request *request, const char *name,
                                struct listing *listing)
 {
     const char *path = workspace_folder(request, request->query, name);
-    if (!path || listing_fetch(request, listing) < 0)
+    if (!path || workspace_list(request, listing) < 0)
         return NULL;
     const struct listed *folder = listing_find(request, listing, path);
     if (folder && !folder->is_folder)

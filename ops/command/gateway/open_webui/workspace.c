@@ -70,6 +70,12 @@ struct value *workspace_job(struct http_request *request, const char *op)
     return name ? jobs_new(request, op, name) : NULL;
 }
 
+int workspace_list(struct http_request *request, struct listing *listing)
+{
+    const char *name = workspace_name(request);
+    return name ? listing_fetch(request, name, PATH_WORKSPACE, listing) : -1;
+}
+
 static bool is_text(struct http_request *request, const struct value *given, const char *name)
 {
     if (!value_is(given, VALUE_STR))

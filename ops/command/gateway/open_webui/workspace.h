@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "ops/command/gateway/http/request.h"
+#include "ops/command/gateway/pool/listing.h"
 
 #define WORKSPACE_PER_CHAT_PREFIX "/open-webui/per-chat"
 
@@ -17,6 +17,7 @@ const char *workspace_context(const struct http_request *request);
 /* The conversation. Here and below, a failure is NULL with the request's fault. */
 const char *workspace_name(struct http_request *request);
 struct value *workspace_job(struct http_request *request, const char *op);
+int workspace_list(struct http_request *request, struct listing *listing);
 
 /* Clean paths, from the argument `name` of the query or of a body. The top folder is "". */
 const char *workspace_path(struct http_request *request, const struct value *from,

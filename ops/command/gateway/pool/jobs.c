@@ -99,6 +99,21 @@ struct value *jobs_require(struct http_request *request, const struct value *job
     return jobs_check(request, result) < 0 ? NULL : result;
 }
 
+static void leave(struct http_request *sender, const struct value *event)
+{
+    sender->is_gone = 1;
+}
+
+int jobs_enqueue(struct http_request *request, const struct value *job)
+{
+    struct http_request sender = *request;
+    sender.is_gone = 0;
+    sender.leaves_jobs_running = true;
+    const struct value *result = jobs_stream(&sender, job, leave);
+    request->fault = sender.fault;
+    return !result && sender.is_gone ? 0 : jobs_check(request, result);
+}
+
 void jobs_send_and_forget(struct http_request *request, const struct value *job)
 {
     struct fault ignored;

@@ -33,5 +33,7 @@ const char *jobs_mark(struct http_request *request, struct value *job);
 /* Takes out of an event what the gateway put into its job for its own ends. */
 void jobs_restore_event(const struct http_request *request, struct value *event);
 
+/* Waits only until the job has its place in the queue. It is then done whatever the client does. */
+int jobs_enqueue(struct http_request *request, const struct value *job);
 /* For cleaning up: sends a job even if the client has gone, and does not wait for its result. */
 void jobs_send_and_forget(struct http_request *request, const struct value *job);

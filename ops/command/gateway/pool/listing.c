@@ -1,4 +1,4 @@
-#include "ops/command/gateway/open_webui/listing.h"
+#include "ops/command/gateway/pool/listing.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -6,7 +6,6 @@
 #include "common/base/table.h"
 #include "common/base/text.h"
 #include "common/protocol/path.h"
-#include "ops/command/gateway/open_webui/workspace.h"
 #include "ops/command/gateway/pool/jobs.h"
 
 static void date_folders(const struct table *folders, const struct listed *file)
@@ -25,16 +24,16 @@ static int compare_paths(const void *a, const void *b)
     return strcmp(((const struct listed *)a)->path, ((const struct listed *)b)->path);
 }
 
-int listing_fetch(struct http_request *request, struct listing *listing)
+int listing_fetch(struct http_request *request, const char *conversation, const char *root,
+                  struct listing *listing)
 {
-    const struct value *job = workspace_job(request, "list");
-    const struct value *result = job ? jobs_require(request, job) : NULL;
+    const struct value *result = jobs_require(request, jobs_new(request, "list", conversation));
     if (!result)
         return -1;
     const struct value *folders = value_get(result, "folders"), *files = value_get(result, "files");
     size_t count = value_count(folders) + value_count(files);
     struct listed *next = arena_alloc(request->arena, (count + 1) * sizeof *next);
-    *listing = (struct listing){next, count, value_get_int(result, "revision", 0)};
+    *listing = (struct listing){next, count, value_get_int(result, "revision", 0), root};
     AUTO_TABLE struct table by_path = {0};
     for (size_t i = 0; i < value_count(folders); i++, next++) {
         *next = (struct listed){value_str(value_at(folders, i)), true};
@@ -64,8 +63,7 @@ const struct listed *listing_find(struct http_request *request, const struct lis
         if (found)
             return found;
     }
-    fault_format(&request->fault, "not_found", "There is no %s.",
-                 workspace_absolute(request, path));
+    fault_format(&request->fault, "not_found", "There is no %s/%s.", listing->root, path);
     return NULL;
 }
 

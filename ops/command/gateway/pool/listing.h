@@ -15,9 +15,11 @@ struct listing {
     struct listed *entries;
     size_t count;
     int64_t revision;
+    const char *root; /* the name by which the API's clients know the top folder */
 };
 
-int listing_fetch(struct http_request *request, struct listing *listing);
+int listing_fetch(struct http_request *request, const char *conversation, const char *root,
+                  struct listing *listing);
 /* The entry for a clean path, or for "", the top. NULL with a `not_found` fault. */
 const struct listed *listing_find(struct http_request *request, const struct listing *listing,
                                   const char *path);
