@@ -81,8 +81,12 @@ def descriptor_count(pid):
         return 0
 
 
-def mount_count(pid):
-    return len(_read(pid, "mountinfo").splitlines())
+def mount_count(pid, folder):
+    """Other tests mount and unmount in their own folders meanwhile, and those do not count."""
+    places = [line.split()[4] for line in _read(pid, "mountinfo").splitlines()]
+    return sum(
+        p.startswith(str(folder)) or not p.startswith(("/tmp/sp-", "/var/tmp/")) for p in places
+    )
 
 
 def cgroups_of(pid):

@@ -40,13 +40,13 @@ def processes(daemons):
     return [pid for daemon in daemons for pid in [daemon.pid, *host.descendants(daemon.pid)]]
 
 
-def settled_holdings(scheduler, node):
+def settled_holdings(scheduler, node, folder):
     wait_until_idle(node)
     pids = processes([scheduler, node])
     return {
         "processes": len(pids),
         "descriptors": sum(map(host.descriptor_count, pids)),
-        "mounts": sum(map(host.mount_count, pids)),
+        "mounts": sum(host.mount_count(pid, folder) for pid in pids),
         "cgroups": len(host.node_cgroups(node.name)),
     }
 
@@ -64,7 +64,7 @@ def test_hundreds_of_runs_leak_nothing(launch, folder, hundreds):
         chat.upload({"ballast": bytes(MB)})
 
     run_hundred(chats)
-    baseline = settled_holdings(scheduler, node)
+    baseline = settled_holdings(scheduler, node, folder)
     early = processes([scheduler, node])
     memory = {pid: host.resident_kb(pid) for pid in early if host.command_line(pid)}
     staff = {*host.with_role(node.pid, "worker"), *host.with_role(node.pid, "clerk")}
@@ -72,7 +72,7 @@ def test_hundreds_of_runs_leak_nothing(launch, folder, hundreds):
     for _ in range(hundreds):
         run_hundred(chats)
 
-    assert settled_holdings(scheduler, node) == baseline
+    assert settled_holdings(scheduler, node, folder) == baseline
     lasting = memory.keys() & set(processes([scheduler, node]))
     assert staff <= lasting, "a worker or clerk was replaced"
     growth = {pid: host.resident_kb(pid) - memory[pid] for pid in lasting}

@@ -199,7 +199,7 @@ def holdings(node, chat):
     return {
         "sandboxes": len(host.children(worker)),
         "descriptors": host.descriptor_count(worker),
-        "mounts": host.mount_count(worker),
+        "mounts": host.mount_count(worker, node.store.parent),
         "cgroups": len(host.node_cgroups(node.name)),
     }
 
