@@ -27,13 +27,15 @@ from support import (
     outcome,
     wait_until,
 )
+from support.client import PATIENCE_S
 from support.held import HeldRun
-from support.idle import wait_until_idle
 from support.pictures import assert_colour, picture, view
 from support.timeouts import time_out
 
 NAMESPACES = {"isolation": "namespaces"}
 DISK_MB, PROCESSES = 32, 8
+# By a worker that preloads nothing: two interpreters, and one for a command.
+PARKED = 3
 RANDOM_THINGS = """
     import json, multiprocessing, os, random, secrets, ssl, tempfile, uuid, numpy
     found = [random.random(), numpy.random.rand(), numpy.random.default_rng().random()]
@@ -194,12 +196,19 @@ def test_doctor_checks_runsc(folder):
 def holdings(node, chat):
     """A worker keeps a little of its latest conversation, so that is always the same one."""
     chat.output("pass")
-    wait_until_idle(node)
     [worker] = host.with_role(node.pid, "worker")
+
+    def is_restocked():
+        cells = host.node_cgroups(node.name)
+        names = {cell.name for cell in cells if cell.name.count("-") == 2 and cell.name[0] == "w"}
+        states = [host.status(pid).get("State", "X")[0] for pid in host.descendants(worker)]
+        counts = {len(names), len(host.children(worker)), states.count("T")}
+        return counts == {PARKED} and "R" not in states
+
+    wait_until(is_restocked, "the used sandboxes to be replaced", PATIENCE_S)
     return {
-        "sandboxes": len(host.children(worker)),
         "descriptors": host.descriptor_count(worker),
-        "mounts": host.mount_count(worker, node.store.parent),
+        "mounts": Path(f"/proc/{worker}/mountinfo").read_text().count(" /run/sandpool/"),
         "cgroups": len(host.node_cgroups(node.name)),
     }
 

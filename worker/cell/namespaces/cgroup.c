@@ -192,6 +192,20 @@ int64_t cgroup_memory_bytes(const struct cgroup *cgroup)
     return read_number(cgroup, CONTROLLER_MEMORY, file, "");
 }
 
+bool cgroup_is_busy(const struct cgroup *cgroup)
+{
+    AUTO_BUFFER struct buffer list = {0};
+    io_read_file(dir_of(cgroup, CONTROLLER_PIDS), "cgroup.procs", &list, MB);
+    for (char *rest = list.data, *pid; (pid = strsep(&rest, "\n")) && *pid;) {
+        AUTO_FREE char *path = must_format("/proc/%s/stat", pid);
+        AUTO_BUFFER struct buffer status = {0};
+        io_read_file(AT_FDCWD, path, &status, MB);
+        if (strstr(buffer_text(&status), ") R "))
+            return true;
+    }
+    return false;
+}
+
 void cgroup_measure(const struct cgroup *cgroup, struct cgroup_usage *usage)
 {
     const enum controller memory = CONTROLLER_MEMORY;

@@ -39,4 +39,6 @@ int cgroup_limit_processes(const struct cgroup *cgroup, int64_t processes);
 int64_t cgroup_count_processes(const struct cgroup *cgroup);
 /* What it holds now, or -1. */
 int64_t cgroup_memory_bytes(const struct cgroup *cgroup);
+/* Whether the first thread of any of its processes is running, or waits for the CPU. */
+bool cgroup_is_busy(const struct cgroup *cgroup);
 void cgroup_measure(const struct cgroup *cgroup, struct cgroup_usage *usage);

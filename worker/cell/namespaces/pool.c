@@ -22,6 +22,8 @@ enum {
     DYING_INODES = 200,
     DISK_RETRY_MS = 10000,
     PATIENCE_MS = 1000,
+    REST_MS = 5,
+    MOST_REST_DOUBLINGS = 7,
 };
 
 struct shelf {
@@ -261,9 +263,34 @@ static int refill(struct cell_pool *pool, int interrupt, struct fault *fault)
                 continue;
             if (is_interrupted(interrupt, (*sandbox)->control))
                 return 1;
-            if (sandbox_await(*sandbox, fault) < 0)
-                return -1;
-            sandbox_pause(*sandbox, true);
+            return sandbox_await(*sandbox, fault) < 0 ? -1 : 1;
+        }
+    }
+    return 0;
+}
+
+/* If gVisor's kernel is stopped while a helper of its own is answering it, that helper spins. */
+static void try_to_rest(struct sandbox *sandbox, int interrupt)
+{
+    int wait_ms = REST_MS << min_of(sandbox->failed_rests, MOST_REST_DOUBLINGS);
+    sandbox_pause(sandbox, true);
+    is_readable(interrupt, wait_ms);
+    sandbox->is_resting = !cgroup_is_busy(&sandbox->cgroup);
+    if (sandbox->is_resting)
+        return;
+    sandbox->failed_rests++;
+    sandbox_pause(sandbox, false);
+    is_readable(interrupt, wait_ms);
+}
+
+static int rest(struct cell_pool *pool, int interrupt, struct fault *fault)
+{
+    for (struct shelf *shelf = pool->shelves; shelf <= pool->plain; shelf++) {
+        for (int depth = 0; depth < shelf->depth; depth++) {
+            struct sandbox *sandbox = shelf->spare[depth];
+            if (!sandbox || !sandbox->is_gvisor || sandbox->is_resting)
+                continue;
+            try_to_rest(sandbox, interrupt);
             return 1;
         }
     }
@@ -299,8 +326,8 @@ static int forget_layers(struct cell_pool *pool, int interrupt, struct fault *fa
 int cell_pool_tend(struct cell_pool *pool, int interrupt, struct fault *fault)
 {
     /* Dying waits on the kernel as well as the CPU, so it overlaps with refilling. */
-    static int (*const chores[])(struct cell_pool *, int,
-                                 struct fault *) = {refill, bury, regain_disk, warm, forget_layers};
+    static int (*const chores[])(struct cell_pool *, int, struct fault *) = {
+        refill, bury, regain_disk, warm, rest, forget_layers};
     pool->idle_since_us = monotonic_us();
     if (pool->used && !pool->is_behind)
         is_readable(interrupt, SETTLE_MS);

@@ -266,6 +266,7 @@ int sandbox_await(struct sandbox *sandbox, struct fault *fault)
 void sandbox_warm(struct sandbox *sandbox)
 {
     sandbox_pause(sandbox, false);
+    sandbox->is_resting = false;
     sandbox->warming_begun = true;
     sandbox->parked = send(sandbox->control, CELL_WARM, strlen(CELL_WARM), MSG_NOSIGNAL) < 0;
     /* One that has died is replaced when it is taken. */

@@ -23,9 +23,11 @@ struct sandbox {
     pid_t init_pid, program_pid;
     int init, program; /* pidfds; `program` is -1 until it has parked */
     int input, output[2], control, status;
-    int scratch; /* the cell's /run */
-    bool warm;   /* the program is an interpreter that can report its own exit */
-    bool parked; /* and not in a step of warming */
+    int scratch;     /* the cell's /run */
+    bool warm;       /* the program is an interpreter that can report its own exit */
+    bool parked;     /* and not in a step of warming */
+    bool is_resting; /* it is paused, and nothing in it runs */
+    int failed_rests;
     bool warming_begun, warming_done;
     bool held;         /* the program is in a ptrace stop */
     bool ended;        /* no process is left */
