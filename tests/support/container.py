@@ -34,7 +34,7 @@ def _each(flag):
 
 def _health_flags(check):
     named = {key.replace("_", "-"): value for key, value in check.items() if key != "test"}
-    named["cmd"] = json.dumps(check["test"])
+    named["cmd"] = json.dumps(check["test"][1:])  # Podman 4 misreads a list that starts with CMD.
     return [f"--health-{key}={value}" for key, value in named.items()]
 
 
