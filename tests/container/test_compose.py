@@ -6,7 +6,6 @@ import os
 import subprocess
 
 import pypdf
-import pytest
 import yaml
 
 from support import ROOT, container_checks
