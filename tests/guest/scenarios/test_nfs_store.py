@@ -14,13 +14,25 @@ from types import SimpleNamespace
 import nfs
 import pytest
 
-from support import MB, Client, Node, Redis, Scheduler, changes, host, outcome, unique, wait_until
+from support import (
+    MB,
+    UNDER_GVISOR,
+    Client,
+    Node,
+    Redis,
+    Scheduler,
+    changes,
+    host,
+    outcome,
+    unique,
+    wait_until,
+)
 from support.held import HeldRun, find_process
 
 SETTINGS = {"lease_ms": 10_000, "attempt_grace_ms": 60_000, "clerks": 1}
 BALLAST = {"deep/er/ballast": os.urandom(2 * MB)}
 # Stands for a daemon that both nodes are beneath.
-BOTH = SimpleNamespace(pid=os.getpid())
+BOTH = SimpleNamespace(pid=os.getpid(), uses_gvisor=UNDER_GVISOR)
 
 
 class Fleet:

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from support import BUILD, Node, Redis, Scheduler, host, outcome, unique, wait_until
+from support import BUILD, UNDER_GVISOR, Node, Redis, Scheduler, host, outcome, unique, wait_until
 from support.held import HeldRun, find_process
 
 OK = ("ok", None)
@@ -20,7 +20,7 @@ SETTINGS = {
     "tenant.free.limits.tenant_running": "",
 }
 # Whichever node has a run, it is beneath this process.
-EITHER_NODE = SimpleNamespace(pid=os.getpid())
+EITHER_NODE = SimpleNamespace(pid=os.getpid(), uses_gvisor=UNDER_GVISOR)
 
 
 @pytest.fixture(scope="module")
