@@ -8,12 +8,14 @@ from pathlib import Path
 from wire import Link, Message, Replies
 from workloads import Case, WrongAnswer
 
-from support import BUILD, Client, Conversation, changes
+from support import BUILD, UNDER_GVISOR, Client, Conversation, changes
 from support.processes import Daemon
 
 
 class Sandpool:
     """`client` is for setting up. What is timed goes through a leaner connection."""
+
+    uses_gvisor = UNDER_GVISOR
 
     def __init__(self, pid: int, socket: Path) -> None:
         self.pid = pid
