@@ -16,9 +16,6 @@
 struct cell;
 struct cell_pool;
 
-/* In place of a template: a cell that executes a command line. */
-enum { CELL_PLAIN = -1 };
-
 #define CELL_UNREADABLE_FORMAT "cannot read \"%s\" from the cell"
 
 /* A regular file or a folder in the workspace, which the program sees as /sandbox. */
@@ -58,11 +55,11 @@ typedef void cell_change_visitor(void *context, enum cell_change change,
 typedef bool cell_stray_visitor(void *context, const struct cell_file *file);
 
 /*
- * A fresh cell for a run with those limits. `template_index` is CELL_PLAIN, or a place among
- * the templates that the pool was opened with. The cell lives in `arena`, and must be dropped
+ * A fresh cell for a run with those limits. `kind` is a place among the kinds that the pool was
+ * opened with, and the cell may be of that one's fallback. It lives in `arena`, and must be dropped
  * before the pool is used again. Returns NULL with a fault.
  */
-struct cell *cell_take(struct cell_pool *pool, struct arena *arena, int template_index,
+struct cell *cell_take(struct cell_pool *pool, struct arena *arena, int kind,
                        const struct limits *limits, struct fault *fault);
 
 /* Whether these would be copied at once. If not, each source is read when the program uses it. */

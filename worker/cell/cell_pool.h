@@ -14,10 +14,19 @@ struct cell_pool;
 
 enum { CELL_POOL_MOST_SPARE = 4 };
 
-/* A warm interpreter, which one process of the node serves to all of its workers. */
-struct cell_template {
-    int link;        /* the workers' end of the node's link to that process; borrowed */
-    int spare_cells; /* how many to keep ready: from 1 to CELL_POOL_MOST_SPARE */
+/*
+ * What waits in a cell: a template's interpreter, a command that was started ahead, or if it has
+ * neither, a process that will execute the run's command line. That last kind is the plain one.
+ */
+struct cell_kind {
+    const char *name;           /* for the log */
+    const char *const *command; /* ends with NULL; see protocol.h. It must be on demand */
+    int link;        /* the workers' end of the node's link to the template, borrowed; or -1 */
+    int spare_cells; /* how many to keep ready: from 0 to CELL_POOL_MOST_SPARE */
+    /* The kind that serves in its place if none is kept or ready. It takes the same request. */
+    int fallback;
+    bool on_demand;                           /* they are kept only while runs ask for them */
+    int64_t least_memory_mb, least_processes; /* that one on demand needs */
 };
 
 /* It must outlast the pool, as must all that it points to. */
@@ -27,15 +36,14 @@ struct cell_config {
     const char *worker; /* its name, for the log */
     int index;          /* among the node's workers; a replacement has the same */
     int cpu;
-    uid_t uid; /* that programs run as; no other worker on the machine has it */
-    const struct cell_template *templates;
-    int template_count;
-    int spare_plain_cells; /* as spare_cells, for those of no template */
+    uid_t uid;                     /* that programs run as; no other worker on the machine has it */
+    const struct cell_kind *kinds; /* the first has a template, and one is plain */
+    int kind_count;
 };
 
 /*
- * Returns once all spare cells are ready, or NULL with a fault. It pins the process to its CPU and
- * may change how it sees the file system, so open the store afterwards.
+ * Returns once the spare cells that are not on demand are ready, or NULL with a fault. It pins the
+ * process to its CPU and may change how it sees the file system, so open the store afterwards.
  */
 struct cell_pool *cell_pool_open(const struct cell_config *config, struct fault *fault);
 /* Destroys all of its cells, and frees it. */

@@ -60,12 +60,27 @@ static int play_clerk(const struct child_config *config, struct fault *fault)
     return verdict;
 }
 
+static struct cell_kind describe_kind(enum template_id id, const struct settings *settings)
+{
+    const struct template_row *row = templates_row(id);
+    bool has_link = (int)id < templates_kept(settings->python_preload);
+    return (struct cell_kind){
+        .name = row->name,
+        .link = has_link ? CHILD_FIRST_TEMPLATE_FD + (int)id : -1,
+        .command = row->command,
+        .spare_cells = has_link || id >= TEMPLATE_COUNT ? row->spare_cells : 0,
+        .on_demand = row->on_demand,
+        .fallback = row->fallback,
+        .least_memory_mb = row->least_memory_mb,
+        .least_processes = row->least_processes,
+    };
+}
+
 static int play_worker(const struct child_config *config, struct fault *fault)
 {
-    struct cell_template templates[TEMPLATE_COUNT];
-    for (int id = 0; id < TEMPLATE_COUNT; id++)
-        templates[id] =
-            (struct cell_template){CHILD_FIRST_TEMPLATE_FD + id, templates_spare_cells(id)};
+    struct cell_kind kinds[TEMPLATE_KINDS];
+    for (enum template_id id = 0; id < TEMPLATE_KINDS; id++)
+        kinds[id] = describe_kind(id, &config->settings);
     struct cell_config cells = {
         .settings = &config->settings,
         .host = &config->host,
@@ -73,9 +88,8 @@ static int play_worker(const struct child_config *config, struct fault *fault)
         .index = config->index,
         .cpu = config->cpu,
         .uid = config->uid,
-        .templates = templates,
-        .template_count = templates_kept(config->settings.python_preload),
-        .spare_plain_cells = templates_spare_cells(TEMPLATE_NONE),
+        .kinds = kinds,
+        .kind_count = TEMPLATE_KINDS,
     };
     AUTO_ARENA struct arena arena = {0};
     const struct value *image = image_describe(&arena, &config->settings, fault);
@@ -99,7 +113,7 @@ static int play_template(const struct child_config *config, struct fault *fault)
         return -1;
     /* Python takes over the link's number, and the node need not hear from it again. */
     int link = fcntl(CHILD_LINK_FD, F_DUPFD_CLOEXEC, CHILD_FIRST_TEMPLATE_FD + 1);
-    cell_pool_become_template(&config->settings, config->uid, templates_preset(config->index),
+    cell_pool_become_template(&config->settings, config->uid, templates_row(config->index)->name,
                               CHILD_FIRST_TEMPLATE_FD, fault);
     dup2(link, CHILD_LINK_FD);
     return -1;

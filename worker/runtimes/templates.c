@@ -2,37 +2,33 @@
 
 #include <string.h>
 
-#include "common/base/base.h"
+#include "common/protocol/cell_paths.h"
 
-static const struct {
-    const char *preset;
-    const char *const *mentions;
-} templates[TEMPLATE_COUNT] = {
-    [TEMPLATE_BARE] = {"bare", (const char *const[]){NULL}},
+#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+/* Spare cells let jobs that come in a burst start at once. Short jobs feel the wait most. */
+static const struct template_row templates[TEMPLATE_KINDS] = {
+    [TEMPLATE_BARE] = {"bare", .spare_cells = 4},
     [TEMPLATE_DOCUMENTS] = {"documents",
-                            (const char *const[]){"docx", "pptx", "pypdf", "reportlab", "PIL",
-                                                  "lxml", "fpdf", "qrcode", NULL}},
+                            WORDS("docx", "pptx", "pypdf", "reportlab", "PIL", "lxml", "fpdf",
+                                  "qrcode"),
+                            .spare_cells = 2, .fallback = TEMPLATE_BARE},
     [TEMPLATE_DATA] = {"data",
-                       (const char *const[]){"pandas", "numpy", "matplotlib", "pylab", "openpyxl",
-                                             "scipy", "pyarrow", "pytesseract", "seaborn",
-                                             "sklearn", "statsmodels", "plotly", "cv2", "xgboost",
-                                             "camelot", "wordcloud", "/skills/xlsx", NULL}},
+                       WORDS("pandas", "numpy", "matplotlib", "pylab", "openpyxl", "scipy",
+                             "pyarrow", "pytesseract", "seaborn", "sklearn", "statsmodels",
+                             "plotly", "cv2", "xgboost", "camelot", "wordcloud", "/skills/xlsx"),
+                       .spare_cells = 2, .fallback = TEMPLATE_BARE},
+    [TEMPLATE_NONE] = {"plain", .spare_cells = 2},
 };
+
+const struct template_row *templates_row(enum template_id id)
+{
+    return &templates[id];
+}
 
 int templates_kept(bool preloads)
 {
     return preloads ? TEMPLATE_COUNT : TEMPLATE_BARE + 1;
-}
-
-const char *templates_preset(enum template_id id)
-{
-    return templates[id].preset;
-}
-
-/* Spare cells let jobs that come in a burst start at once. Short jobs feel the wait most. */
-int templates_spare_cells(enum template_id id)
-{
-    return id == TEMPLATE_BARE ? 4 : 2;
 }
 
 enum template_id templates_choose(enum template_id least, const char *source, size_t size)
@@ -45,16 +41,31 @@ enum template_id templates_choose(enum template_id least, const char *source, si
     return least;
 }
 
-bool templates_have_read(const char *variable)
+static bool begins_with_any(const char *variable, const char *const *beginnings)
 {
-    static const char *const beginnings[] = {
-        "PYTHON",  "LD_",    "GLIBC_",   "MALLOC_",     "LANG",      "LC_",
-        "HOME",    "XDG_",   "MPL",      "MATPLOTLIB",  "OMP_",      "OPENBLAS_",
-        "NPY_",    "NUMPY_", "PANDAS_",  "ARROW_",      "JE_ARROW_", "OPENPYXL_",
-        "PILLOW_", "RL_",    "OPENSSL_", "FONTCONFIG_",
-    };
-    for (size_t i = 0; i < COUNT_OF(beginnings); i++)
-        if (starts_with(variable, beginnings[i]))
+    for (; beginnings && *beginnings; beginnings++)
+        if (starts_with(variable, *beginnings))
             return true;
     return false;
+}
+
+enum template_id templates_for_command(const char *command, const struct value *env)
+{
+    for (enum template_id id = TEMPLATE_NONE; command && id < TEMPLATE_KINDS; id++) {
+        if (!templates[id].stands_for || !same(templates[id].stands_for, command))
+            continue;
+        for (size_t i = 0; i < value_count(env); i++)
+            if (begins_with_any(value_key_at(env, i), templates[id].early_reads))
+                return TEMPLATE_NONE;
+        return id;
+    }
+    return TEMPLATE_NONE;
+}
+
+bool templates_have_read(const char *variable)
+{
+    return begins_with_any(
+        variable, WORDS("PYTHON", "LD_", "GLIBC_", "MALLOC_", "LANG", "LC_", "HOME", "XDG_", "MPL",
+                        "MATPLOTLIB", "OMP_", "OPENBLAS_", "NPY_", "NUMPY_", "PANDAS_", "ARROW_",
+                        "JE_ARROW_", "OPENPYXL_", "PILLOW_", "RL_", "OPENSSL_", "FONTCONFIG_"));
 }

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -65,9 +66,12 @@ void parked_command_serve(void)
     ssize_t size = recv(CELL_CONTROL_FD, request, CELL_MAX_REQUEST, 0);
     if (size <= 0)
         _exit(1);
-    close(CELL_CONTROL_FD);
+    bool is_ahead = strcmp(request, CELL_AHEAD) == 0;
+    if (!is_ahead)
+        close(CELL_CONTROL_FD);
     size_t count = 0;
-    for (char *word = request; word < request + size && count < MAX_WORDS; word += strlen(word) + 1)
+    char *first = is_ahead ? request + sizeof CELL_AHEAD : request;
+    for (char *word = first; word < request + size && count < MAX_WORDS; word += strlen(word) + 1)
         words[count++] = word;
     char **command = words;
     while (*command && strchr(*command, '='))

@@ -8,6 +8,10 @@
  *   to the cell     the request: strings that each end in NUL. A warm interpreter reads a kind, a
  *                   path and arguments; the init's child reads a command line. Before either may
  *                   come variables, as NAME=TEXT, of which PWD names the folder to start in
+ * A command line that follows CELL_AHEAD is started ahead of its job, and keeps the socket. It
+ * sends CELL_PARKED when it has loaded, reads the request, closes the socket, and only then enters
+ * the start folder and reads its input. Its children must stay in its process group until then.
+ *
  * On the status pipe: the program's wait status, as an int, from its parent.
  */
 #pragma once
@@ -18,6 +22,8 @@
 #define CELL_SPAWN "spawn"
 /* Asks a parked interpreter for one step of warming. It answers CELL_WARMING or CELL_PARKED. */
 #define CELL_WARM "warm"
+/* The first word of a request for a command that is to park. */
+#define CELL_AHEAD "--ahead"
 /* A program's oom_score_adj: when memory runs out, it goes before the init. */
 #define CELL_OOM_SCORE "1000"
 

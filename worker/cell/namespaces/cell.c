@@ -4,6 +4,8 @@
  *
  *   host.c          what the node sets up for all of its workers (cell_host.h)
  *   pool.c          a worker's parked sandboxes (cell_pool.h)
+ *   shelf.c         those of one kind
+ *   standby.c       keeping a shelf only while its kind is in demand
  *   cell_factory.c  what a worker builds all of them from
  *   sandbox.c       the processes and pipes of one, from birth to death
  *   cgroup.c        its limits and accounts
@@ -33,10 +35,10 @@ struct cell {
     struct workspace workspace;
 };
 
-struct cell *cell_take(struct cell_pool *pool, struct arena *arena, int template_index,
+struct cell *cell_take(struct cell_pool *pool, struct arena *arena, int kind,
                        const struct limits *limits, struct fault *fault)
 {
-    struct sandbox *sandbox = pool_take(pool, template_index, limits, fault);
+    struct sandbox *sandbox = pool_take(pool, kind, limits, fault);
     if (!sandbox || sandbox_set_limits(sandbox, limits, fault) < 0)
         return NULL;
     struct cell *cell = arena_alloc(arena, sizeof *cell);

@@ -3,14 +3,14 @@
 #include <poll.h>
 #include <stdlib.h>
 
-#include "worker/cell/cell.h"
 #include "worker/cell/confinement/template.h"
 #include "worker/cell/gvisor/checkpointer.h"
+#include "worker/cell/namespaces/standby.h"
 
 enum {
     /* The result is still on its way through processes that may want this CPU. */
     SETTLE_MS = 1,
-    /* Warming copies more pages than most runs need, so a busy worker leaves it. */
+    /* Warming and loading do more work than most runs need, so a busy worker leaves them. */
     WARM_AFTER_MS = 25,
     /* The copied pages count as the run's memory, which a small limit would notice. */
     WARM_LEAST_MB = 256,
@@ -26,32 +26,14 @@ enum {
     MOST_REST_DOUBLINGS = 7,
 };
 
-struct shelf {
-    const struct cell_template *template; /* NULL for the plain one */
-    int depth;                            /* how many it should hold */
-    int fork; /* the socket to this worker's fork of the template, or SANDBOX_NO_FORK */
-    struct gvisor_checkpoint checkpoint;         /* under gVisor, in place of that */
-    struct sandbox *spare[CELL_POOL_MOST_SPARE]; /* oldest first */
-};
-
 struct cell_pool {
     struct cell_factory factory;
-    struct shelf *shelves; /* by template, and then the plain one */
-    struct shelf *plain;
+    struct shelf *shelves, *end; /* by kind */
     struct sandbox *used;
     struct sandbox *dying[MOST_DYING]; /* killed, oldest first */
     int64_t idle_since_us;
     bool is_behind; /* the last job left its shelf empty */
 };
-
-/* Removes and returns the first of a list that ends at a NULL or at `room`. */
-static struct sandbox *shift(struct sandbox **sandboxes, size_t room)
-{
-    struct sandbox *first = sandboxes[0];
-    for (size_t i = 0; i < room; i++)
-        sandboxes[i] = i + 1 < room ? sandboxes[i + 1] : NULL;
-    return first;
-}
 
 static void retire(struct cell_pool *pool, struct sandbox *sandbox)
 {
@@ -64,7 +46,7 @@ static void retire(struct cell_pool *pool, struct sandbox *sandbox)
     }
     sandbox_condemn(sandbox);
     if (pool->dying[MOST_DYING - 1])
-        sandbox_destroy(shift(pool->dying, MOST_DYING));
+        sandbox_destroy(shelf_shift(pool->dying, MOST_DYING));
     struct sandbox **place = pool->dying;
     while (*place)
         place++;
@@ -80,11 +62,11 @@ static void retire_used(struct cell_pool *pool)
 static void destroy_all(struct cell_pool *pool)
 {
     retire_used(pool);
-    for (struct shelf *shelf = pool->shelves; shelf <= pool->plain; shelf++)
+    for (struct shelf *shelf = pool->shelves; shelf < pool->end; shelf++)
         while (shelf->spare[0])
-            retire(pool, shift(shelf->spare, CELL_POOL_MOST_SPARE));
+            retire(pool, shelf_shift(shelf->spare, CELL_POOL_MOST_SPARE));
     while (pool->dying[0])
-        sandbox_destroy(shift(pool->dying, MOST_DYING));
+        sandbox_destroy(shelf_shift(pool->dying, MOST_DYING));
 }
 
 /* Replaces a disk that is faulty, or too small for these limits, and so all cells too. */
@@ -103,56 +85,39 @@ static bool is_readable(int fd, int wait_ms)
     return poll(&(struct pollfd){fd, POLLIN}, 1, wait_ms) > 0;
 }
 
-static int connect_fork(struct cell_pool *pool, struct shelf *shelf, struct fault *fault)
-{
-    close_fd(&shelf->fork);
-    shelf->fork = template_request_fork(&pool->factory.policy, shelf->template->link, fault);
-    return shelf->fork < 0 ? -1 : template_await_fork(shelf->fork, fault);
-}
-
-/* The fork says nothing unasked, so its socket is readable only when it has died. */
-static struct sandbox *make_sandbox(struct cell_pool *pool, struct shelf *shelf,
-                                    struct fault *fault)
-{
-    struct sandbox_origin origin = {shelf->template != NULL};
-    if (settings_use_gvisor(pool->factory.config->settings)) {
-        /* A command takes the place of the first template's interpreter. */
-        struct shelf *source = origin.warm ? shelf : pool->shelves;
-        int link = pool->factory.config->templates[source - pool->shelves].link;
-        if (!source->checkpoint.held.count &&
-            checkpointer_fetch(&pool->factory.policy, link, &source->checkpoint, fault) < 0)
-            return NULL;
-        origin.checkpoint = &source->checkpoint;
-    } else if (origin.warm && (shelf->fork < 0 || is_readable(shelf->fork, 0)) &&
-               connect_fork(pool, shelf, fault) < 0) {
-        return NULL;
-    }
-    origin.fork = shelf->fork;
-    return sandbox_create(&pool->factory, &origin, fault);
-}
-
 static int start(struct cell_pool *pool, const struct cell_config *config, struct fault *fault)
 {
+    struct shelf *plain = pool->shelves;
+    while (plain->kind->link >= 0 || plain->kind->command || !plain->depth)
+        plain++;
     /* A plain cell first: it shows what the host lacks without waiting for a template. */
     if (cell_factory_open(&pool->factory, config, fault) < 0 ||
-        !(pool->plain->spare[0] = make_sandbox(pool, pool->plain, fault)))
+        !(plain->spare[0] = shelf_make_sandbox(plain, fault)))
         return -1;
     return cell_pool_tend(pool, -1, fault);
+}
+
+/* A parked gVisor sandbox shares no memory with its template, so fewer are kept. */
+static int depth_for(const struct cell_kind *kind, const struct settings *settings)
+{
+    bool uses_gvisor = settings_use_gvisor(settings);
+    if (kind->on_demand && (uses_gvisor || !settings->standby_s))
+        return 0;
+    return uses_gvisor ? (kind->spare_cells + 1) / 2 : kind->spare_cells;
 }
 
 struct cell_pool *cell_pool_open(const struct cell_config *config, struct fault *fault)
 {
     struct cell_pool *pool = must_alloc(sizeof *pool);
-    pool->shelves = must_alloc((size_t)(config->template_count + 1) * sizeof *pool->shelves);
-    for (int i = 0; i < config->template_count; i++) {
-        const struct cell_template *template = &config->templates[i];
-        pool->shelves[i] = (struct shelf){template, template->spare_cells, SANDBOX_NO_FORK};
+    pool->shelves = must_alloc((size_t)config->kind_count * sizeof *pool->shelves);
+    pool->end = pool->shelves + config->kind_count;
+    for (struct shelf *shelf = pool->shelves; shelf < pool->end; shelf++) {
+        const struct cell_kind *kind = &config->kinds[shelf - pool->shelves];
+        *shelf = (struct shelf){&pool->factory, kind, depth_for(kind, config->settings),
+                                SANDBOX_NO_FORK};
+        /* Under gVisor, a command takes the place of the first template's interpreter. */
+        shelf->source = kind->link >= 0 ? shelf : pool->shelves;
     }
-    pool->plain = &pool->shelves[config->template_count];
-    *pool->plain = (struct shelf){NULL, config->spare_plain_cells, SANDBOX_NO_FORK};
-    /* A parked gVisor sandbox shares no memory with its template, so fewer are kept. */
-    for (int i = 0; settings_use_gvisor(config->settings) && i <= config->template_count; i++)
-        pool->shelves[i].depth = (pool->shelves[i].depth + 1) / 2;
     if (start(pool, config, fault) == 0)
         return pool;
     cell_pool_close(pool);
@@ -162,10 +127,8 @@ struct cell_pool *cell_pool_open(const struct cell_config *config, struct fault 
 void cell_pool_close(struct cell_pool *pool)
 {
     destroy_all(pool);
-    for (struct shelf *shelf = pool->shelves; shelf < pool->plain; shelf++) {
-        close_fd(&shelf->fork);
-        checkpoint_close(&shelf->checkpoint);
-    }
+    for (struct shelf *shelf = pool->shelves; shelf < pool->end; shelf++)
+        shelf_empty(shelf);
     cell_factory_close(&pool->factory);
     free(pool->shelves);
     free(pool);
@@ -194,32 +157,51 @@ static int64_t dying_bytes(const struct cell_pool *pool)
     return bytes;
 }
 
-struct sandbox *pool_take(struct cell_pool *pool, int template_index, const struct limits *limits,
-                          struct fault *fault)
+static struct sandbox *take_from(struct cell_pool *pool, struct shelf *shelf,
+                                 const struct limits *limits, struct fault *fault)
 {
-    struct shelf *shelf =
-        template_index == CELL_PLAIN ? pool->plain : &pool->shelves[template_index];
-    struct sandbox *sandbox = NULL;
-    retire_used(pool);
-    mend_disk(pool, limits);
+    struct sandbox *sandbox = shelf_shift(shelf->spare, CELL_POOL_MOST_SPARE);
     /* Something may have killed a cell while it waited; that is not the job's concern. */
-    do {
+    while (sandbox && !shelf->kind->command &&
+           (!sandbox_is_alive(sandbox) ||
+            (sandbox->warming_begun && limits->memory_mb < WARM_LEAST_MB))) {
         retire(pool, sandbox);
-        sandbox = shift(shelf->spare, CELL_POOL_MOST_SPARE);
-    } while (sandbox && (!sandbox_is_alive(sandbox) ||
-                         (sandbox->warming_begun && limits->memory_mb < WARM_LEAST_MB)));
+        sandbox = shelf_shift(shelf->spare, CELL_POOL_MOST_SPARE);
+    }
     while (dying_bytes(pool) > DYING_MB * MB)
-        sandbox_destroy(shift(pool->dying, MOST_DYING));
+        sandbox_destroy(shelf_shift(pool->dying, MOST_DYING));
     /* Without a parked cell there is no hurry left to save, so the dying go on as they can. */
     for (size_t i = 0; sandbox && i < MOST_DYING && pool->dying[i]; i++)
         sandbox_defer(pool->dying[i], true);
     if (!sandbox)
-        sandbox = make_sandbox(pool, shelf, fault);
-    pool->is_behind = !shelf->spare[0];
+        sandbox = shelf_make_sandbox(shelf, fault);
+    pool->is_behind = !shelf->spare[0] && !shelf->kind->command;
     pool->used = sandbox;
-    bool is_ready = sandbox && sandbox_await(sandbox, fault) == 0 &&
-                    disk_share_begin(&sandbox->share, limits->disk_mb, fault) == 0;
-    if (!is_ready)
+    return sandbox && sandbox_await(sandbox, fault) == 0 ? sandbox : NULL;
+}
+
+static struct sandbox *take_or_fall_back(struct cell_pool *pool, struct shelf *shelf,
+                                         const struct limits *limits, struct fault *fault)
+{
+    for (; shelf->kind->on_demand || !shelf->depth; shelf = &pool->shelves[shelf->kind->fallback]) {
+        if (!shelf->depth || !standby_ask(shelf, limits))
+            continue;
+        struct sandbox *sandbox = take_from(pool, shelf, limits, fault);
+        if (sandbox)
+            return sandbox;
+        retire_used(pool);
+        standby_give_up(shelf, fault);
+    }
+    return take_from(pool, shelf, limits, fault);
+}
+
+struct sandbox *pool_take(struct cell_pool *pool, int kind, const struct limits *limits,
+                          struct fault *fault)
+{
+    retire_used(pool);
+    mend_disk(pool, limits);
+    struct sandbox *sandbox = take_or_fall_back(pool, &pool->shelves[kind], limits, fault);
+    if (!sandbox || disk_share_begin(&sandbox->share, limits->disk_mb, fault) < 0)
         return NULL;
     sandbox_pause(sandbox, false);
     return sandbox;
@@ -246,19 +228,19 @@ static int bury(struct cell_pool *pool, int interrupt, struct fault *fault)
     sandbox_defer(pool->dying[0], false);
     if (!is_interrupted(interrupt, sandbox_next_to_end(pool->dying[0])) &&
         sandbox_collect(pool->dying[0]))
-        sandbox_destroy(shift(pool->dying, MOST_DYING));
+        sandbox_destroy(shelf_shift(pool->dying, MOST_DYING));
     return 1;
 }
 
 static int refill(struct cell_pool *pool, int interrupt, struct fault *fault)
 {
     for (int depth = 0; depth < CELL_POOL_MOST_SPARE; depth++) {
-        for (struct shelf *shelf = pool->shelves; shelf <= pool->plain; shelf++) {
+        for (struct shelf *shelf = pool->shelves; shelf < pool->end; shelf++) {
             struct sandbox **sandbox = &shelf->spare[depth];
-            if (depth >= shelf->depth)
+            if (depth >= shelf->depth || shelf->kind->on_demand)
                 continue;
             if (!*sandbox)
-                return (*sandbox = make_sandbox(pool, shelf, fault)) ? 1 : -1;
+                return (*sandbox = shelf_make_sandbox(shelf, fault)) ? 1 : -1;
             if ((*sandbox)->parked)
                 continue;
             if (is_interrupted(interrupt, (*sandbox)->control))
@@ -266,6 +248,14 @@ static int refill(struct cell_pool *pool, int interrupt, struct fault *fault)
             return sandbox_await(*sandbox, fault) < 0 ? -1 : 1;
         }
     }
+    return 0;
+}
+
+static int restock(struct cell_pool *pool, int interrupt, struct fault *fault)
+{
+    for (struct shelf *shelf = pool->shelves; shelf < pool->end; shelf++)
+        if (standby_restock(shelf, interrupt))
+            return 1;
     return 0;
 }
 
@@ -285,7 +275,7 @@ static void try_to_rest(struct sandbox *sandbox, int interrupt)
 
 static int rest(struct cell_pool *pool, int interrupt, struct fault *fault)
 {
-    for (struct shelf *shelf = pool->shelves; shelf <= pool->plain; shelf++) {
+    for (struct shelf *shelf = pool->shelves; shelf < pool->end; shelf++) {
         for (int depth = 0; depth < shelf->depth; depth++) {
             struct sandbox *sandbox = shelf->spare[depth];
             if (!sandbox || !sandbox->is_gvisor || sandbox->is_resting)
@@ -297,29 +287,58 @@ static int rest(struct cell_pool *pool, int interrupt, struct fault *fault)
     return 0;
 }
 
+/* If the worker has not been idle for long enough, this waits until it has, and returns false. */
+static bool has_leisure(const struct cell_pool *pool, int interrupt)
+{
+    int64_t idle_ms = (monotonic_us() - pool->idle_since_us) / 1000;
+    if (idle_ms < WARM_AFTER_MS)
+        is_readable(interrupt, (int)(WARM_AFTER_MS - idle_ms));
+    return idle_ms >= WARM_AFTER_MS;
+}
+
 static int warm(struct cell_pool *pool, int interrupt, struct fault *fault)
 {
     bool is_roomy = pool->factory.config->settings->limits.memory_mb >= WARM_LEAST_MB;
-    for (struct shelf *shelf = pool->shelves; is_roomy && shelf < pool->plain; shelf++) {
+    for (struct shelf *shelf = pool->shelves; is_roomy && shelf < pool->end; shelf++) {
         struct sandbox *sandbox = shelf->spare[0];
-        if (sandbox->warming_done)
+        if (!sandbox || !sandbox->warm || !sandbox->parked || sandbox->warming_done)
             continue;
-        int64_t idle_ms = (monotonic_us() - pool->idle_since_us) / 1000;
-        if (idle_ms < WARM_AFTER_MS)
-            is_readable(interrupt, (int)(WARM_AFTER_MS - idle_ms));
-        else
+        if (has_leisure(pool, interrupt))
             sandbox_warm(sandbox);
         return 1;
     }
     return 0;
 }
 
-static int forget_layers(struct cell_pool *pool, int interrupt, struct fault *fault)
+static int load(struct cell_pool *pool, int interrupt, struct fault *fault)
 {
+    for (struct shelf *shelf = pool->shelves; shelf < pool->end; shelf++) {
+        if (!standby_has_to_load(shelf))
+            continue;
+        if (has_leisure(pool, interrupt))
+            standby_load(shelf, interrupt);
+        return 1;
+    }
+    return 0;
+}
+
+/* Discards what has been kept for long enough, and waits for the next such time or a template. */
+static int forget(struct cell_pool *pool, int interrupt, struct fault *fault)
+{
+    size_t count = 0;
+    AUTO_FREE struct pollfd *waits =
+        must_alloc((size_t)(pool->end - pool->shelves + 1) * sizeof *waits);
+    waits[count++] = (struct pollfd){interrupt, POLLIN};
     int64_t wait_ms = kept_layers_trim(&pool->factory.layers);
+    for (struct shelf *shelf = pool->shelves; shelf < pool->end; shelf++) {
+        int64_t left_ms = standby_expire(shelf);
+        if (left_ms >= 0 && (wait_ms < 0 || left_ms < wait_ms))
+            wait_ms = left_ms;
+        waits[count++] = (struct pollfd){standby_awaited(shelf), POLLIN};
+    }
     if (wait_ms < 0)
         return 0;
-    is_readable(interrupt, (int)wait_ms);
+    poll(waits, count, (int)wait_ms);
     return 1;
 }
 
@@ -327,7 +346,7 @@ int cell_pool_tend(struct cell_pool *pool, int interrupt, struct fault *fault)
 {
     /* Dying waits on the kernel as well as the CPU, so it overlaps with refilling. */
     static int (*const chores[])(struct cell_pool *, int, struct fault *) = {
-        refill, bury, regain_disk, warm, rest, forget_layers};
+        refill, restock, bury, regain_disk, warm, load, rest, forget};
     pool->idle_since_us = monotonic_us();
     if (pool->used && !pool->is_behind)
         is_readable(interrupt, SETTLE_MS);

@@ -24,7 +24,7 @@
 #include "worker/cell/gvisor/overhead.h"
 #include "worker/cell/gvisor/runsc.h"
 
-enum { PARK_PATIENCE_MS = 60000, PIPE_BYTES = 256 * 1024 };
+enum { PARK_PATIENCE_MS = 60000, PIPE_BYTES = 256 * 1024, EXPLAINED_BYTES = 1000 };
 
 static int make_pipe(int *ours, int *theirs, uid_t owner)
 {
@@ -179,8 +179,35 @@ int sandbox_set_limits(struct sandbox *sandbox, const struct limits *limits, str
     return 0;
 }
 
+int sandbox_tell_memory(const struct sandbox *sandbox, int64_t memory_mb, struct fault *fault)
+{
+    AUTO_FREE char *megabytes = must_format("%" PRId64 "\n", memory_mb);
+    if (sandbox_write_job_file(sandbox, "memory_mb", megabytes, strlen(megabytes)) < 0)
+        return FAULT_ERRNO(fault, "sandbox", "cannot tell the program its memory limit");
+    return 0;
+}
+
+static void note_parked_cpu(struct sandbox *sandbox)
+{
+    struct cgroup_usage usage;
+    cgroup_measure(&sandbox->cgroup, &usage);
+    sandbox->parked_cpu_us = usage.cpu_us;
+}
+
+/* What a command has printed or spent ahead of its run is not the run's. */
+static void forget_loading(struct sandbox *sandbox)
+{
+    static char printed[PIPE_BYTES];
+    for (int i = 0; i < 2; i++)
+        while (read(sandbox->output[i], printed, sizeof printed) == sizeof printed)
+            continue;
+    note_parked_cpu(sandbox);
+}
+
 int sandbox_begin_run(struct sandbox *sandbox, int64_t memory_mb)
 {
+    if (sandbox->ahead_memory_mb)
+        forget_loading(sandbox);
     /* It was parked with the pool's limit. A higher one is in force already. */
     bool lowered = memory_mb < sandbox->factory->config->settings->limits.memory_mb;
     if (!sandbox->is_gvisor)
@@ -194,6 +221,11 @@ int sandbox_explain(const struct sandbox *sandbox, struct fault *fault)
 {
     if (sandbox->is_gvisor)
         runsc_explain(sandbox->log, fault);
+    char said[EXPLAINED_BYTES] = "; it said: ";
+    size_t used = strlen(said);
+    if (sandbox->ahead_memory_mb && !sandbox->parked &&
+        read(sandbox->output[1], said + used, sizeof said - used - 1) > 0)
+        fault_append(fault, said);
     return -1;
 }
 
@@ -256,11 +288,32 @@ int sandbox_await(struct sandbox *sandbox, struct fault *fault)
         sandbox->own_bytes = max_of(cgroup_memory_bytes(&sandbox->cgroup), 0);
     if (sandbox->program < 0 && adopt(sandbox, pid, fault) < 0)
         return -1;
-    struct cgroup_usage usage;
-    cgroup_measure(&sandbox->cgroup, &usage);
-    sandbox->parked_cpu_us = usage.cpu_us;
+    note_parked_cpu(sandbox);
     sandbox->parked = true;
     return 0;
+}
+
+int sandbox_start_ahead(struct sandbox *sandbox, const char *const *command, int64_t memory_mb,
+                        struct fault *fault)
+{
+    AUTO_BUFFER struct buffer request = {0};
+    buffer_add(&request, CELL_AHEAD, sizeof CELL_AHEAD);
+    for (; *command; command++)
+        buffer_add(&request, *command, strlen(*command) + 1);
+    if (sandbox_tell_memory(sandbox, memory_mb, fault) < 0)
+        return -1;
+    if (send(sandbox->control, request.data, request.size, MSG_NOSIGNAL) < 0)
+        return FAULT_ERRNO(fault, "sandbox", "cannot start a command in a parked cell");
+    sandbox->ahead_memory_mb = memory_mb;
+    sandbox->parked = false;
+    return 0;
+}
+
+/* It leads a process group, whose id is not anyone else's while it has not exited. */
+void sandbox_suspend(const struct sandbox *sandbox, bool suspended)
+{
+    if (poll(&(struct pollfd){sandbox->program, POLLIN}, 1, 0) == 0)
+        kill(-sandbox->program_pid, suspended ? SIGSTOP : SIGCONT);
 }
 
 void sandbox_warm(struct sandbox *sandbox)
@@ -275,8 +328,10 @@ void sandbox_warm(struct sandbox *sandbox)
 
 bool sandbox_is_alive(const struct sandbox *sandbox)
 {
-    struct pollfd ends[] = {
-        {sandbox->init, POLLIN}, {sandbox->program, POLLIN}, {sandbox->status, POLLIN}};
+    struct pollfd ends[] = {{sandbox->init, POLLIN},
+                            {sandbox->program, POLLIN},
+                            {sandbox->status, POLLIN},
+                            {sandbox->ahead_memory_mb ? sandbox->cgroup.oom_events : -1, POLLIN}};
     return poll(ends, COUNT_OF(ends), 0) == 0;
 }
 

@@ -34,6 +34,8 @@ struct sandbox {
     bool is_gvisor;    /* runsc is then the init, and `program` is gVisor's kernel */
     int log;           /* what runsc says, or -1 */
     int64_t own_bytes; /* of gVisor and the restored template, which do not count for the run */
+    int64_t ahead_memory_mb; /* the limit that a command started ahead was told of, or 0 */
+    int64_t loading_ms;      /* that it has had so far */
     int64_t parked_cpu_us;
     int64_t peak_bytes; /* of memory, once it has been used */
 };
@@ -46,11 +48,18 @@ int sandbox_await(struct sandbox *sandbox, struct fault *fault);
 /* Whether a parked sandbox's processes are still there. */
 bool sandbox_is_alive(const struct sandbox *sandbox);
 
+/* Starts a command in a parked plain sandbox. That has parked again once sandbox_await says so. */
+int sandbox_start_ahead(struct sandbox *sandbox, const char *const *command, int64_t memory_mb,
+                        struct fault *fault);
+/* Stops that command and its children, or lets them go on. */
+void sandbox_suspend(const struct sandbox *sandbox, bool suspended);
+
 /* Gives a parked sandbox the limits of its run, except that it does not lower the memory yet. */
 int sandbox_set_limits(struct sandbox *sandbox, const struct limits *limits, struct fault *fault);
 
-/* The last step before the request, which puts the run's memory limit in force. EBUSY if it is
- * spent. */
+/* For a launcher, which reads it from CELL_JOB_FOLDER. */
+int sandbox_tell_memory(const struct sandbox *sandbox, int64_t memory_mb, struct fault *fault);
+/* The last step before the request. It puts the memory limit in force: EBUSY if that is spent. */
 int sandbox_begin_run(struct sandbox *sandbox, int64_t memory_mb);
 /* Adds to a fault what a sandbox that died has said. Returns -1. */
 int sandbox_explain(const struct sandbox *sandbox, struct fault *fault);

@@ -2,9 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <poll.h>
-#include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -169,9 +167,8 @@ static int start(struct execution *execution, struct sandbox *sandbox, struct fa
 {
     if (give_input(sandbox, execution->input) < 0)
         return FAULT_ERRNO(fault, "sandbox", "cannot hand over stdin");
-    AUTO_FREE char *megabytes = must_format("%" PRId64 "\n", execution->memory_mb);
-    if (sandbox_write_job_file(sandbox, "memory_mb", megabytes, strlen(megabytes)) < 0)
-        return FAULT_ERRNO(fault, "sandbox", "cannot tell the program its memory limit");
+    if (sandbox_tell_memory(sandbox, execution->memory_mb, fault) < 0)
+        return -1;
     if (sandbox_begin_run(sandbox, execution->memory_mb) < 0) {
         if (errno != EBUSY)
             return FAULT_ERRNO(fault, "sandbox", "cannot lower the memory limit");

@@ -114,8 +114,9 @@ void launch_decide(struct launch *launch, struct task *task, struct execution *e
         add_words(execution, command ? command : kind,
                   locate(task->arena, launch->path, launch->job_file),
                   value_get(task->job.fields, "args"));
-    launch->template_id =
-        is_cold && !launch->stands_in ? TEMPLATE_NONE : choose_template(launch, task);
+    launch->template_id = is_cold && !launch->stands_in
+                              ? templates_for_command(command, value_get(task->job.fields, "env"))
+                              : choose_template(launch, task);
 }
 
 void launch_translate(const struct launch *launch, struct execution *execution)

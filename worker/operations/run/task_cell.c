@@ -57,10 +57,8 @@ static int give_files(struct taken_cell *taken, const struct manifest *shown)
 
 struct cell *task_cell_take(struct task *task, enum template_id id, const struct manifest *shown)
 {
-    int kept = templates_kept(task->child->settings->python_preload);
-    int index = id == TEMPLATE_NONE ? CELL_PLAIN : (int)id < kept ? (int)id : TEMPLATE_BARE;
     struct cell *cell =
-        cell_take(task->child->pool, task->arena, index, task->limits, &task->fault);
+        cell_take(task->child->pool, task->arena, (int)id, task->limits, &task->fault);
     if (!cell)
         return NULL;
     struct taken_cell *taken = arena_alloc(task->arena, sizeof *taken);
