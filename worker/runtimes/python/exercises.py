@@ -8,7 +8,7 @@ from typing import Any
 
 from _sandpool_display import publish, text_of
 
-ROWS = 4000
+ROWS = 6000
 PLACES = ("North", "South", "East", "West")
 
 
@@ -34,26 +34,38 @@ def text() -> None:
         text_of(value)
 
 
-def tables() -> None:
-    pandas = import_module("pandas")
+def totals() -> None:
     large = _table(ROWS)
     f"{large['price'].sum():.2f} {large.units.dropna().mean()} {large[large.serial > 9].shape}"
     large.groupby("place").agg({"price": "mean", "serial": "sum"}).round(2)
+    large.groupby("place")["price"].sum().sort_values().reset_index()
+
+
+def cleaning() -> None:
+    pandas = import_module("pandas")
     table = _table(12, parse_dates=["day"]).drop_duplicates().fillna(0).sort_values("price")
     table["place"] = table["place"].str.strip().str.replace(r"\s+", " ", regex=True)
     table["day"] = pandas.to_datetime(table["day"].dt.strftime("%d %b %Y"), format="mixed")
-    totals = table.groupby("place")["price"].sum().reset_index()
-    repr(table.merge(totals, on="place").describe())
+    sums = table.groupby("place")["price"].sum().reset_index()
+    repr(table.merge(sums, on="place").describe())
     repr(table.pivot_table(index="place", values="units").dtypes)
     table.to_csv(io.StringIO())
     table.to_json(date_format="iso")
 
 
+def _workbook(engine: str) -> io.BytesIO:
+    workbook = io.BytesIO()
+    _table(12, parse_dates=["day"]).to_excel(workbook, engine=engine)
+    return workbook
+
+
 def workbooks() -> None:
-    for engine in ("openpyxl", "xlsxwriter"):
-        workbook = io.BytesIO()
-        _table(12, parse_dates=["day"]).to_excel(workbook, engine=engine)
-        import_module("pandas").read_excel(workbook)
+    _workbook("openpyxl")
+    _workbook("xlsxwriter")
+
+
+def reading_workbooks() -> None:
+    import_module("pandas").read_excel(_workbook("openpyxl"))
 
 
 def charts() -> None:
@@ -74,7 +86,7 @@ def letters() -> None:
     document, file = docx.Document(), io.BytesIO()
     document.add_heading("Heading", 1)
     document.add_paragraph("Text").add_run("more").bold = True
-    document.add_table(2, 2).cell(0, 0).text = "cell"
+    document.add_table(2, 2, "Table Grid").cell(0, 0).text = "cell"
     document.save(file)
     "".join(paragraph.text for paragraph in document.paragraphs)
 

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import NamedTuple
 
+import blanks
 import exercises
 
 STANDARD = (
@@ -24,17 +25,21 @@ CONTEXTS = ("_sandpool_context.keeping",)
 
 class Preset(NamedTuple):
     modules: tuple[str, ...]
-    exercises: tuple[Callable[[], None], ...]
+    exercises: tuple[Callable[[], None], ...]  # the pages of earlier ones are taken first
     warm_mb: int  # the most that each idle worker spends on pages taken early
+    finish: Callable[[], None] | None = None  # what is done once, after the exercises
 
     def load(self) -> None:
         for module in STANDARD + self.modules:
             import_module(module)
         self.exercise()
+        if self.finish:
+            self.finish()
 
-    def exercise(self) -> None:
+    def exercise(self, after_each: Callable[[], None] = lambda: None) -> None:
         for exercise in self.exercises:
             exercise()
+            after_each()
             # The next one then reuses its memory, so an idle runner has fewer pages to copy.
             gc.collect()
         # A program chooses its own temporary folder.
@@ -45,15 +50,21 @@ PRESETS = {
     "bare": Preset((), (exercises.text,), warm_mb=2),
     "data": Preset(
         ("numpy", "numpy.random", "pandas", "matplotlib.pyplot", "openpyxl", *CONTEXTS),
-        (exercises.text, exercises.tables, exercises.workbooks, exercises.charts),
-        warm_mb=32,
+        (
+            *(exercises.text, exercises.totals, exercises.workbooks, exercises.charts),
+            *(exercises.cleaning, exercises.reading_workbooks),
+        ),
+        warm_mb=28,
+        # Later imports have emptied the caches of abstract classes, which pandas relies on.
+        finish=exercises.totals,
     ),
     "documents": Preset(
         (
             *("docx", "pptx", "pptx.chart.data", "pypdf", "reportlab.platypus", "fpdf"),
             *("PIL.Image", *CONTEXTS),
         ),
-        (exercises.text, exercises.letters, exercises.decks, exercises.pdfs),
-        warm_mb=6,
+        (exercises.text, exercises.pdfs, exercises.letters, exercises.decks),
+        warm_mb=12,
+        finish=blanks.open_ahead,
     ),
 }

@@ -13,7 +13,7 @@ import sys
 import tempfile
 
 import confinement
-import pages
+import heap
 import preload
 import runner
 import shadowing
@@ -53,7 +53,7 @@ def main() -> None:
     preset = preload.PRESETS[sys.argv[1]]
     control = take_control()
     shadowing.forget_own_modules()
-    pages.keep_heap()
+    heap.keep_large_blocks()
     preset.load()
     ready = runner.Runner()
     ready.warm_by_doing(preset.exercises[:WARMING_EXERCISES])

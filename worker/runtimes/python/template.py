@@ -15,6 +15,7 @@ import sys
 
 import confinement
 import forking
+import heap
 import pages
 import preload
 import runner
@@ -36,14 +37,14 @@ def warm_up(preset: preload.Preset) -> runner.Runner:
     """Do everything that need not be done again for each run."""
     shadowing.forget_own_modules()
     confinement.restrict_template()
-    pages.keep_heap()
+    heap.keep_large_blocks()
     preset.load()
     ready = runner.Runner()
     gc.collect()
     check_forkable()
     # A collection writes to every object that it visits, which in a fork copies the page.
     gc.freeze()
-    ready.survey(preset.exercise, preset.warm_mb)
+    ready.survey(lambda: preset.exercise(pages.note_progress), preset.warm_mb)
     pages.use_huge_pages()
     return ready
 
