@@ -3,6 +3,7 @@
 import argparse
 import json
 import math
+import statistics
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -28,6 +29,11 @@ LABELS = {
     "pdf": "Write a PDF",
     "script": "Sum, by python3 x.py",
     "heredoc": "Sum, by here-document",
+    "pipeline": "Sum, in a shell pipeline",
+    "statistics": "seaborn and scikit-learn",
+    "javascript": "JavaScript hello",
+    "sheetjs": "SheetJS workbook",
+    "deck": "View a slide",
 }
 
 
@@ -74,10 +80,21 @@ def _row(svg: Element, y: int, times: dict[str, float], place: Callable[[float],
         )
 
 
-def draw(results: Sequence[Mapping[str, Any]]) -> str:
+def _medians(results: Sequence[Mapping[str, Any]]) -> dict[str, dict[str, float]]:
+    """The pool's is taken from the comparison that has the most samples."""
     rows: dict[str, dict[str, float]] = {}
-    for figures in results:
-        rows.setdefault(figures["workload"], {})[figures["peer"]] = figures["p50_ms"]
+    whole = [found for found in results if found.get("peer") in PEERS and not found["program"]]
+    for found in whole:
+        alike = (other["pool_ms"] for other in whole if other["workload"] == found["workload"])
+        row = rows.setdefault(
+            found["workload"], {"sandpool": statistics.median(max(alike, key=len))}
+        )
+        row[found["peer"]] = statistics.median(found["peer_ms"])
+    return rows
+
+
+def draw(results: Sequence[Mapping[str, Any]]) -> str:
+    rows = _medians(results)
     bottom = TOP + ROW * len(rows)
     size = {"width": str(WIDTH), "viewBox": f"0 0 {WIDTH} {bottom + BOTTOM}"}
     font = {"font-family": "system-ui, sans-serif", "font-size": "13"}
@@ -85,7 +102,7 @@ def draw(results: Sequence[Mapping[str, Any]]) -> str:
     _add(svg, "title", "Median latency of sandpool and its peers")
     _add(svg, "rect", width="100%", height="100%", rx=6, fill="#fff")
     _legend(svg)
-    place = _axis(svg, [figures["p50_ms"] for figures in results], bottom)
+    place = _axis(svg, [time for times in rows.values() for time in times.values()], bottom)
     for number, (workload, times) in enumerate(rows.items()):
         y, label = TOP + ROW * number + ROW // 2, LABELS.get(workload, workload)
         _add(svg, "text", label, x=LEFT - 16, y=y + 4, fill=INK, text_anchor="end")

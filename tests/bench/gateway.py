@@ -21,6 +21,7 @@ from large import peak_mb
 from latency import take_turns
 from peers import Peer, sandpool
 from peers.sandpool import Sandpool
+from quiet import Quiet
 from report import Reading, p99, reading
 from wire import PATIENCE_S, Message, succeeded
 from workloads import Case, Row, WrongAnswer
@@ -103,7 +104,8 @@ def run_body(code: str, language: str = "python") -> bytes:
 
 def added_time(gateway: Gateway, row: Row) -> list[Reading]:
     peers: dict[str, Peer] = {"Redis": gateway.pool, "HTTP": gateway}
-    rounds = [take_turns(peers, row, number) for number in range(1 + row.samples)][1:]
+    quiet = Quiet()
+    rounds = [take_turns(peers, row, number, quiet) for number in range(1 + row.samples)][1:]
     redis, web = ([times[name] for times in rounds] for name in peers)
     added = statistics.median(web) - statistics.median(redis)
     return [

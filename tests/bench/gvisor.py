@@ -5,7 +5,6 @@ import os
 import re
 import statistics
 import sys
-import time
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -18,29 +17,13 @@ from peers.sandpool import Sandpool
 from report import Reading, reading
 from workloads import WORKLOADS, Row
 
-from support import MB, host, wait_until
+from support import MB, host
 
 OPTIONS = ("--set", "isolation=gvisor")
 CONVERSATIONS = 16
 # A restore takes a good part of a second, so rounds are longer than those of the other mode.
 LEAD_IN_S = 2
-ROUND_S = 10
-LOOK_S = 0.2
-IDLE_SHARE = 0.05
-
-
-def await_idleness(pool: Sandpool) -> None:
-    """Wait until the used sandbox has been replaced, and the next one warmed."""
-
-    def used() -> float:
-        return sum(map(memory.cpu_seconds, memory.processes(pool)))
-
-    def is_idle() -> bool:
-        before = used()
-        time.sleep(LOOK_S)
-        return abs(used() - before) < LOOK_S * IDLE_SHARE
-
-    wait_until(is_idle, "the pool to fall idle", 60)
+WINDOW_S = 1
 
 
 def platform_of(pool: Sandpool) -> str:
@@ -55,8 +38,8 @@ def one_at_a_time(pool: Sandpool, cold: runsc.Runsc, row: Row) -> list[Reading]:
     for number, name in itertools.product(range(1 + row.samples), peers):
         case = row.workload.case(number)
         peers[name].prepare(case)
-        await_idleness(pool)
-        times[name] += [latency.timed(peers[name], case, 0)][:number]
+        memory.await_idleness(pool)
+        times[name] += [latency.timed(peers[name], case)][:number]
     p50 = {name: statistics.median(times[name]) for name in peers}
     ratio = p50["runsc"] / p50["sandpool"]
     return [
@@ -67,23 +50,23 @@ def one_at_a_time(pool: Sandpool, cold: runsc.Runsc, row: Row) -> list[Reading]:
 
 def saturated(pool: Sandpool, cold: runsc.Runsc, row: Row) -> list[Reading]:
     cases = [WORKLOADS["sum"].case(number) for number in range(CONVERSATIONS)]
-    orders = itertools.cycle([(sandpool.run_job(pool.open(c), c), c.stdout) for c in cases])
+    orders = throughput.orders_for(pool, cases)
     commands = itertools.cycle([(cold.command(case), case) for case in cases])
     rates: dict[str, list[float]] = {"sandpool": [], "runsc": []}
     with load.connect(pool) as generator:
         for _ in range(row.samples):
-            rates["sandpool"].append(throughput.pool_rate(generator, orders, LEAD_IN_S, ROUND_S))
-            await_idleness(pool)
-            rates["runsc"].append(throughput.cold_rate(commands, ROUND_S))
+            rates["sandpool"] += throughput.pool_rates(generator, orders, LEAD_IN_S, WINDOW_S)
+            memory.await_idleness(pool)
+            rates["runsc"] += throughput.cold_rates(commands, WINDOW_S)
     return [
-        reading(row, name, statistics.median(rounds), "jobs/s", samples=rounds)
-        for name, rounds in rates.items()
+        reading(row, name, statistics.fmean(windows), "jobs/s", samples=windows)
+        for name, windows in rates.items()
     ]
 
 
 def idle_memory(pool: Sandpool, cold: runsc.Runsc, row: Row) -> list[Reading]:
     """The checkpoints are files in memory that no process maps, so they are counted apart."""
-    await_idleness(pool)
+    memory.await_idleness(pool)
     workers = host.with_role(pool.pid, "worker")
     pids = [pid for worker in workers for pid in (worker, *host.descendants(worker))]
     each = sum(map(memory.proportional_bytes, pids)) / len(workers)

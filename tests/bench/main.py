@@ -7,6 +7,7 @@ Exit status: 0 if every target is met, 1 if one is missed, 2 if nothing valid co
 
 import argparse
 import json
+import signal
 import sys
 import tempfile
 import traceback
@@ -14,7 +15,7 @@ from pathlib import Path
 
 import chart
 import report
-from suites import SUITES
+from suites import SELECTIONS, SUITES
 from workloads import WrongAnswer
 
 from support import BUILD
@@ -30,6 +31,8 @@ def catalogue() -> str:
         lines += [
             f"    {name}/{row.name:14}{row.about or row.workload.about}" for row in suite.rows
         ]
+    lines.append("selections:")
+    lines += [f"  {name}: {' '.join(members)}" for name, members in SELECTIONS.items()]
     return "\n".join(lines)
 
 
@@ -40,7 +43,9 @@ def parse_arguments() -> argparse.Namespace:
         epilog=catalogue(),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("names", nargs="*", help="SUITE or SUITE/WORKLOAD (default: all)")
+    parser.add_argument(
+        "names", nargs="*", help="SUITE, SUITE/WORKLOAD or SELECTION (default: all)"
+    )
     parser.add_argument(
         "--samples",
         type=int,
@@ -48,17 +53,19 @@ def parse_arguments() -> argparse.Namespace:
         help="of each row, in the unit that its suite names; below 100, p99 is the slowest",
     )
     arguments = parser.parse_args()
-    known = [*SUITES, *(f"{name}/{row.name}" for name in SUITES for row in SUITES[name].rows)]
+    known = [*SELECTIONS, *SUITES]
+    known += [f"{name}/{row.name}" for name in SUITES for row in SUITES[name].rows]
     for name in arguments.names:
         if name not in known:
             parser.error(f"there is no benchmark '{name}'; there are: {' '.join(known)}")
     if arguments.samples is not None and arguments.samples < 1:
         parser.error("--samples must be at least 1")
+    arguments.names = [each for name in arguments.names for each in SELECTIONS.get(name, [name])]
     return arguments
 
 
-def run_suites(names: list[str], samples: int | None) -> dict[str, report.Results]:
-    results = {}
+def run_suites(names: list[str], samples: int | None, results: dict[str, report.Results]) -> None:
+    """Add to `results` as they come, so that a failure does not lose the earlier ones."""
     for name, suite in SUITES.items():
         rows = [
             row._replace(samples=samples or row.samples)
@@ -68,20 +75,22 @@ def run_suites(names: list[str], samples: int | None) -> dict[str, report.Result
         if not rows:
             continue
         with tempfile.TemporaryDirectory(prefix="sandpool-bench.", dir=SCRATCH) as folder:
-            results[name] = suite.measure(suite.peers, rows, Path(folder))
+            results[name] = found = []
+            found.extend(suite.measure(suite.peers, rows, Path(folder)))
         print(f"\n{name}: {suite.about}\n{report.table(results[name])}", flush=True)
-    return results
 
 
 def main() -> int:
     arguments = parse_arguments()
     output = BUILD / "bench.json"
-    output.unlink(missing_ok=True)
-    results = run_suites(arguments.names or list(SUITES), arguments.samples)
     machine = report.machine(SCRATCH)
-    output.write_text(json.dumps({"machine": machine, "suites": results}, indent=1) + "\n")
+    results: dict[str, report.Results] = {}
+    try:
+        run_suites(arguments.names or list(SUITES), arguments.samples, results)
+    finally:
+        output.write_text(json.dumps({"machine": machine, "suites": results}, indent=1) + "\n")
     print(f"\nEvery answer was right. {', '.join(machine.values())}.\nThe samples are in {output}")
-    if "latency" in results:
+    if any("peer" in found for found in results.get("latency", ())):
         (BUILD / "latency.svg").write_text(chart.draw(results["latency"]))
         print(f"The chart is in {BUILD / 'latency.svg'}")
     misses = [line for name in results for line in report.misses(name, results[name])]
@@ -90,6 +99,8 @@ def main() -> int:
 
 
 if __name__ == "__main__":
+    # Pools and mounts are to be removed whichever way the benchmark is stopped.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         sys.exit(main())
     except WrongAnswer as error:

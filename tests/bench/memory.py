@@ -1,6 +1,7 @@
 """What a pool takes while it does nothing. Every process beneath `sandpool up` is counted.
 
 Proportional set size divides a page among the processes that share it, so pools run one at a time.
+A pool outside the benchmark would take a share of the image's pages too.
 """
 
 import itertools
@@ -21,7 +22,17 @@ from support import MB, Conversation, host, wait_until
 
 POOL_SIZES = (1, 2, 4)
 SETTLE_S = 1
+LOOK_S = 0.2
+IDLE_SHARE = 0.05
 WORKER_MB = 60
+POOL_OF_ONE_MB = 500
+# Workloads for which a pool prepares more once it has met them, in groups that are used in turn.
+ON_DEMAND = {
+    "JavaScript": ("javascript", "sheetjs"),
+    "statistics": ("statistics",),
+    "view": ("deck",),
+}
+USUAL = [name for name in WORKLOADS if name not in itertools.chain(*ON_DEMAND.values())]
 # "None", to within what the allocators' slack lets a thousand conversations show.
 CONVERSATION_KB = 1
 IDLE_PERCENT = 1
@@ -53,27 +64,56 @@ def cpu_seconds(pid: int) -> float:
     return own + (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
 
 
-def exercise(pool: Sandpool, workers: int) -> None:
-    """Run every workload and language, as many at once as there are workers, and then settle."""
-    for workload in WORKLOADS.values():
-        cases = [workload.case(number) for number in range(workers)]
-        load.complete(pool, [(sandpool.run_job(pool.open(c), c), c.stdout) for c in cases])
+def await_idleness(pool: Sandpool) -> None:
+    """Wait until the used sandboxes have been replaced, and the next ones warmed."""
+
+    def used() -> float:
+        return sum(map(cpu_seconds, processes(pool)))
+
+    def is_idle() -> bool:
+        before = used()
+        time.sleep(LOOK_S)
+        return abs(used() - before) < LOOK_S * IDLE_SHARE
+
+    wait_until(is_idle, "the pool to fall idle", 60)
+
+
+def exercise(pool: Sandpool, workers: int, names: Sequence[str]) -> None:
+    """Run the workloads, as many jobs at once as there are workers, and then settle."""
+    for name in names:
+        cases = [WORKLOADS[name].case(number) for number in range(workers)]
+        jobs = [sandpool.run_job(pool.open(case), case) for case in cases]
+        load.complete(pool, zip(jobs, (None if c.slide else c.stdout for c in cases), strict=True))
     time.sleep(SETTLE_S)
+    await_idleness(pool)
 
 
-def pool_megabytes(folder: Path, workers: int) -> float:
+def pool_megabytes(folder: Path, workers: int) -> dict[str, float]:
+    """Return the size after the usual workloads, and after each further group in turn."""
+    sizes = {}
     with sandpool.start(folder, "--workers", str(workers)) as pool:
-        exercise(pool, workers)
-        return sum(map(proportional_bytes, processes(pool))) / MB
+        # The second time, a workload meets what its first time made the pool prepare.
+        for stage, names in {"": USUAL, **{k: v * 2 for k, v in ON_DEMAND.items()}}.items():
+            exercise(pool, workers, names)
+            sizes[stage] = sum(map(proportional_bytes, processes(pool))) / MB
+    return sizes
 
 
 def added_worker(row: Row, folder: Path) -> list[Reading]:
     """A sample is one pool of each size, and the largest of a size's samples counts."""
-    sizes = {n: [pool_megabytes(folder, n) for _ in range(row.samples)] for n in POOL_SIZES}
-    readings = [reading(row, f"pool of {n}", max(sizes[n]), "MB", samples=sizes[n]) for n in sizes]
-    for few, many in itertools.pairwise(POOL_SIZES):
-        each = (max(sizes[many]) - max(sizes[few])) / (many - few)
-        readings.append(reading(row, f"each, from {few} to {many}", each, "MB", most=WORKER_MB))
+    pools = {n: [pool_megabytes(folder, n) for _ in range(row.samples)] for n in POOL_SIZES}
+    readings = []
+    for stage in ("", *ON_DEMAND):
+        sizes = {n: max(pool[stage] for pool in pools[n]) for n in POOL_SIZES}
+        when = f", after {stage} too" if stage else ""
+        for n, size in sizes.items():
+            most = POOL_OF_ONE_MB if n == 1 and not stage else None
+            readings.append(reading(row, f"pool of {n}{when}", size, "MB", most=most))
+        for few, many in itertools.pairwise(POOL_SIZES):
+            each, most = (sizes[many] - sizes[few]) / (many - few), None if stage else WORKER_MB
+            readings.append(
+                reading(row, f"each, from {few} to {many}{when}", each, "MB", most=most)
+            )
     return readings
 
 
@@ -112,7 +152,7 @@ def idle_conversation(row: Row, folder: Path, use: Use = use_plainly) -> list[Re
 def idle_cpu(row: Row, folder: Path) -> list[Reading]:
     """A sample is a second."""
     with sandpool.start(folder) as pool:
-        exercise(pool, len(os.sched_getaffinity(0)))
+        exercise(pool, len(os.sched_getaffinity(0)), list(WORKLOADS))
         start, before = time.perf_counter(), sum(map(cpu_seconds, processes(pool)))
         time.sleep(row.samples)
         used = sum(map(cpu_seconds, processes(pool))) - before

@@ -1,33 +1,44 @@
 """Turns samples into percentiles, ratios and verdicts, and those into text."""
 
+import itertools
 import math
 import os
 import platform
 import re
 import statistics
 import subprocess
-from collections.abc import Sequence
+import sys
+import time
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypedDict
 
+import intervals
+from intervals import Ratio
 from workloads import Row
 
-HEADINGS = ("workload", "peer", "n", "p50 ms", "p99 ms", "p50 ratio", "p99 ratio", "target")
-READING_HEADINGS = ("workload", "measure", "n", "value", "unit", "target")
+HEADINGS = (
+    *("workload", "peer", "n", "pool p50", "pool p99", "peer p50", "peer p99"),
+    *("p50 ratio", "ratio", "95 %", "target"),
+)
+READING_HEADINGS = ("workload", "measure", "n", "value", "unit", "95 %", "target")
+STARTED = time.monotonic()
+
+Interval = tuple[float, float] | None
 
 
 class Figures(TypedDict):
-    """One peer on one workload. A ratio is its time divided by the pool's."""
+    """The pool and one peer, in the turns that both took. `ratio` is what the target is for."""
 
     workload: str
+    program: str | None  # None for all of the workload's together
     peer: str
-    p50_ms: float
-    p99_ms: float
-    p50_ratio: float
-    p99_ratio: float
+    ratio: float
+    interval: Interval
     target: float | None
     missed: bool
-    samples_ms: list[float]
+    pool_ms: list[float]
+    peer_ms: list[float]
 
 
 class Reading(TypedDict):
@@ -37,13 +48,13 @@ class Reading(TypedDict):
     measure: str
     value: float
     unit: str
+    interval: Interval
     target: str | None
     missed: bool
     samples: list[float]
 
 
-# A suite gives Figures or Readings, and not both.
-Results = Sequence[Figures] | Sequence[Reading]
+Results = Sequence[Figures | Reading]
 
 
 def reading(
@@ -66,10 +77,29 @@ def reading(
         measure=measure,
         value=value,
         unit=unit,
+        interval=None,
         target=target,
         missed=missed,
         samples=[round(sample, 3) for sample in samples],
     )
+
+
+def ratio_reading(row: Row, measure: str, ratio: Ratio, least: float) -> Reading:
+    return reading(row, measure, ratio.value, "times", least=least) | {"interval": ratio.interval()}
+
+
+def rates(
+    row: Row, rounds: dict[str, list[list[float]]], mean: Callable[[Sequence[float]], float]
+) -> list[Reading]:
+    """Compare the pool, which comes first, with a peer. A round lists its windows' rates."""
+    (pool, ours), (peer, theirs) = rounds.items()
+    pairs = list(zip(map(mean, ours), map(mean, theirs), strict=True))
+    windows = {name: list(itertools.chain(*each)) for name, each in rounds.items()}
+    ratio = intervals.ratio(pairs, row.name, mean)
+    return [
+        *(reading(row, name, mean(each), "jobs/s", samples=each) for name, each in windows.items()),
+        ratio_reading(row, f"{pool} to {peer}, {len(pairs)} rounds", ratio, row.targets[peer]),
+    ]
 
 
 def p99(samples: list[float]) -> float:
@@ -77,51 +107,65 @@ def p99(samples: list[float]) -> float:
     return sorted(samples)[math.ceil(len(samples) * 99 / 100) - 1]
 
 
+def figures(
+    row: Row,
+    peer: str,
+    pairs: Sequence[tuple[float, float]],
+    ratio: Ratio,
+    program: str | None = None,
+) -> Figures:
+    """A pair is the peer's time and the pool's. A single program has no target."""
+    target = None if program else row.targets.get(peer)
+    return Figures(
+        workload=row.name,
+        program=program,
+        peer=peer,
+        ratio=ratio.value,
+        interval=ratio.interval(),
+        target=target,
+        missed=ratio.value < (target or 0),
+        pool_ms=[round(ours, 3) for _, ours in pairs],
+        peer_ms=[round(theirs, 3) for theirs, _ in pairs],
+    )
+
+
 def compare(row: Row, samples: dict[str, list[float]]) -> list[Figures]:
-    """Compare each peer with the first, which is the pool."""
-    if unmeasured := row.targets.keys() - samples.keys():
-        raise ValueError(f"{row.name} has a target for {unmeasured}, which its suite does not run")
-    pool = next(iter(samples.values()))
-    figures = []
-    for peer, times in samples.items():
-        ratio = statistics.median(times) / statistics.median(pool)
-        figures.append(
-            Figures(
-                workload=row.name,
-                peer=peer,
-                p50_ms=statistics.median(times),
-                p99_ms=p99(times),
-                p50_ratio=ratio,
-                p99_ratio=p99(times) / p99(pool),
-                target=row.targets.get(peer),
-                missed=ratio < row.targets.get(peer, 0),
-                samples_ms=[round(time, 3) for time in times],
-            )
-        )
-    return figures
+    """Compare each peer's median with that of the first, which is the pool."""
+    pool, *peers = samples
+    paired = {peer: list(zip(samples[peer], samples[pool], strict=True)) for peer in peers}
+    return [figures(row, p, paired[p], intervals.ratio(paired[p], row.name)) for p in peers]
 
 
-def _cells(figures: Figures) -> tuple[str, ...]:
-    target, verdict = figures["target"], "MISSED" if figures["missed"] else "met"
+def _verdict_cells(found: Figures | Reading) -> tuple[str, str]:
+    interval, target = found["interval"], found["target"]
+    shown = f"{target:.3g}" if isinstance(target, int | float) else target
     return (
-        figures["workload"],
-        figures["peer"],
-        str(len(figures["samples_ms"])),
-        *(f"{time:.1f}" for time in (figures["p50_ms"], figures["p99_ms"])),
-        *(f"{ratio:.2f}" for ratio in (figures["p50_ratio"], figures["p99_ratio"])),
-        "" if target is None else f"{target:.3g}: {verdict}",
+        "{:.2f} to {:.2f}".format(*interval) if interval else "",
+        f"{shown}: {'MISSED' if found['missed'] else 'met'}" if shown else "",
+    )
+
+
+def _cells(found: Figures) -> tuple[str, ...]:
+    ours, theirs = found["pool_ms"], found["peer_ms"]
+    return (
+        f"  {found['program']}" if found["program"] else found["workload"],
+        found["peer"],
+        str(len(ours)),
+        *(f"{of(times):.1f}" for times in (ours, theirs) for of in (statistics.median, p99)),
+        f"{statistics.median(theirs) / statistics.median(ours):.2f}",
+        f"{found['ratio']:.2f}",
+        *_verdict_cells(found),
     )
 
 
 def _reading_cells(found: Reading) -> tuple[str, ...]:
-    target, verdict = found["target"], "MISSED" if found["missed"] else "met"
     return (
         found["workload"],
         found["measure"],
         str(len(found["samples"]) or ""),
         f"{found['value']:.2f}",
         found["unit"],
-        "" if target is None else f"{target}: {verdict}",
+        *_verdict_cells(found),
     )
 
 
@@ -132,9 +176,22 @@ def _aligned(rows: list[tuple[str, ...]], sides: str) -> str:
 
 
 def table(results: Sequence[Any]) -> str:
-    if "measure" in results[0]:
-        return _aligned([READING_HEADINGS, *map(_reading_cells, results)], "<<>><<")
-    return _aligned([HEADINGS, *map(_cells, results)], "<<>>>>><")
+    """Times are in milliseconds."""
+    times = [_cells(found) for found in results if "measure" not in found]
+    readings = [_reading_cells(found) for found in results if "measure" in found]
+    parts = [(HEADINGS, times, "<<>>>>>>><<"), (READING_HEADINGS, readings, "<<>><<<")]
+    return "\n".join(_aligned([top, *rows], sides) for top, rows, sides in parts if rows)
+
+
+def begin(row: Row) -> None:
+    elapsed = time.monotonic() - STARTED
+    print(f"==> {row.name}, at {elapsed:.0f} s: {row.samples} samples", file=sys.stderr)
+
+
+def shown(results: Results) -> Results:
+    """Print a row's results at once, while its suite goes on."""
+    print(table(results), file=sys.stderr)
+    return results
 
 
 def _shortfall(found: Any) -> str:
@@ -142,7 +199,7 @@ def _shortfall(found: Any) -> str:
         amount = f"{found['value']:.2f} {found['unit']}".rstrip()
         return f"{found['measure']}: {amount}, and the target is {found['target']}"
     return (
-        f"{found['p50_ratio']:.2f} times as fast as {found['peer']} at p50, "
+        f"{found['ratio']:.2f} times as fast as {found['peer']}, "
         f"and the target is {found['target']:.3g}"
     )
 

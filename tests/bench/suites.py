@@ -1,6 +1,6 @@
 """The table of suites: what is measured, against whom, and the targets."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,8 +15,7 @@ import policy
 import queue_alone
 import store_costs
 import throughput
-import viewing
-from report import Results
+from report import Figures, Reading
 from workloads import Row
 
 # The pool may take a tenth longer than the peer.
@@ -29,37 +28,55 @@ class Suite(NamedTuple):
     """`peers` are names in peers.PEERS, the pool first. `measure` also gets an empty folder."""
 
     about: str
-    measure: Callable[[Sequence[str], Sequence[Row], Path], Results]
+    measure: Callable[[Sequence[str], Sequence[Row], Path], Iterable[Figures | Reading]]
     peers: tuple[str, ...]
     rows: tuple[Row, ...]
 
 
+def beside_jupyter(name: str, to_bubblewrap: float) -> Row:
+    targets = {"bubblewrap": to_bubblewrap, "jupyter": 1}
+    return Row(name, 100, targets, fewer={"bubblewrap": 10, "journalled": 25}, varied=True)
+
+
+def beside_cold_start(name: str, least: float, journalled: int = 15) -> Row:
+    fewer = {"journalled": journalled}
+    return Row(name, 100, {"bubblewrap": least}, without=("jupyter",), fewer=fewer, varied=True)
+
+
 SUITES = {
     "latency": Suite(
-        about="one job at a time on an idle pool, from XADD to result",
+        about="one job at a time on an idle machine, from XADD to result",
         measure=latency.measure,
-        peers=("sandpool", "bubblewrap", "jupyter"),
-        # With a multiple of nine samples, each of three programs meets each order of the peers.
+        peers=("sandpool", "bubblewrap", "journalled", "jupyter"),
         rows=(
-            Row("print", samples=18, targets={"bubblewrap": 4, "jupyter": 1}),
-            Row("sum", samples=18, targets={"bubblewrap": 35, "jupyter": 1}),
-            Row("xlsx", samples=9, targets={"bubblewrap": 22, "jupyter": 1 / 1.25}),
-            Row("chart", samples=9, targets={"bubblewrap": 9, "jupyter": 1 / 1.25}),
-            Row("docx", samples=6, targets={"bubblewrap": 5}),
-            Row("pptx", samples=6, targets={"bubblewrap": 5}),
-            Row("pdf", samples=6, targets={"bubblewrap": 5}),
-            Row("script", samples=3, targets={}, without=("jupyter",)),
-            Row("heredoc", samples=3, targets={}, without=("jupyter",)),
+            Row(latency.SYNC_ROW, 100, {}, "a synced file, here and on the journalled pool's disk"),
+            beside_jupyter("print", to_bubblewrap=4),
+            beside_jupyter("sum", to_bubblewrap=35),
+            beside_jupyter("xlsx", to_bubblewrap=22),
+            beside_jupyter("chart", to_bubblewrap=9),
+            beside_jupyter("docx", to_bubblewrap=5),
+            beside_jupyter("pptx", to_bubblewrap=5),
+            beside_jupyter("pdf", to_bubblewrap=5),
+            Row("script", 3, {}, without=("jupyter", "journalled")),
+            Row("heredoc", 3, {}, without=("jupyter", "journalled")),
+            beside_cold_start("pipeline", 12, journalled=25),
+            beside_cold_start("javascript", 6),
+            beside_cold_start("sheetjs", 6),
+            beside_cold_start("statistics", 15),
+            beside_cold_start("deck", 3, journalled=5),
         ),
     ),
     "throughput": Suite(
-        about="jobs per second on every CPU, in rounds of 2 s; then latency at half that load",
+        about="jobs per second on every CPU; a sample is a window of 0.15 s, ten to a round",
         measure=throughput.measure,
         peers=("sandpool", "bubblewrap"),
-        rows=(
-            Row("sum", samples=4, targets={"bubblewrap": 12}),
-            Row("print", samples=4, targets={"bubblewrap": 2}),
-        ),
+        rows=(Row("sum", 100, {"bubblewrap": 22}), Row("print", 100, {"bubblewrap": 3})),
+    ),
+    "arrivals": Suite(
+        about="latency at half of the pool's saturated rate; a sample is a round to find that rate",
+        measure=throughput.measure_arrivals,
+        peers=("sandpool",),
+        rows=(Row("sum", 4, {}), Row("print", 4, {})),
     ),
     "memory": Suite(
         about="what an idle, warm pool takes, with its Redis",
@@ -157,19 +174,14 @@ SUITES = {
             Row("r", samples=8, targets={"bubblewrap": NO_SLOWER}),
         ),
     ),
-    "view": Suite(
-        about="a picture of one slide, beside a cold LibreOffice and pdftoppm under bubblewrap",
-        measure=viewing.measure,
-        peers=("sandpool", "bubblewrap"),
-        rows=(Row("deck", 10, {}, "each slide of a ten-slide deck in turn"),),
-    ),
     "queue": Suite(
-        about="10,000 jobs that do nothing, through Redis, the scheduler and a stand-in for nodes",
+        about="jobs that do nothing, through Redis, the scheduler and a stand-in for nodes; a "
+        "sample is a window of 500 jobs, ten to a round",
         measure=queue_alone.measure,
         peers=("sandpool", "bullmq"),
         rows=(
-            Row("8-slots", 6, {"bullmq": 1}, "eight jobs at a time"),
-            Row("64-slots", 6, {"bullmq": 1}, "sixty-four jobs at a time"),
+            Row("8-slots", 100, {"bullmq": 1.5}, "eight jobs at a time"),
+            Row("64-slots", 100, {"bullmq": 1.5}, "sixty-four jobs at a time"),
         ),
     ),
     "policy": Suite(
@@ -183,5 +195,14 @@ SUITES = {
             Row("long-chats", 16, SCALES, "fifty jobs waiting in each conversation"),
             Row("mixed", 16, SCALES, "100 jobs a tenant, five a conversation, 30% batch"),
         ),
+    ),
+}
+
+# Names for several suites or rows at once.
+SELECTIONS = {
+    "targets": (
+        *(f"latency/{row.name}" for row in SUITES["latency"].rows if row.samples >= 100),
+        "throughput",
+        "queue",
     ),
 }

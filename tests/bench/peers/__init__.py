@@ -23,6 +23,7 @@ class Peer(Protocol):
 
 PEERS: dict[str, Callable[[Path], AbstractContextManager[Peer]]] = {
     "sandpool": sandpool.start,
+    "journalled": sandpool.start_journalled,
     "bubblewrap": bubblewrap.start,
     "jupyter": jupyter.start,
 }

@@ -1,9 +1,9 @@
 """bubblewrap and a cold toolchain on the pool's image, timed from spawn to exit.
 
 Python has the pool's environment, bytecode and font cache. Every other language has only what
-Debian's packages install, and an empty home folder for its caches. The peer is spared the rest of
-the pool's work: no queue, cgroup, seccomp filter or manifest, and nothing is synced to disk. It may
-use every CPU, where the pool gives a run one.
+Debian's packages and npm install, and an empty home folder for its caches. The peer is spared the
+rest of the pool's work: no queue, cgroup, seccomp filter or manifest, and nothing is synced to
+disk. It may use every CPU, where the pool gives a run one.
 """
 
 import contextlib
@@ -91,12 +91,11 @@ def with_default_class_archive(image: str, folder: Path) -> list[str]:
     return options
 
 
-def debian_options(image: str, folder: Path) -> list[str]:
+def debian_options(image: str) -> list[str]:
     options = sandbox_options(image, {})
     for added in ADDED_FOLDERS:
         options += ["--tmpfs", added]
-    options += without_precompiled_headers(image) + with_plain_go(image)
-    return options + with_default_class_archive(image, folder)
+    return options
 
 
 def image_path() -> str:
@@ -122,10 +121,17 @@ class Bubblewrap:
         self._folder = folder
         self._image = image
         self._python = python_options(image)
+        self._debian = functools.cache(self._toolchain_options)
 
-    @functools.cached_property
-    def _debian(self) -> list[str]:
-        return debian_options(self._image, self._folder)
+    def _toolchain_options(self, language: str) -> list[str]:
+        options = debian_options(self._image)
+        if language == "cpp":
+            options += without_precompiled_headers(self._image)
+        elif language == "go":
+            options += with_plain_go(self._image)
+        elif language == "java":
+            options += with_default_class_archive(self._image, self._folder)
+        return options
 
     def command(self, case: Case) -> list[str]:
         """Make a new workspace, and return the command that runs the case in it."""
@@ -134,10 +140,13 @@ class Bubblewrap:
             (self._workspace / path).write_bytes(data)
         if case.program.endswith(".py"):
             options, program = self._python, [PYTHON_STARTERS[case.language], "-c", case.code]
+        elif case.slide:
+            options = sandbox_options(self._image, {})
+            program = ["sh", "-c", case.code, "sh", str(case.slide)]
         else:
             name = Path(case.program).name
             (self._workspace / name).write_text(case.code)
-            options, program = self._debian, [*TOOLCHAINS[case.language], name]
+            options, program = self._debian(case.language), [*TOOLCHAINS[case.language], name]
         workspace = ["--bind", str(self._workspace), "/sandbox", "--chdir", "/sandbox"]
         return ["bwrap", *options, *workspace, *program]
 

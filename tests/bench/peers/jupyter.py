@@ -1,15 +1,17 @@
 """One long-lived ipykernel on the image's Python, timed from the request to the idle status.
 
 bubblewrap only gives it the image as its root, once. Nothing is reset between samples but the
-figures and the working folder, no history is kept, and nothing is synced to disk.
+figures and the working folder, no history is kept, and nothing is synced to disk. Its client is
+as lean as the pool's: it parses the JSON that it needs, and checks no signature.
 """
 
 import contextlib
-import queue
+import json
 import subprocess
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from jupyter_client.blocking.client import BlockingKernelClient
 from jupyter_client.connect import write_connection_file
@@ -46,17 +48,22 @@ class Jupyter:
     def read(self, path: str) -> bytes:
         return bubblewrap.read_output(self._workspace, path)
 
+    def _broadcast(self) -> tuple[dict[str, Any], ...]:
+        """Return the next message's header, its request's header and its content."""
+        socket = self._client.iopub_channel.socket
+        if not socket.poll(PATIENCE_S * 1000):
+            raise WrongAnswer(f"the kernel was silent for {PATIENCE_S} s")
+        *_, header, parent, _, content = socket.recv_multipart()
+        return json.loads(header), json.loads(parent), json.loads(content)
+
     def _execute(self, code: str) -> str:
         request = self._client.execute(code, store_history=False, allow_stdin=False)
         stdout = ""
         while True:
-            try:
-                message = self._client.iopub_channel.get_msg(timeout=PATIENCE_S)
-            except queue.Empty:
-                raise WrongAnswer(f"the kernel was silent for {PATIENCE_S} s") from None
-            if message["parent_header"].get("msg_id") != request:
+            header, parent, content = self._broadcast()
+            if parent.get("msg_id") != request:
                 continue
-            kind, content = message["msg_type"], message["content"]
+            kind = header["msg_type"]
             if kind == "stream" and content["name"] == "stdout":
                 stdout += content["text"]
             elif kind in ("stream", "error"):

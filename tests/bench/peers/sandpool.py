@@ -5,6 +5,8 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+import decks
+import disk
 from wire import Link, Message, Replies
 from workloads import Case, WrongAnswer
 
@@ -49,15 +51,22 @@ class Sandpool:
 
     def run(self, case: Case) -> str:
         self.result = self._link.call(self._job, self._replies)
-        return str(self.result["stdout"])
+        if case.slide and self.result["pages"] != decks.SLIDES:
+            raise WrongAnswer(f"the deck has {self.result['pages']} slides")
+        return str(self.result.get("stdout", ""))
 
     def read(self, path: str) -> bytes:
+        if self._job["op"] == "view":
+            return bytes(self.result["data"])
         if changes(self.result).get(path) != "created":
             raise WrongAnswer(f"the manifest has no new {path}: {self.result['files']}")
         return bytes(self._chat.download(path))
 
 
 def run_job(chat: Conversation, case: Case) -> Message:
+    if case.slide:
+        (path,) = case.files
+        return dict(chat.job("view", path=path, page=case.slide))
     return dict(chat.job("run", language=case.language, code=case.code))
 
 
@@ -68,4 +77,11 @@ def start(folder: Path, *options: str) -> Iterator[Sandpool]:
         Daemon([BUILD / "sandpool", "up", "--dir", pool, *options], folder) as daemon,
         contextlib.closing(Sandpool(daemon.pid, pool / "redis.sock")) as peer,
     ):
+        yield peer
+
+
+@contextlib.contextmanager
+def start_journalled(folder: Path) -> Iterator[Sandpool]:
+    """Its store and its Redis are on ext4 with a journal."""
+    with disk.ext4(folder) as mounted, start(mounted) as peer:
         yield peer

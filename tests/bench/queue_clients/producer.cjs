@@ -1,5 +1,6 @@
-// producer.cjs PEER SOCKET: for each number on stdin, sends that many jobs, and prints the
-// milliseconds until each had exactly one good result. Anything else ends it with an error.
+// producer.cjs PEER SOCKET: for each line "WINDOWS JOBS" on stdin, sends WINDOWS times JOBS jobs,
+// and prints the milliseconds from the start until each window's last result. Every job must have
+// exactly one good result: anything else ends it with an error.
 const assert = require("node:assert");
 const readline = require("node:readline");
 const { Queue, QueueEvents } = require("bullmq");
@@ -53,10 +54,11 @@ const PEERS = {
 
 async function main(peer, path) {
   const open = new Set();
-  let [serial, wake] = [0, () => {}];
+  let [serial, wake, tally] = [0, () => {}, () => {}];
   const send = await PEERS[peer](path, (id, status) => {
     assert(open.delete(id), `${id} has a result that was not awaited`);
     assert.equal(status, "ok");
+    tally();
     wake();
   });
   const drainTo = (most) =>
@@ -66,15 +68,18 @@ async function main(peer, path) {
     });
 
   for await (const line of readline.createInterface({ input: process.stdin })) {
-    const started = performance.now();
-    for (let left = Number(line); left > 0; left -= BATCH) {
+    const [windows, jobs] = line.split(" ").map(Number);
+    const [started, ends] = [performance.now(), []];
+    let results = 0;
+    tally = () => ++results % jobs === 0 && ends.push(performance.now() - started);
+    for (let left = windows * jobs; left > 0; left -= BATCH) {
       await drainTo(IN_FLIGHT - BATCH);
       const ids = Array.from({ length: Math.min(left, BATCH) }, () => `job-${serial++}`);
       ids.forEach((id) => open.add(id));
       await send(ids);
     }
     await drainTo(0);
-    console.log(performance.now() - started);
+    console.log(ends.join(" "));
   }
   process.exit(0);
 }
