@@ -284,12 +284,21 @@ static int become_dumpable(struct confinement *cell)
     return prctl(PR_SET_DUMPABLE, 1);
 }
 
-static int load_filter(struct confinement *cell)
+static int load(const struct buffer *bytes)
 {
-    const struct buffer *bytes = &cell->policy->filter;
     struct sock_fprog program = {(unsigned short)(bytes->size / sizeof(struct sock_filter)),
                                  (struct sock_filter *)bytes->data};
     return prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program);
+}
+
+static int load_filter(struct confinement *cell)
+{
+    return load(&cell->policy->filter);
+}
+
+static int load_init_filter(struct confinement *cell)
+{
+    return load(cell->spawns ? &cell->policy->filter : &cell->policy->reaper_filter);
 }
 
 /* This also parts with the worker's memory, with its traces of earlier jobs. */
@@ -328,7 +337,8 @@ static const struct {
     {"change user", change_user, CONFINE_INIT | CONFINE_RUNNER | CONFINE_GUEST},
     {"drop capabilities", drop_capabilities, CONFINE_INIT | CONFINE_RUNNER | CONFINE_GUEST},
     {"become dumpable", become_dumpable, CONFINE_RUNNER | CONFINE_GUEST},
-    {"load the seccomp filter", load_filter, CONFINE_INIT | CONFINE_RUNNER | CONFINE_GUEST},
+    {"load the seccomp filter", load_filter, CONFINE_RUNNER | CONFINE_GUEST},
+    {"load the seccomp filter", load_init_filter, CONFINE_INIT},
     {"execute the init", execute_init, CONFINE_INIT},
 };
 

@@ -31,6 +31,7 @@ struct confine_policy {
     int base;             /* the mount namespace, made by root_enter, that each cell copies */
     char **environment;   /* from root_environment */
     struct buffer filter; /* from filter_compile */
+    struct buffer reaper_filter;  /* from filter_compile_reaper */
     struct cgroup_entrances slot; /* the worker's cgroup, which its template forks join */
     bool init_joins_slot;         /* before it joins the cell's own cgroup */
 };

@@ -208,3 +208,17 @@ int filter_compile(struct buffer *program, struct fault *fault)
 {
     return filter_build(&(struct filter_plan){SCMP_ACT_ERRNO(ENOSYS), add_rules}, program, fault);
 }
+
+/* What init/main.c calls, and what libc cannot start without. */
+static int add_reaper_rules(scmp_filter_ctx filter)
+{
+    return filter_add(filter, SCMP_ACT_ALLOW,
+                      "execve brk mmap mprotect arch_prctl uname prctl rt_sigprocmask sendto write "
+                      "close rt_sigtimedwait wait4 restart_syscall exit_group");
+}
+
+int filter_compile_reaper(struct buffer *program, struct fault *fault)
+{
+    return filter_build(&(struct filter_plan){SCMP_ACT_ERRNO(ENOSYS), add_reaper_rules}, program,
+                        fault);
+}

@@ -9,6 +9,8 @@
 
 /* Appends a cell's BPF program, which answers ENOSYS to every call that is not on the list. */
 int filter_compile(struct buffer *program, struct fault *fault);
+/* The same for an init that starts no program. It is far shorter, and so quicker to load. */
+int filter_compile_reaper(struct buffer *program, struct fault *fault);
 
 struct filter_plan {
     uint32_t otherwise; /* the action for a call that no rule matches */

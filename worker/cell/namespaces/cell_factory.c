@@ -70,6 +70,8 @@ int cell_factory_open(struct cell_factory *factory, const struct cell_config *co
         cell_factory_make_disk(factory, &config->settings->limits);
     if (cgroup_open_entrances(&factory->slot, &factory->policy.slot) < 0)
         return FAULT_ERRNO(fault, "sandbox", "cannot open the worker's cgroup");
+    if (filter_compile_reaper(&factory->policy.reaper_filter, fault) < 0)
+        return -1;
     return filter_compile(&factory->policy.filter, fault);
 }
 
@@ -83,5 +85,6 @@ void cell_factory_close(struct cell_factory *factory)
     close_fd(&factory->users);
     close_fd(&factory->policy.base);
     buffer_free(&factory->policy.filter);
+    buffer_free(&factory->policy.reaper_filter);
     arena_free(&factory->arena);
 }

@@ -11,12 +11,6 @@ import socket
 from typing import NoReturn
 
 _library = ctypes.CDLL(os.path.join(os.path.dirname(__file__), "libconfine.so"), use_errno=True)
-# Looked up here, once, and not in each fork.
-_await_fork_request = _library.library_await_fork_request
-_await_runner_request = _library.library_await_runner_request
-_release_request = _library.library_release_request
-_aim_at_cell = _library.library_aim_at_cell
-_become_runner = _library.library_become_runner
 
 
 def _number(name: str) -> int:
@@ -43,17 +37,11 @@ def restrict_template() -> None:
 
 def await_fork_request() -> None:
     """Hold a worker's next request for a fork. BrokenPipeError means that the node has gone."""
-    _check(_await_fork_request())
+    _check(_library.library_await_fork_request())
 
 
-def await_runner_request(worker: int) -> None:
-    """Hold the next request for a runner. BrokenPipeError means that the worker has gone."""
-    _check(_await_runner_request(worker))
-
-
-def release_request() -> int:
-    """Close the request's descriptors, except a cell's status pipe, which is returned."""
-    return int(_release_request())
+def release_request() -> None:
+    _library.library_release_request()
 
 
 def become_fork() -> int:
@@ -61,14 +49,13 @@ def become_fork() -> int:
     return _check(_library.library_become_fork())
 
 
-def aim_at_cell() -> None:
-    """Have this process's next child born in the PID namespace of the requested cell."""
-    _check(_aim_at_cell())
-
-
-def become_runner() -> socket.socket:
-    """Confine this process and return its control socket, or report a failure there and exit."""
-    return socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET, 0, _become_runner())
+def become_runner(worker: int) -> socket.socket:
+    """Fork into each cell that the worker asks for. Return in each child, once it is confined."""
+    after_fork = ctypes.pythonapi.PyOS_AfterFork_Child
+    ctypes.pythonapi.PyOS_BeforeFork()
+    control = _library.library_become_runner(worker)
+    after_fork()
+    return socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET, 0, control)
 
 
 def fail(control: int, purpose: str, error: Exception) -> NoReturn:

@@ -53,8 +53,8 @@ def main() -> None:
     if len(sys.argv) != 2 or sys.argv[1] not in preload.PRESETS:
         sys.exit(f"usage: template.py {'|'.join(preload.PRESETS)}")
     ready = warm_up(preload.PRESETS[sys.argv[1]])
-    forking.serve_worker(forking.serve_node())
-    ready.serve(confinement.become_runner())
+    worker = forking.serve_node()
+    ready.serve(confinement.become_runner(worker))
 
 
 if __name__ == "__main__":
