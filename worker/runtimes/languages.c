@@ -3,21 +3,18 @@
 #include <string.h>
 #include <strings.h>
 
-#include "common/protocol/cell_paths.h"
 #include "common/protocol/path.h"
-
-#define LAUNCHER(name) CELL_ASSETS "/launch/" name
 
 static const struct language languages[] = {
     {"python", "py python3", "py", "snippet.py", NULL},
     {"shell", "bash sh", "sh bash", "snippet.sh", "bash"},
-    {"javascript", "js node nodejs", "js mjs cjs", "snippet.js", LAUNCHER("javascript")},
-    {"typescript", "ts", "ts mts cts", "snippet.ts", LAUNCHER("javascript")},
-    {"java", "", "java", "snippet.java", LAUNCHER("java")},
-    {"cpp", "c++ cxx", "cpp cc cxx", "snippet.cpp", LAUNCHER("cpp")},
-    {"go", "golang", "go", "snippet.go", LAUNCHER("go")},
-    {"ruby", "rb", "rb", "snippet.rb", LAUNCHER("ruby")},
-    {"r", "rscript", "r", "snippet.R", LAUNCHER("r")},
+    {"javascript", "js node nodejs", "js mjs cjs", "snippet.js", LANGUAGE_LAUNCHER("javascript")},
+    {"typescript", "ts", "ts mts cts", "snippet.ts", LANGUAGE_LAUNCHER("javascript")},
+    {"java", "", "java", "snippet.java", LANGUAGE_LAUNCHER("java")},
+    {"cpp", "c++ cxx", "cpp cc cxx", "snippet.cpp", LANGUAGE_LAUNCHER("cpp")},
+    {"go", "golang", "go", "snippet.go", LANGUAGE_LAUNCHER("go")},
+    {"ruby", "rb", "rb", "snippet.rb", LANGUAGE_LAUNCHER("ruby")},
+    {"r", "rscript", "r", "snippet.R", LANGUAGE_LAUNCHER("r")},
 };
 
 static bool is_listed(const char *list, const char *word)

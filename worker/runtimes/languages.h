@@ -3,6 +3,9 @@
 
 #include "common/base/fault.h"
 #include "common/base/value.h"
+#include "common/protocol/cell_paths.h"
+
+#define LANGUAGE_LAUNCHER(name) CELL_ASSETS "/launch/" name
 
 struct language {
     const char *name;       /* also that of its folder in ops/image/languages */

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "common/protocol/cell_paths.h"
+#include "worker/runtimes/languages.h"
 
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
@@ -19,6 +19,16 @@ static const struct template_row templates[TEMPLATE_KINDS] = {
                              "plotly", "cv2", "xgboost", "camelot", "wordcloud", "/skills/xlsx"),
                        .spare_cells = 2, .fallback = TEMPLATE_BARE},
     [TEMPLATE_NONE] = {"plain", .spare_cells = 2},
+    /* It starts outside the workspace, because Node remembers that a package.json was absent. */
+    [TEMPLATE_NODE] = {"node",
+                       .command = WORDS("PWD=/", LANGUAGE_LAUNCHER("javascript"),
+                                        CELL_ASSETS "/node/parked.cjs"),
+                       .stands_for = LANGUAGE_LAUNCHER("javascript"),
+                       .early_reads = WORDS("NODE_", "UV_", "V8_", "ICU_", "OPENSSL_", "SSL_",
+                                            "LD_", "GLIBC_", "MALLOC_", "LANG", "LC_", "TZ", "HOME",
+                                            "FORCE_COLOR", "SANDPOOL_"),
+                       .spare_cells = 1, .on_demand = true, .fallback = TEMPLATE_NONE,
+                       .least_memory_mb = 256, .least_processes = 32},
 };
 
 const struct template_row *templates_row(enum template_id id)

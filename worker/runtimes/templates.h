@@ -13,6 +13,7 @@ enum template_id {
     TEMPLATE_COUNT,
     TEMPLATE_NONE = TEMPLATE_COUNT, /* a plain cell, which executes a command line */
     /* In the rest, a command has been started ahead. */
+    TEMPLATE_NODE,
     TEMPLATE_KINDS,
 };
 

@@ -143,6 +143,11 @@ def test_the_snapshot_is_used_and_fixes_neither_chance_nor_zone(chat):
     assert len({*words[:2], *words[4:6]}) == 4
 
 
+def test_the_snapshot_leaves_console_whole(chat):
+    chat.upload({"a.js": "new (require('console').Console)(process.stdout).log(6 * 7)"})
+    assert chat.output("node a.js", "shell") == "42\n"
+
+
 def test_the_true_end_of_long_output_is_kept_at_an_exit_and_at_a_timeout(chat):
     code = "console.log('x'.repeat(400_000)); console.log('the end');"
     assert chat.output(code + "process.exit(0)", "js").endswith("x\nthe end\n")

@@ -4,6 +4,8 @@
 const Module = require("module");
 const { runProgram } = require("./program.cjs");
 
+const PARKED = `${__dirname}/parked.cjs`;
+
 /** Node queues what a full pipe refuses, and the queue is lost at an exit, a kill or a busy loop. */
 function writeThrough(name) {
   const descriptor = Object.getOwnPropertyDescriptor(process, name);
@@ -31,6 +33,9 @@ delete process.env.SANDPOOL_SYNTAX_MARKER;
 writeThrough("stdout");
 writeThrough("stderr");
 hideWrapper();
+// The start-up snapshot loses it.
+console.Console ??= require("internal/console/constructor").Console;
 require("./imports.cjs").install();
 require("./typescript.cjs").install();
-Module.runMain = (path = process.argv[1]) => runProgram(path, marker);
+Module.runMain = (path = process.argv[1]) =>
+  runProgram(path === PARKED ? require(PARKED).awaitProgram() : path, marker);

@@ -50,4 +50,4 @@ function needsModule(source, filename) {
   return /\b(import|export|await)\b/.test(source) && scriptError(source, filename) !== null;
 }
 
-module.exports = { classify, needsModule };
+module.exports = { classify, needsModule, PARAMETERS };
