@@ -29,6 +29,10 @@ static const struct template_row templates[TEMPLATE_KINDS] = {
                                             "FORCE_COLOR", "SANDPOOL_"),
                        .spare_cells = 1, .on_demand = true, .fallback = TEMPLATE_NONE,
                        .least_memory_mb = 256, .least_processes = 32},
+    [TEMPLATE_OFFICE] = {"office",
+                         .command = WORDS("/usr/bin/python3", CELL_ASSETS "/tools/parked_view.py"),
+                         .spare_cells = 1, .on_demand = true, .fallback = TEMPLATE_DOCUMENTS,
+                         .least_memory_mb = 256, .least_processes = 32},
 };
 
 const struct template_row *templates_row(enum template_id id)

@@ -14,6 +14,7 @@ enum template_id {
     TEMPLATE_NONE = TEMPLATE_COUNT, /* a plain cell, which executes a command line */
     /* In the rest, a command has been started ahead. */
     TEMPLATE_NODE,
+    TEMPLATE_OFFICE,
     TEMPLATE_KINDS,
 };
 

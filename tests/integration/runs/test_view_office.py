@@ -12,6 +12,7 @@ from openpyxl.chart import BarChart, Reference
 from openpyxl.formatting.rule import CellIsRule
 from openpyxl.styles import PatternFill
 from PIL import Image, ImageChops
+from pptx.dml.color import RGBColor
 
 from support import outcome
 from support.office import encryption, patched, with_main_type, xlsb, zipped
@@ -120,6 +121,25 @@ def test_older_forms_and_open_document(chat, original, extension):
 )
 def test_macro_template_and_show_forms(chat, make, content_type):
     assert_page_two_of_three(view(chat, with_main_type(make(), content_type), page=2))
+
+
+def test_a_long_document_with_a_comment_is_shown(chat):
+    file = docx.Document()
+    file.add_comment(file.add_paragraph("A claim").runs, "Is it so?", author="A reader")
+    for _ in range(60):
+        file.add_paragraph("words " * 60)
+    assert box_of(picture(view(chat, saved(file.save), page=2)), "000000")
+
+
+@pytest.mark.parametrize("quote", ['"', "'"], ids=["usual relations", "unusual relations"])
+def test_a_slide_has_its_own_layout_among_unused_ones(chat, quote):
+    file = pptx.Presentation()
+    for number, colour in enumerate(COLOURS, 4):
+        file.slide_layouts[number].background.fill.solid()
+        file.slide_layouts[number].background.fill.fore_color.rgb = RGBColor.from_string(colour)
+        file.slides.add_slide(file.slide_layouts[number])
+    data = patched(saved(file.save), {"ppt/slides/_rels/slide2.xml.rels": (b'"', quote.encode())})
+    assert_page_two_of_three(view(chat, data, page=2))
 
 
 def test_a_binary_workbook(chat):

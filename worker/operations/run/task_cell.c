@@ -67,6 +67,12 @@ struct cell *task_cell_take(struct task *task, enum template_id id, const struct
     return give_files(taken, shown) < 0 ? NULL : cell;
 }
 
+void task_cell_drop(struct task *task)
+{
+    drop(task->holding.context);
+    task->holding = (struct holding){0};
+}
+
 static int give_skill_file(void *cell, const char *path, const void *data, size_t size,
                            bool executable)
 {

@@ -11,6 +11,9 @@
  */
 struct cell *task_cell_take(struct task *task, enum template_id id, const struct manifest *shown);
 
+/* Drops the task's cell now, so that it can take another. */
+void task_cell_drop(struct task *task);
+
 /* Gives the cell the mounted skills. Returns {name: sha256}, or NULL with the task's fault. */
 struct value *task_cell_give_skills(struct task *task, struct cell *cell);
 

@@ -15,6 +15,7 @@
 #define SHOWN_AS "input"
 
 enum { MAX_SIDE = 2000, MAX_PICTURE_BYTES = 8 << 20, MAX_CAUSE_BYTES = 600, MAX_NUMBER_BYTES = 9 };
+enum { SIGNATURE_BYTES = 4 };
 
 static const struct {
     const char *signature, *mime;
@@ -25,8 +26,23 @@ static int refuse(struct task *task, const struct file *file, const char *cause)
     return FAULT(&task->fault, "not_viewable", "cannot view \"%s\": %s", file->path, cause);
 }
 
-static struct cell *render(struct task *task, const struct file *file, int64_t page,
-                           struct execution *execution)
+/* Only a guess at what the tool will find, because a cell of either kind can show any file. */
+static int choose_kind(struct task *task, const struct file *file, enum template_id *kind)
+{
+    static const char *const office_signatures[] = {"PK\x03\x04", "\xd0\xcf\x11\xe0", "{\\rt"};
+    const char *head = conversation_read_file(&task->conversation, file, 0,
+                                              min_of(file->size, SIGNATURE_BYTES), &task->fault);
+    if (!head)
+        return -1;
+    *kind = TEMPLATE_DOCUMENTS;
+    for (size_t i = 0; i < COUNT_OF(office_signatures); i++)
+        if (same(head, office_signatures[i]))
+            *kind = TEMPLATE_OFFICE;
+    return 0;
+}
+
+static struct cell *run_tool(struct task *task, enum template_id kind, const struct file *file,
+                             int64_t page, struct execution *execution)
 {
     struct file *input = arena_alloc(task->arena, sizeof *input);
     *input = *file;
@@ -41,11 +57,33 @@ static struct cell *render(struct task *task, const struct file *file, int64_t p
     const char *words[] = {"file", tool, SHOWN_AS, number, side, dot ? dot + 1 : ""};
     for (size_t i = 0; i < COUNT_OF(words); i++)
         execution_add_word(execution, words[i]);
-    execution->timeout_ms = task->limits->timeout_ms;
+    execution->timeout_ms = max_of(task->limits->timeout_ms - task->run_us / 1000, 1);
     execution->memory_mb = task->limits->memory_mb;
     execution->interrupt = task->child->interrupt;
-    struct cell *cell = task_cell_take(task, TEMPLATE_DOCUMENTS, &shown);
+    struct cell *cell = task_cell_take(task, kind, &shown);
     return !cell || task_cell_run(task, cell, execution) < 0 ? NULL : cell;
+}
+
+static bool has_rehearsed(const struct cell *cell)
+{
+    AUTO_CLOSE int fd = cell_open_job_file(cell, "rehearsed");
+    return fd >= 0;
+}
+
+static struct cell *render(struct task *task, const struct file *file, int64_t page,
+                           struct execution *execution)
+{
+    enum template_id kind;
+    if (choose_kind(task, file, &kind) < 0)
+        return NULL;
+    struct cell *cell = run_tool(task, kind, file, page, execution);
+    if (!cell || execution->ending != ENDING_OUT_OF_MEMORY || !has_rehearsed(cell))
+        return cell;
+    /* What a parked viewer has loaded for other formats may have been the memory that it lacked. */
+    task_cell_drop(task);
+    execution_free(execution);
+    *execution = (struct execution){0};
+    return run_tool(task, TEMPLATE_DOCUMENTS, file, page, execution);
 }
 
 static bool fetch(const struct cell *cell, const char *name, struct buffer *out, size_t limit)
@@ -70,7 +108,7 @@ static const char *find_cause(struct task *task, const struct execution *executi
     if (execution->ending == ENDING_TIMED_OUT)
         return arena_printf(
             task->arena, "rendering it passed the time limit of %" PRId64 " ms (limits.timeout_ms)",
-            execution->timeout_ms);
+            task->limits->timeout_ms);
     if (execution->ending == ENDING_OUT_OF_MEMORY)
         return arena_printf(task->arena,
                             "it is too large to render within the memory limit of %" PRId64

@@ -1,7 +1,9 @@
 ' Runs inside LibreOffice, and saves one page of a file as a PDF. office_pages.py starts it.
 '
-' The variables VIEW_FILE, VIEW_PAGE and VIEW_RECALCULATE are the request. In VIEW_FOLDER it leaves
-' `answer`, which holds the number of pages, "unreadable" or an error, and `page.pdf`.
+' It connects to the pipe VIEW_PIPE. There it sends a byte when it is ready, waits for one, and sends
+' another when it has answered. The lines of `request`, in VIEW_FOLDER, are the file, the page and
+' whether to recalculate. Beside that it leaves `answer`, which holds the number of pages,
+' "unreadable" or an error, and `page.pdf`.
 ' Lengths are in hundredths of a millimetre.
 Option Explicit
 
@@ -16,23 +18,48 @@ Const CAPTION_HEIGHT = 800
 Const HEADINGS = 1200
 
 Sub Main
-    Dim answer As String, file As Integer
-    answer = ExportPage(CLng(Environ("VIEW_PAGE")))
-    file = FreeFile
-    Open Environ("VIEW_FOLDER") & "/answer" For Output As file
-    Print #file, answer
-    Close #file
+    Dim viewer, signal(), document
+    viewer = CreateUnoService("com.sun.star.connection.Connector") _
+        .connect("pipe,name=" & Environ("VIEW_PIPE"))
+    viewer.write(Array(0))
+    Do While viewer.read(signal, 1) = 1
+        document = AnswerRequest()
+        viewer.write(Array(0))
+        If Not (IsEmpty(document) Or IsNull(document)) Then document.close(True)
+        viewer.write(Array(0))
+    Loop
     StarDesktop.terminate()
 End Sub
 
-Function ExportPage(page As Long) As String
-    Dim document, pages As Long
-    ChooseRecalculation(Environ("VIEW_RECALCULATE") <> "")
+' Returns the document, which is still open, because nobody should wait while it is closed.
+Function AnswerRequest()
+    Dim file As Integer, path As String, page As String, recalculate As String
+    Dim answer As String, document
+    file = FreeFile
+    Open Environ("VIEW_FOLDER") & "/request" For Input As file
+    Line Input #file, path
+    Line Input #file, page
+    Line Input #file, recalculate
+    Close #file
+    ChooseRecalculation(recalculate = "True")
+    answer = ExportPage(path, CLng(page), document)
+    Open Environ("VIEW_FOLDER") & "/answer" For Output As file
+    Print #file, answer
+    Close #file
+    AnswerRequest = document
+End Function
+
+Function ExportPage(path As String, page As Long, document) As String
+    Dim pages As Long
     ExportPage = "unreadable"
+    ' Basic lets the application handle its events now and then. Writer would use that to make
+    ' windows for comments, which crashes a LibreOffice that was built without a user interface.
+    EnableReschedule(False)
     On Error Resume Next
-    document = Load()
+    document = Load(path)
     On Error GoTo Failed
     If IsEmpty(document) Or IsNull(document) Then Exit Function
+    EnableReschedule(Not document.supportsService("com.sun.star.text.TextDocument"))
     If document.supportsService("com.sun.star.sheet.SpreadsheetDocument") Then
         pages = ExportFromWorkbook(document, page)
     ElseIf document.supportsService("com.sun.star.text.TextDocument") Then
@@ -65,8 +92,8 @@ Sub ChooseRecalculation(always As Boolean)
     options.commitChanges()
 End Sub
 
-Function Load()
-    Load = StarDesktop.loadComponentFromURL(ConvertToURL(Environ("VIEW_FILE")), "_blank", 0, Array( _
+Function Load(path As String)
+    Load = StarDesktop.loadComponentFromURL(ConvertToURL(path), "_blank", 0, Array( _
         Setting("Hidden", True), _
         Setting("MacroExecutionMode", com.sun.star.document.MacroExecMode.NEVER_EXECUTE), _
         Setting("UpdateDocMode", com.sun.star.document.UpdateDocMode.NO_UPDATE)))

@@ -36,6 +36,11 @@ CORRECTIONS = [
         b'<ext cx="9000000" cy="6000000"/>',
     ),
 ]
+SLIDE = re.compile(r"ppt/slides/([^/]+\.xml)")
+MASTER_RELATIONS = re.compile(r"ppt/slideMasters/_rels/[^/]+")
+LAYOUT_RELATION = re.compile(
+    rb'<Relationship\s[^<>]*\bTarget="(?:\.\.|/ppt)/slideLayouts/(\w+\.xml)"[^<>]*/>'
+)
 
 
 class OfficeFile(NamedTuple):
@@ -125,6 +130,34 @@ def prepare_package(package: zipfile.ZipFile, folder: Path) -> OfficeFile:
     return OfficeFile(path, bool(re.search(rb'fullCalcOnLoad="(1|true)"', workbook)))
 
 
+def without_unused_layouts(package: zipfile.ZipFile) -> dict[str, bytes]:
+    """Return the relations of a deck's masters, less the layouts that no slide has.
+
+    LibreOffice builds a whole master for each layout, which takes longer than a slide does.
+    """
+    names = set(package.namelist())
+    masters = {name: package.read(name) for name in filter(MASTER_RELATIONS.fullmatch, names)}
+    if not masters:
+        return {}
+    offered = set(LAYOUT_RELATION.findall(b"".join(masters.values())))
+    layouts = {
+        name: set(LAYOUT_RELATION.findall(package.read(name)))
+        for name in names - masters.keys()
+        if name.endswith(".rels")
+    }
+    for slide in filter(None, map(SLIDE.fullmatch, names)):
+        # Its layout is written in an unusual way, or LibreOffice will choose one for it.
+        if not offered & layouts.get(f"ppt/slides/_rels/{slide[1]}.rels", set()):
+            return {}
+    used = set().union(*layouts.values())
+    if offered <= used:
+        return {}
+    return {
+        name: LAYOUT_RELATION.sub(lambda found: found[0] if found[1] in used else b"", relations)
+        for name, relations in masters.items()
+    }
+
+
 def copy_with_corrections(package: zipfile.ZipFile, path: Path) -> None:
     corrected = {
         name: re.sub(pattern, replacement, package.read(name))
@@ -132,12 +165,20 @@ def copy_with_corrections(package: zipfile.ZipFile, path: Path) -> None:
         for name in package.namelist()
         if re.fullmatch(parts, name) and re.search(pattern, package.read(name))
     }
+    corrected |= without_unused_layouts(package)
     if not corrected:
         shutil.copyfile(str(package.filename), path)
         return
     with zipfile.ZipFile(path, "w") as copy:
         for name in dict.fromkeys(package.namelist()):
-            copy.writestr(name, corrected.get(name) or package.read(name))
+            if name in corrected:
+                copy.writestr(name, corrected[name])
+                continue
+            # A film may be larger than the memory. Its size decides the form of its entry.
+            entry = zipfile.ZipInfo(name)
+            entry.file_size = package.getinfo(name).file_size
+            with package.open(name) as source, copy.open(entry, "w") as target:
+                shutil.copyfileobj(source, target)
 
 
 def explain_unreadable(file: OfficeFile) -> str:

@@ -78,11 +78,13 @@ def render_document(path: str, kind: str, page: int, side: int) -> Rendering:
 
 
 def render_office(path: str, head: bytes, page: int, side: int) -> Rendering:
-    with tempfile.TemporaryDirectory() as folder:
-        pages, pdf = office_pages.export_page(path, head, page, Path(folder))
-        if page > pages:
-            return Rendering(pages)
-        return Rendering(pages, render_document(str(pdf), "pdf", 1, side).image)
+    file = office_files.prepare(path, head, Path(tempfile.mkdtemp()))
+    # LibreOffice ends before the page is drawn, so that each has the memory to itself.
+    with contextlib.closing(office_pages.libreoffice()) as libreoffice:
+        pages, pdf = libreoffice.export_page(file, page)
+    if page > pages:
+        return Rendering(pages)
+    return Rendering(pages, render_document(str(pdf), "pdf", 1, side).image)
 
 
 def spread_to_bytes(image: Image.Image) -> Image.Image:
@@ -207,8 +209,8 @@ def answer(path: str, page: int, side: int, extension: str) -> dict[str, bytes]:
     return {"cause": cause.encode(errors="replace")[:MAX_CAUSE_BYTES]}
 
 
-def main() -> None:
-    path, page, side, extension = sys.argv[1:]
+def main(arguments: list[str]) -> None:
+    path, page, side, extension = arguments
     warnings.simplefilter("ignore")
     # Pillow's own limit would refuse a large JPEG that can be decoded at a reduced size.
     Image.MAX_IMAGE_PIXELS = None
@@ -217,4 +219,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:])
