@@ -208,6 +208,7 @@ include common/redis/tls.mk
 include ops/container/build.mk
 include worker/cell/confinement/build.mk
 include worker/cell/gvisor/build.mk
+include worker/runtimes/stand_in/build.mk
 include ops/command/gateway/open_webui/build.mk
 -include tests/bench/queue.mk
 -include $(call files,$(BUILD)/objects,-name '*.d')

@@ -73,24 +73,6 @@ static const struct value *read_here_document(struct shell_reader *reader)
     return NULL;
 }
 
-static bool find_program(struct python_shortcut *shortcut, struct shell_reader *reader)
-{
-    const struct value *words = shortcut->words;
-    size_t at = same(value_str(value_at(words, 1)), "-u") ? 2 : 1;
-    const char *first = value_str(value_at(words, at));
-    if (!first || same(first, "-")) {
-        shortcut->reads_source = true;
-        shortcut->source = skip(reader, "<<") ? read_here_document(reader) : NULL;
-    } else if (same(first, "-c")) {
-        shortcut->source = value_at(words, at + 1);
-    } else if (*first != '-') {
-        const char *path =
-            starts_with(first, PATH_WORKSPACE "/") ? strchr(first + 1, '/') + 1 : first;
-        shortcut->script = path_is_clean(path) && same(path_extension(path), "py") ? path : NULL;
-    }
-    return shortcut->source || shortcut->script;
-}
-
 bool python_shortcut_recognise(struct python_shortcut *shortcut, struct arena *arena,
                                const struct value *snippet)
 {
@@ -106,6 +88,9 @@ bool python_shortcut_recognise(struct python_shortcut *shortcut, struct arena *a
         value_push(shortcut->words, word);
     }
     const char *command = value_str(value_at(shortcut->words, 0));
-    return (same(command, "python") || same(command, "python3")) &&
-           find_program(shortcut, &reader) && !reader.at[strspn(reader.at, BLANKS "\n")];
+    if (!same(command, "python") && !same(command, "python3"))
+        return false;
+    if (skip(&reader, "<<") && !(shortcut->input = read_here_document(&reader)))
+        return false;
+    return !reader.at[strspn(reader.at, BLANKS "\n")];
 }

@@ -1,21 +1,17 @@
 /*
- * Recognises a shell snippet that does nothing but start Python, so that it can have a warm
- * interpreter. Only text whose meaning to bash is beyond doubt is taken: no expansion, redirection
- * or second command.
+ * Recognises a shell snippet that does nothing but start Python, so that a runner can be that
+ * program itself, which saves starting bash and forking. Only text whose meaning to bash is beyond
+ * doubt is taken: no expansion, redirection or second command.
  *
- *     [cd /sandbox &&] python3 [-u] FILE [WORD]...
- *                      python3 [-u] -c WORD [WORD]...
- *                      python3 [-u] [- [WORD]...] <<'END' ... END
+ *     [cd /sandbox &&] python3 [WORD]... [<<'END' ... END]
  */
 #pragma once
 
 #include "common/base/value.h"
 
 struct python_shortcut {
-    struct value *words;        /* the command line, unquoted */
-    const char *script;         /* a clean path in the workspace, or NULL */
-    const struct value *source; /* if there is no script */
-    bool reads_source;          /* from stdin, which then has nothing more */
+    struct value *words;       /* the command line, unquoted */
+    const struct value *input; /* the here-document, or NULL */
     bool changes_folder;
 };
 

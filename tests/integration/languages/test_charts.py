@@ -85,7 +85,7 @@ def draw(chat, code, start="warm"):
         result = chat.run(code)
     else:
         chat.upload({"chart.py": code})
-        result = chat.shell("exec python3 chart.py")
+        result = chat.shell("exec /usr/bin/python3 chart.py")
     assert (result["status"], result["stderr"]) == ("ok", "")
     return {entry["path"]: entry["sha256"] for entry in result["files"]}
 

@@ -116,7 +116,7 @@ def test_pip_lists_the_true_versions(chat):
         ("python", "import win32com.client", "win32com", "python-docx"),
         ("python", "import helpers", "helpers", "put helpers.py beside the program"),
         ("python", "import pandas; pandas.read_hdf('.')", "tables", "pyarrow"),
-        ("shell", "exec python3 -c 'import tabula'", "tabula", "pdfplumber"),
+        ("shell", "exec /usr/bin/python3 -c 'import tabula'", "tabula", "pdfplumber"),
     ],
 )
 def test_absent_module_is_explained(chat, language, code, module, advice):

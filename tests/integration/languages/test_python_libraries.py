@@ -49,7 +49,7 @@ def quietly(chat, code, start="warm"):
         result = chat.run(code)
     else:
         chat.upload({"cold.py": code})
-        result = chat.shell("exec python3 cold.py")
+        result = chat.shell("exec /usr/bin/python3 cold.py")
     assert (result["status"], result["stderr"]) == ("ok", "")
     return result
 

@@ -296,7 +296,7 @@ HOLDERS = {
 def both_ways(chat, files, path="script.py"):
     """Run `path` warm and cold, insist that both say the same, and return the warm result."""
     chat.upload(files)
-    cold = chat.shell(f"exec python3 {path}", commit=False)
+    cold = chat.shell(f"exec /usr/bin/python3 {path}", commit=False)
     warm = chat.call("run", path=path)
     for field in ("stdout", "stderr", "exit_code"):
         assert warm[field] == cold[field], field

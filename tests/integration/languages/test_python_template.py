@@ -68,14 +68,14 @@ def test_preloading_leaves_library_settings_as_they_come(chat):
         print(numpy.geterr(), pandas.get_option("display.max_rows"), plt.figure().number)
     """
     chat.upload({"a.py": "\n".join(map(str.strip, code.splitlines()))})
-    assert chat.output(code) == chat.output("exec python3 a.py", "shell")
+    assert chat.output(code) == chat.output("exec /usr/bin/python3 a.py", "shell")
 
 
 @pytest.mark.parametrize(
     ("language", "code"),
     [
         ("python", SPIN),
-        ("shell", f'exec python -c "{SPIN}"'),
+        ("shell", f'exec /usr/bin/python -c "{SPIN}"'),
     ],
 )
 def test_output_is_unbuffered(chat, language, code):
@@ -86,7 +86,7 @@ def test_timezone_setting_reaches_the_template(make_pool):
     chat = make_pool({"timezone": "Europe/Vienna"}).conversation()
     code = "import datetime; print(datetime.datetime.fromtimestamp(1720000000))"
     assert chat.output(code) == "2024-07-03 11:46:40\n"
-    assert chat.output(f"exec python3 -c '{code}'", "shell") == "2024-07-03 11:46:40\n"
+    assert chat.output(f"exec /usr/bin/python3 -c '{code}'", "shell") == "2024-07-03 11:46:40\n"
 
 
 def test_runs_that_overtake_the_end_of_earlier_cells_need_no_second_attempt(make_pool):

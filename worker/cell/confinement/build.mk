@@ -1,5 +1,5 @@
 # What the worker embeds to put inside a cell. The top Makefile includes this file.
-RUNTIME_FILES := $(call files,worker/runtimes,-not -name '*.[ch]')
+RUNTIME_FILES := $(call files,worker/runtimes,-not -name '*.[ch]' -not -name '*.mk')
 
 # A cell's init runs inside the image, so it is static; it is embedded in the worker.
 $(BUILD)/cell-init: $(addprefix worker/cell/confinement/,init/main.c parked_command.c protocol.h) \
@@ -22,7 +22,8 @@ $(BUILD)/libconfine.so: $(CONFINE_OBJECTS)
 	@$(CC) -shared -nostdlib -s -Wl,--gc-sections,-z,relro,-z,now,-z,noexecstack -o $@ $^
 
 $(BUILD)/generated/runtime_assets.c: $(RUNTIME_FILES) $(BUILD)/cell-init $(BUILD)/libconfine.so \
-	$(BUILD)/guest-init ops/embed
+	$(BUILD)/guest-init $(BUILD)/stand-in ops/embed
 	@mkdir -p $(@D)
 	@ops/embed runtime_assets init=$(BUILD)/cell-init python/libconfine.so=$(BUILD)/libconfine.so \
-		guest-init=$(BUILD)/guest-init $(call named,worker/runtimes,$(RUNTIME_FILES)) >$@
+		guest-init=$(BUILD)/guest-init stand-in=$(BUILD)/stand-in \
+		$(call named,worker/runtimes,$(RUNTIME_FILES)) >$@

@@ -3,7 +3,7 @@ GUEST_SOURCES := $(addprefix worker/cell/,gvisor/guest/main.c gvisor/packet.c \
 	confinement/confine.c confinement/parked_command.c) common/base/base.c
 GUEST_OBJECTS := $(GUEST_SOURCES:%.c=$(BUILD)/objects/static/%.o)
 
-$(GUEST_OBJECTS): $(BUILD)/objects/static/%.o: %.c | $(BUILD)/generated/image_path.h
+$(BUILD)/objects/static/%.o: %.c | $(BUILD)/generated/image_path.h
 	@mkdir -p $(@D)
 	@$(COMPILE) -ffunction-sections -MMD -MP -c -o $@ $<
 

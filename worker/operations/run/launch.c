@@ -1,59 +1,28 @@
 #include "worker/operations/run/launch.h"
 
+#include <inttypes.h>
 #include <signal.h>
 #include <string.h>
 
 #include "common/protocol/cell_paths.h"
 #include "common/protocol/path.h"
+#include "worker/operations/run/sources.h"
 #include "worker/runtimes/python_shortcut.h"
 
-#define SHORTCUT_SOURCE "snippet.py"
 #define COLD_PYTHON CELL_ASSETS "/python/cold.py"
 
-enum { SHELL_SIGNAL_BASE = 128, MOST_SCANNED_MODULES = 32 };
+enum {
+    SHELL_SIGNAL_BASE = 128,
+    /* A shell's warm Python costs a process, another for each program, and some memory. */
+    WARM_SHELL_LEAST_MB = 64,
+    WARM_SHELL_LEAST_PROCESSES = 32,
+    PROCESSES_FOR_EACH_FORK = 8,
+};
 
-static enum template_id consider(enum template_id id, struct task *task, const struct file *file)
+static void add_words(struct execution *execution, const struct value *words)
 {
-    int64_t size = min_of(file->size, TEMPLATES_SCANNED_BYTES);
-    const char *source = conversation_read_file(&task->conversation, file, 0, size, &task->fault);
-    return source ? templates_choose(id, source, (size_t)size) : id;
-}
-
-/*
- * The program may import the Python files that it sees, so the first of them count too, beginning
- * with those that are in no folder. A library that is missed here is only slower to import.
- */
-static enum template_id choose_template(const struct launch *launch, struct task *task)
-{
-    const struct value *code = launch->code;
-    const struct manifest *shown = launch->shown;
-    const struct file *program = launch->path ? manifest_get(shown, launch->path) : NULL;
-    enum template_id id = launch->least;
-    if (code)
-        id = templates_choose(id, code->bytes, code->size);
-    else if (program)
-        id = consider(id, task, program);
-    int left = MOST_SCANNED_MODULES;
-    for (int nested = 0; nested <= 1; nested++) {
-        for (size_t i = 0; i < shown->count && left && id + 1 < TEMPLATE_COUNT; i++) {
-            const struct file *file = shown->files[i];
-            if (file->folder || file == program || (strchr(file->path, '/') != NULL) != nested ||
-                !same(path_extension(file->path), "py"))
-                continue;
-            id = consider(id, task, file);
-            left--;
-        }
-    }
-    return id;
-}
-
-static void add_words(struct execution *execution, const char *first, const char *program,
-                      const struct value *rest)
-{
-    execution_add_word(execution, first);
-    execution_add_word(execution, program);
-    for (size_t i = 0; i < value_count(rest); i++)
-        execution_add_word(execution, value_str(value_at(rest, i)));
+    for (size_t i = 0; i < value_count(words); i++)
+        execution_add_word(execution, value_str(value_at(words, i)));
 }
 
 static const char *locate(struct arena *arena, const char *path, const char *job_file)
@@ -65,19 +34,21 @@ static const char *locate(struct arena *arena, const char *path, const char *job
 static bool stand_in(struct launch *launch, struct task *task, struct execution *execution)
 {
     struct python_shortcut shortcut;
-    if (launch->path || !same(launch->language->name, "shell") ||
-        !python_shortcut_recognise(&shortcut, task->arena, launch->code))
+    if (launch->path || !python_shortcut_recognise(&shortcut, task->arena, launch->code))
         return false;
-    const struct file *script =
-        shortcut.script ? manifest_get(launch->shown, shortcut.script) : NULL;
-    if (shortcut.script && (!script || script->folder))
-        return false;
-    launch->code = shortcut.source;
-    launch->job_file = shortcut.source ? SHORTCUT_SOURCE : NULL;
-    if (shortcut.reads_source)
-        execution->input = NULL;
-    add_words(execution, shortcut.changes_folder ? "cd and command" : "command",
-              locate(task->arena, shortcut.script, SHORTCUT_SOURCE), shortcut.words);
+    launch->job_file = NULL;
+    if (shortcut.input)
+        execution->input = shortcut.input;
+    /* As bash would have set them. */
+    execution_add_variable(execution, "PWD", PATH_WORKSPACE);
+    if (shortcut.changes_folder)
+        execution_add_variable(execution, "OLDPWD", PATH_WORKSPACE);
+    execution_add_variable(execution, "SHLVL", "1");
+    execution_add_variable(
+        execution, "_",
+        arena_printf(task->arena, "/usr/bin/%s", value_str(value_at(shortcut.words, 0))));
+    execution_add_word(execution, "command");
+    add_words(execution, shortcut.words);
     return true;
 }
 
@@ -96,27 +67,62 @@ static bool add_variables(const struct launch *launch, struct task *task,
     return too_late;
 }
 
-void launch_decide(struct launch *launch, struct task *task, struct execution *execution)
+static void add_program(const struct launch *launch, struct task *task, struct execution *execution,
+                        const char *first)
 {
-    const char *command = launch->language->command, *kind = launch->path ? "file" : "snippet";
-    bool is_cold = add_variables(launch, task, execution) || command;
-    execution->input = value_get(task->job.fields, "stdin");
-    launch->job_file = launch->path ? NULL : launch->language->snippet;
-    /* Variables and the folder can change what a command line means to bash. */
-    launch->stands_in = !execution->words.size && stand_in(launch, task, execution);
-    if (*launch->options)
-        kind = arena_printf(task->arena, "%s%s", kind, launch->options);
-    if (is_cold && !command) {
+    execution_add_word(execution, first);
+    execution_add_word(execution, locate(task->arena, launch->path, launch->job_file));
+    add_words(execution, value_get(task->job.fields, "args"));
+}
+
+static void start_python(struct launch *launch, struct task *task, struct execution *execution,
+                         bool is_cold)
+{
+    if (is_cold) {
         execution_add_word(execution, "/usr/bin/python3");
         execution_add_word(execution, COLD_PYTHON);
+    } else {
+        struct sources sources = sources_of_program(task, launch->shown, launch->path, launch->code);
+        launch->template_id = sources_choose_template(&sources, launch->least);
     }
-    if (!launch->stands_in)
-        add_words(execution, command ? command : kind,
-                  locate(task->arena, launch->path, launch->job_file),
-                  value_get(task->job.fields, "args"));
-    launch->template_id = is_cold && !launch->stands_in
-                              ? templates_for_command(command, value_get(task->job.fields, "env"))
-                              : choose_template(launch, task);
+    const char *kind = launch->path ? "file" : "snippet";
+    add_program(launch, task, execution, arena_printf(task->arena, "%s%s", kind, launch->options));
+}
+
+static void start_shell(struct launch *launch, struct task *task, struct execution *execution,
+                        bool is_cold)
+{
+    const struct limits *limits = task->limits;
+    struct sources sources = sources_of_program(task, launch->shown, launch->path, launch->code);
+    bool has_python = sources_start_python(&sources, launch->folder);
+    /* Variables and the folder can change what a command line means to bash. */
+    launch->stands_in = !execution->words.size && stand_in(launch, task, execution);
+    if (launch->stands_in) {
+        launch->template_id = sources_choose_template(&sources, launch->least);
+        return;
+    }
+    if (has_python && !is_cold && limits->memory_mb >= WARM_SHELL_LEAST_MB &&
+        limits->processes >= WARM_SHELL_LEAST_PROCESSES) {
+        launch->template_id = sources_choose_template(&sources, launch->least);
+        execution_add_word(execution, arena_printf(task->arena, "shell,forks:%" PRId64,
+                                                   limits->processes / PROCESSES_FOR_EACH_FORK));
+    }
+    add_program(launch, task, execution, launch->language->command);
+}
+
+void launch_decide(struct launch *launch, struct task *task, struct execution *execution)
+{
+    const char *command = launch->language->command;
+    bool too_late = add_variables(launch, task, execution);
+    execution->input = value_get(task->job.fields, "stdin");
+    launch->job_file = launch->path ? NULL : launch->language->snippet;
+    launch->template_id = templates_for_command(command, value_get(task->job.fields, "env"));
+    if (!command)
+        start_python(launch, task, execution, too_late);
+    else if (same(launch->language->name, "shell"))
+        start_shell(launch, task, execution, too_late);
+    else
+        add_program(launch, task, execution, command);
 }
 
 void launch_translate(const struct launch *launch, struct execution *execution)

@@ -10,13 +10,19 @@ import sys
 def main() -> None:
     if sys.flags.safe_path:
         sys.path.insert(0, os.path.dirname(__file__))
-    import runner
+    import execution
+    import program
     import shadowing
 
     shadowing.forget_own_modules()
     folder = [f"PWD={os.environ['PWD']}"] if "PWD" in os.environ else []
     request = "".join(f"{word}\0" for word in [*folder, *sys.argv[1:]])
-    runner.Runner().serve_cold(os.fsencode(request))
+    shadowable = shadowing.shadowable_names()
+    # The shutdown takes what follows it in sys.modules as imported by the program.
+    del sys.modules["__main__"]
+    execution.take_over_main()
+    code = execution.run_program(program.Request(os.fsencode(request)), shadowable)
+    os._exit(execution.finish(code))
 
 
 if __name__ == "__main__":

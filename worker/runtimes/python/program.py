@@ -1,4 +1,4 @@
-"""A requested program: its names, its compiled code, and its value."""
+"""A request, and the program that it names: its names, its compiled code, and its value."""
 
 import io
 import linecache
@@ -20,13 +20,14 @@ EXCEPTION_FILES = f"{confinement.JOB_FOLDER}/exception"
 VALUE_FILE = f"{confinement.JOB_FOLDER}/value"
 
 
-class Program:
-    """One request: a kind, the source's path and further words, each followed by NUL.
+class Request:
+    """What the worker asks of a runner: a kind and further words, each followed by NUL.
 
-    For "snippet" and "file" the words are the arguments. For "command" and "cd and command" they
-    are a whole command line, which bash would have executed. Variables, as NAME=TEXT, may come
-    before the kind. Options may follow it, as in "snippet,context:1000,rich:2000". Each has the
-    most bytes that it may give back, and "context:" has none if the variables are only read.
+    For "snippet" and "file" the words are the source's path and the arguments. For "command" they
+    are a command line of Python, and for "shell" one of bash. Variables, as NAME=TEXT, may come
+    before the kind. Options may follow it, as in "snippet,context:1000,rich:2000". These two have
+    the most bytes that they may give back, and "context:" has none if the variables are only read.
+    A shell's "forks:16" is the most programs that may be warm at once.
     """
 
     def __init__(self, request: bytes) -> None:
@@ -34,32 +35,22 @@ class Program:
         self.variables: dict[str, str] = {}
         while "=" in words[0]:
             name, _, self.variables[name] = words.pop(0).partition("=")
-        kind, self.path, *words = words
-        kind, *options = kind.split(",")
+        kind, *self.words = words
+        self.kind, *options = kind.split(",")
         self.options = dict(option.split(":") for option in options)
         self.start_folder = self.variables.get("PWD", WORKSPACE)
-        self.is_snippet = kind == "snippet"
-        self.from_shell = kind.endswith("command")
-        self.name = self.path  # in tracebacks
-        self.file = SNIPPET_ALIAS if self.is_snippet else self.path  # empty if it has none
-        self.argv = [self.file.removeprefix(f"{self.start_folder}/"), *words]
-        self.command_line = [sys.orig_argv[0], *self.argv]
-        folder = self.start_folder if self.is_snippet else self.file.rpartition("/")[0]
-        self.folders = [folder] if folder == WORKSPACE else [folder, WORKSPACE]
-        if self.from_shell:
-            self._read_command_line(words, changed_folder=kind != "command")
 
-    def _read_command_line(self, words: list[str], *, changed_folder: bool) -> None:
-        self.command_line = words
-        self.variables = {"PWD": WORKSPACE, "SHLVL": "1", "_": f"/usr/bin/{words[0]}"}
-        if changed_folder:
-            self.variables["OLDPWD"] = WORKSPACE
-        self.argv = words[2 if words[1:2] == ["-u"] else 1 :] or [""]
-        if self.argv[0] == "-c":
-            del self.argv[1]
-            self.name, self.file, self.folders = "<string>", "", [""]
-        elif self.argv[0] in ("", "-"):
-            self.name, self.file, self.folders = "<stdin>", "<stdin>", [""]
+
+class Program:
+    """A snippet or a saved program."""
+
+    def __init__(self, request: Request) -> None:
+        self.path, *arguments = request.words
+        self.is_snippet = request.kind == "snippet"
+        self.file = SNIPPET_ALIAS if self.is_snippet else self.path
+        self.argv = [self.file.removeprefix(f"{request.start_folder}/"), *arguments]
+        folder = request.start_folder if self.is_snippet else self.file.rpartition("/")[0]
+        self.folders = [folder] if folder == WORKSPACE else [folder, WORKSPACE]
 
     def read(self) -> bytes:
         with open(self.path, "rb", buffering=0) as file:
@@ -73,8 +64,7 @@ class Program:
         """Return a function that runs the program in the given globals, and gives its value."""
         if self.is_snippet:
             return Snippet(source, self.path).run
-        text = os.fsdecode(source) if self.name == "<string>" else source
-        return partial(exec, compile(text, self.name, "exec", dont_inherit=True))
+        return partial(exec, compile(source, self.path, "exec", dont_inherit=True))
 
 
 def record_compile_error() -> None:

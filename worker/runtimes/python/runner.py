@@ -1,7 +1,5 @@
-"""Runs one program in a confined fork, as `python script.py` would."""
+"""A confined fork, which waits for one request and serves it."""
 
-import builtins
-import contextlib
 import gc
 import io
 import os
@@ -10,22 +8,21 @@ import socket
 import sys
 import tempfile
 import threading
-import time
 from collections.abc import Callable, Iterable
 from functools import partial
-from importlib.machinery import BuiltinImporter, SourceFileLoader
-from types import ModuleType
+from importlib.machinery import SourceFileLoader
 from typing import NoReturn
 
 import confinement
-import notebook
-import outcome
+import execution
 import pages
 import program
 import shadowing
+import shell
 import shutdown
+from caller import Caller
+from command import EXECUTABLES, Command, NeedsNewInterpreter
 
-CANNOT_OPEN_SCRIPT = 2
 REHEARSAL = b"import os\nx = [os.sep, 1.5]\nprint(1, f'{x}', end='', file=sink)\n"
 
 
@@ -34,7 +31,6 @@ class Runner:
 
     def __init__(self) -> None:
         self._shadowable = shadowing.shadowable_names()
-        self._pid = 0
         self._warming: list[Callable[[], None]] = []
         # Last in sys.modules: the shutdown takes what follows it as imported by the program.
         sys.modules["__main__"] = sys.modules.pop("__main__")
@@ -65,7 +61,7 @@ class Runner:
     def serve(self, control: socket.socket) -> NoReturn:
         """Park, wait for the request, run it, and report the exit code."""
         try:
-            self._park()
+            _park()
             control.send(confinement.PARKED)
             steps = iter(self._warming)
             while (request := control.recv(confinement.MAX_REQUEST)) == confinement.WARM:
@@ -76,109 +72,65 @@ class Runner:
             confinement.fail(control.fileno(), "park", error)
         if not request:
             os._exit(0)
-        code = self._run_to_the_end(request)
+        pid, asked = os.getpid(), program.Request(request)
+        if asked.kind == "shell":
+            code = self._run_shell(asked, control)
+        elif asked.kind == "command":
+            code = execution.finish(self._run_command(asked))
+        else:
+            code = execution.finish(execution.run_program(asked, self._shadowable))
         try:
-            if os.getpid() == self._pid:
+            if os.getpid() == pid:
                 control.send(b"%b%c" % (confinement.EXITING, code), socket.MSG_NOSIGNAL)
                 # Exiting would free the address space while the worker needs the CPU.
                 control.recv(1)
         finally:
             os._exit(code)
 
-    def serve_cold(self, request: bytes) -> NoReturn:
-        """Run a program in an interpreter that was started for it, in its cell."""
-        self._take_over_main()
-        os._exit(self._run_to_the_end(request))
-
-    def _run_to_the_end(self, request: bytes) -> int:
-        code = shutdown.finish(self._run(program.Program(request)))
-        if code == outcome.INTERRUPTED:
-            signal.signal(signal.SIGINT, signal.SIG_DFL)
-            signal.raise_signal(signal.SIGINT)
-            code = 128 + signal.SIGINT
-        return code
-
-    def _park(self) -> None:
-        """Replace what is particular to the template, before anyone is waiting."""
-        vars(threading.main_thread())["_native_id"] = threading.get_native_id()
-        _reopen_standard_streams()
-        _reseed()
-        self._take_over_main()
-
-    def _take_over_main(self) -> None:
-        self._pid = os.getpid()
-        # From here, every object that the collector can see is the program's.
-        gc.freeze()
-        sys.modules["__main__"] = main = ModuleType("__main__")
-        vars(main).update(__annotations__={}, __builtins__=builtins)
-
     def _rehearse(self) -> None:
         """Do, with no effect, what every run does around its program."""
-        sample = program.Program(b"snippet\0" + os.fsencode(os.devnull) + b"\0")
+        sample = program.Program(program.Request(b"snippet\0" + os.fsencode(os.devnull) + b"\0"))
         namespace = {"sink": io.StringIO(), "__loader__": SourceFileLoader("", sample.path)}
         sample.compile(REHEARSAL)(namespace)
         shadowing.give_way("/", frozenset())
         open(sample.path, "rb", buffering=0).close()
         shutdown.rehearse()
 
-    def _run(self, requested: program.Program) -> int:
-        extras = notebook.Notebook(requested.options) if requested.options else None
+    def _run_command(self, asked: program.Request) -> int:
+        """Run a command line that is all that a shell would have done."""
+        execution.enter(asked)
         try:
-            namespace = self._become(requested)
-            source = requested.read()
-        except OSError as error:
-            print(f"python3: can't open file {requested.path!r}: {error}", file=sys.stderr)
-            return CANNOT_OPEN_SCRIPT
-        compiled = False
+            command = Command(asked.words, self._shadowable)
+        except (NeedsNewInterpreter, OSError):
+            os.execv(EXECUTABLES[asked.words[0]], asked.words)
+        return execution.run_command(command.run)
+
+    def _run_shell(self, asked: program.Request, control: socket.socket) -> int:
+        """This returns in the runner when bash ends, and in each fork when its program does."""
+        served = shell.serve(asked)
+        if isinstance(served, int):
+            if served >= 0:
+                return served
+            signal.pthread_sigmask(signal.SIG_UNBLOCK, [-served])
+            return execution.end_by_signal(-served)
+        control.close()
         try:
-            run = requested.compile(source)
-            compiled = True
-            if extras:
-                extras.begin(namespace, source)
-            value = run(namespace)
-            if value is not None and os.getpid() == self._pid:
-                program.record_value(value)
-            failure = []
-        except BaseException as error:
-            failure = [error]
-        if not compiled and not requested.from_shell:
-            program.record_compile_error()
-        # Popped, so that this frame does not keep the program's frames alive.
-        code = self._report(failure.pop(), requested) if failure else 0
-        if extras and compiled and os.getpid() == self._pid:
-            extras.end()
-        return code
+            caller = Caller(served)
+            caller.impersonate()
+            command = Command(caller.command_line, self._shadowable)
+            _park()
+            caller.begin()
+        except Exception:
+            os._exit(1)
+        return execution.finish(execution.run_command(command.run))
 
-    def _report(self, error: BaseException, requested: program.Program) -> int:
-        code = outcome.report(error)
-        if not (isinstance(error, SystemExit) or requested.from_shell) and os.getpid() == self._pid:
-            # The program may have left no memory or descriptor for this.
-            with contextlib.suppress(Exception):
-                program.record_exception(error)
-        return code
 
-    def _become(self, requested: program.Program) -> dict[str, object]:
-        """Set what Python sets from its command line, and return the program's globals."""
-        os.chdir(requested.start_folder)
-        sys.argv[:] = requested.argv
-        sys.orig_argv[:] = requested.command_line
-        os.environ.update(requested.variables)
-        if "TZ" in requested.variables:
-            time.tzset()
-        if requested.from_shell:
-            sys.executable = requested.variables["_"]
-        sys.path[:0] = requested.folders
-        for folder in requested.folders:
-            shadowing.give_way(folder or ".", self._shadowable)
-        namespace = vars(sys.modules["__main__"])
-        namespace["__loader__"] = (
-            SourceFileLoader("__main__", requested.path)
-            if requested.name == requested.path
-            else BuiltinImporter
-        )
-        if requested.file:
-            namespace.update(__file__=requested.file, __cached__=None)
-        return namespace
+def _park() -> None:
+    """Replace what is particular to the process that this one was forked from."""
+    vars(threading.main_thread())["_native_id"] = threading.get_native_id()
+    _reopen_standard_streams()
+    _reseed()
+    execution.take_over_main()
 
 
 def _reopen_standard_streams() -> None:

@@ -24,16 +24,20 @@ def shadowable_names() -> frozenset[str]:
     )
 
 
+def find(folder: str, shadowable: frozenset[str]) -> list[str]:
+    """Return those of `shadowable` for which `folder` has a module or a regular package."""
+    return [
+        name
+        for entry in os.listdir(folder)
+        if (name := entry.removesuffix(".py")) in shadowable
+        and os.path.isfile(f"{folder}/{entry}" if name != entry else f"{folder}/{name}/__init__.py")
+    ]
+
+
 def give_way(folder: str, shadowable: frozenset[str]) -> None:
-    """Unload those of `shadowable` for which `folder` has a module or a regular package."""
-    for entry in os.listdir(folder):
-        name = entry.removesuffix(".py")
-        if name not in shadowable:
-            continue
-        source = f"{folder}/{entry}" if name != entry else f"{folder}/{entry}/__init__.py"
-        if os.path.isfile(source):
-            for loaded in [key for key in sys.modules if key.partition(".")[0] == name]:
-                del sys.modules[loaded]
+    for name in find(folder, shadowable):
+        for loaded in [key for key in sys.modules if key.partition(".")[0] == name]:
+            del sys.modules[loaded]
 
 
 def forget_own_modules() -> None:

@@ -85,9 +85,8 @@ def _report_with_advice(
         advise(error)
 
 
-def _runs_script_in_subfolder() -> bool:
-    script = sys.argv[0]
-    if sys.flags.safe_path or not os.path.isfile(script):
+def is_script_in_subfolder(script: str) -> bool:
+    if not os.path.isfile(script):
         return False
     return os.path.dirname(os.path.abspath(script)).startswith(WORKSPACE + "/")
 
@@ -113,7 +112,7 @@ def _retry_across_mounts(name: str) -> None:
 
 sys.meta_path.insert(0, AdaptingFinder)
 sys.excepthook = _report_with_advice
-if _runs_script_in_subfolder():
+if not sys.flags.safe_path and is_script_in_subfolder(sys.argv[0]):
     # Python has yet to put the script's own folder in front.
     sys.path.insert(0, WORKSPACE)
 _retry_across_mounts("rename")
