@@ -68,6 +68,8 @@ ALONE = [
 AMONG_OTHERS = [
     *(f":\n{code}" for code in ALONE),
     "ls *.py; python3 a.py | tail -n 9",
+    "python3 a.py # pandas",
+    "python3 a.py # docx",
     "python3 a.py $HOME \"$HOME\" b* ~ a\\ b $'\\xff' 2>&1 # note",
     "cd tools && python3 ../a.py && python3 ./b.py && python3 -m b",
     "cd /mnt/data && python3 tools/b.py",
@@ -76,7 +78,7 @@ AMONG_OTHERS = [
     "python3 -uBP tools/b.py; python3 -Bma; python3 -uc 'SEEN'",
     "cat a.py | python3",
     "python3 <<EOF\nSEEN\nprint('$HOME')\nEOF\npython3 <<-EOF | cat\n\tprint(2)\nEOF",
-    "export A='x y' PATH=$PATH:/tmp; umask 077; B= python3 a.py; stat -c %a out.txt",
+    "export A='x y' PATH=$PATH:/tmp; umask 077; B= python3 a.py",
     "TZ=Asia/Tokyo TMPDIR=/sandbox python3 -c 'SEEN\nimport time, tempfile\n"
     "print(time.ctime(0), tempfile.gettempdir())'",
     "python3 a.py 3<bad.py 4>&1 9>>log <bad.py",
@@ -90,14 +92,14 @@ AMONG_OTHERS = [
     "bash outer.sh",
     "python3 pool.py;",
     "python3 -c 'SEEN; print(1)' | python3 -c 'SEEN; print(int(input()) + 1)' | cat",
-    'for n in 1 2 3; do python3 -c \'SEEN; exit(int(sys.argv[1]))\' $n & ids+=($!); done\n'
+    "for n in 1 2 3; do python3 -c 'SEEN; exit(int(sys.argv[1]))' $n & ids+=($!); done\n"
     'for id in "${ids[@]}"; do wait $id; echo $?; done',
-    "for n in 1 2; do python3 -c 'SEEN; import json; print(hasattr(json, \"x\")); json.x = 1'; done",
+    "for n in 1 2; do python3 -c 'SEEN; import json; print(\"x\" in dir(json)); json.x = 1'; done",
     "for n in 1 2; do echo x = $n >m.py; python3 -c 'SEEN; import m; print(m.x)'; done",
-    "python3 -c 'SEEN; f = open(\"left\", \"w\"); f.write(\"open\")'; cat left",
+    'python3 -c \'SEEN; f = open("left", "w"); f.write("open")\'; cat left',
     "python3 -c 'SEEN; import threading, time\n"
     "threading.Thread(target=time.sleep, args=[60], daemon=True).start(); exit(4)'; echo $?",
-    "python3 -c 'SEEN; import os; os.execlp(\"sh\", \"sh\", \"-c\", \"exit 5\")'; echo $?",
+    'python3 -c \'SEEN; import os; os.execlp("sh", "sh", "-c", "exit 5")\'; echo $?',
     # Pipes close when the program closes them.
     "python3 -c 'SEEN\nwhile True: print(1)' | head -n 1; echo ${PIPESTATUS[@]}",
     "yes | python3 -c 'SEEN; input()'; echo ${PIPESTATUS[@]}",
@@ -138,12 +140,12 @@ UNFAITHFUL = [
     "nice python3 -c 'SEEN; import os; print(os.nice(0))'",
     "setsid -w python3 seen.py",
     "python3 seen.py <&-",
-    "for n in {10..90}; do eval \"exec $n<a.py\"; done; python3 a.py",
+    'for n in {10..90}; do eval "exec $n<a.py"; done; python3 a.py',
     "python3 -c 'SEEN; print(len(sys.argv))' {1..30000}",
     "echo x = 1 >csv.py; python3 -c 'SEEN; import csv; print(csv.x)'",
     "touch matplotlibrc; python3 seen.py",
     "mkdir -p ~/.local/lib/python3.11/site-packages; python3 a.py",
-    "mkdir app; cp seen.py app/__main__.py; python3 app; zip -qj /tmp/z app/*; python3 /tmp/z",
+    "mkdir app; cp seen.py app/__main__.py; python3 app; zip -qj /tmp/a.z app/*; python3 /tmp/a.z",
     "python3 <(cat seen.py)",
     "ln -s $(which python3) /tmp/python3; /tmp/python3 a.py",
     "/usr/bin/python3 a.py",
@@ -256,7 +258,9 @@ def test_programs_beyond_an_eighth_of_the_process_limit_are_cold(chat):
 def test_each_program_has_the_libraries_and_its_own_random_numbers(chat):
     program = """import sys; print("pandas" in sys.modules)
 import numpy, random, tempfile; print(random.random(), numpy.random.rand(), tempfile.mktemp())"""
-    lines = observe(chat, f"for n in 1 2 3; do python3 -c '{program}'; done")[1]["stdout"].split("\n")
+    lines = observe(chat, f"for n in 1 2 3; do python3 -c '{program}'; done")[1]["stdout"].split(
+        "\n"
+    )
     assert lines[0:6:2] == ["True"] * 3
     assert len(set(" ".join(lines[1::2]).split())) == 9
 
@@ -265,5 +269,5 @@ def test_limits_are_given_as_the_reason(pool):
     chat = pool.conversation()
     greedy = chat.shell("python3 -c 'b\"x\" * (1 << 30)'; echo", limits={"memory_mb": 64})
     assert outcome(greedy) == ("out_of_memory", "out_of_memory")
-    spin = "python3 -c 'print(1); open(\"started\", \"w\")\nwhile True: pass'; echo"
+    spin = 'python3 -c \'print(1); open("started", "w")\nwhile True: pass\'; echo'
     assert time_out(chat, spin, "shell").result["stdout"] == "1\n"

@@ -82,7 +82,8 @@ static void start_python(struct launch *launch, struct task *task, struct execut
         execution_add_word(execution, "/usr/bin/python3");
         execution_add_word(execution, COLD_PYTHON);
     } else {
-        struct sources sources = sources_of_program(task, launch->shown, launch->path, launch->code);
+        struct sources sources =
+            sources_of_program(task, launch->shown, launch->path, launch->code);
         launch->template_id = sources_choose_template(&sources, launch->least);
     }
     const char *kind = launch->path ? "file" : "snippet";

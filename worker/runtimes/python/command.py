@@ -38,7 +38,7 @@ class NeedsNewInterpreter(Exception):
 class Command:
     """Made in the command's folder and environment, where it changes nothing.
 
-    It raises NeedsNewInterpreter, or OSError for a fault that the real interpreter should report.
+    Any exception means that the real interpreter should run the command, or report its fault.
     """
 
     def __init__(self, words: list[str], shadowable: frozenset[str]) -> None:

@@ -21,7 +21,7 @@ import shadowing
 import shell
 import shutdown
 from caller import Caller
-from command import EXECUTABLES, Command, NeedsNewInterpreter
+from command import EXECUTABLES, Command
 
 REHEARSAL = b"import os\nx = [os.sep, 1.5]\nprint(1, f'{x}', end='', file=sink)\n"
 
@@ -101,7 +101,7 @@ class Runner:
         execution.enter(asked)
         try:
             command = Command(asked.words, self._shadowable)
-        except (NeedsNewInterpreter, OSError):
+        except Exception:
             os.execv(EXECUTABLES[asked.words[0]], asked.words)
         return execution.run_command(command.run)
 
