@@ -31,8 +31,8 @@ def syscall(*words):
 class Probe:
     """Runs Python that calls report(finding), and returns the finding.
 
-    The route `python` is a fork of the warm template; `shell` is a new interpreter under bash. The
-    two enter a cell by different routes. Keyword arguments become the program's global variables.
+    The route `python` is a fork of the warm template, `shell` is a new interpreter under bash, and
+    `stand-in` is a warm one under bash. Keyword arguments become the program's global variables.
     """
 
     def __init__(self, route, chat):
@@ -42,6 +42,7 @@ class Probe:
     def __call__(self, code, **variables):
         assignments = "".join(f"{name} = {value!r}\n" for name, value in variables.items())
         program = PRELUDE + assignments + textwrap.dedent(code)
-        if self.route == "shell":
-            return json.loads(self.chat.output('exec python3 -c "$1"', "shell", args=[program]))
+        if self.route != "python":
+            command = "/usr/bin/python3" if self.route == "shell" else "python3"
+            return json.loads(self.chat.output(f'exec {command} -c "$1"', "shell", args=[program]))
         return json.loads(self.chat.output(program))

@@ -31,7 +31,7 @@ def pool(make_module_pool):
     return make_module_pool(PRELOADED, env={"SERVICE_TOKEN": unique("secret")})
 
 
-@pytest.fixture(params=["python", "shell"])
+@pytest.fixture(params=["python", "shell", "stand-in"])
 def probe(request, chat):
     return Probe(request.param, chat)
 

@@ -30,6 +30,8 @@ PR_SET_NAME = 15
 SIGSET_BYTES = 128
 # Of a signalfd_siginfo: the signal and its sender.
 SIGNAL_RECORD = struct.Struct("I8xI112x")
+# gVisor tells of a hang-up only those who wait for input too. The input is for the fork to read.
+HANG_UP = select.EPOLLRDHUP | select.EPOLLIN | select.EPOLLET
 
 _libc = ctypes.CDLL(None)
 _signalfd, _prctl, _sigfillset, _sigprocmask = (
@@ -95,23 +97,24 @@ class _Server:
         _sigfillset(every)
         _sigprocmask(int(signal.SIG_SETMASK), every, None)
         self._signals: int = _signalfd(-1, every, os.O_CLOEXEC)
-        self._events = select.poll()
-        self._events.register(self._signals, select.POLLIN)
-        self._events.register(listener, select.POLLIN)
+        self._events = select.epoll()
+        self._events.register(self._signals, select.EPOLLIN)
+        self._events.register(listener, select.EPOLLIN)
 
     def run(self) -> int | socket.socket:
         while (code := self._reap()) is None:
             # One at a time, since each may close a descriptor that another names.
-            (ready, _), *_ = self._events.poll()
+            ((ready, events),) = self._events.poll(maxevents=1)
             if ready == self._signals:
                 self._pass_signal_on()
-            elif ready != self._listener.fileno():
+            elif events & select.EPOLLRDHUP:
                 self._kill_abandoned(ready)
-            elif connection := self._fork():
+            elif ready == self._listener.fileno() and (connection := self._fork()):
                 return connection
         return code
 
     def close(self) -> None:
+        self._events.close()
         os.close(self._signals)
         for connection in self._connections.values():
             connection.close()
@@ -125,7 +128,7 @@ class _Server:
                 if pid == 0:
                     return connection
                 self._connections[pid] = connection
-                self._events.register(connection, select.POLLRDHUP)
+                self._events.register(connection, HANG_UP)
                 return None
         connection.close()
         return None
@@ -136,7 +139,6 @@ class _Server:
             caller.tell(self._connections[sender], caller.FOR_PARENT, number)
 
     def _kill_abandoned(self, fd: int) -> None:
-        self._events.unregister(fd)
         for pid, connection in self._connections.items():
             if connection.fileno() == fd:
                 os.kill(pid, signal.SIGKILL)
@@ -150,7 +152,6 @@ class _Server:
             if pid == self._bash:
                 return os.waitstatus_to_exitcode(status)
             if connection := self._connections.pop(pid, None):
-                with contextlib.suppress(KeyError):
-                    self._events.unregister(connection)
+                self._events.unregister(connection)
                 caller.tell(connection, caller.ENDED, status)
                 connection.close()
