@@ -31,9 +31,16 @@ def take_over_main() -> None:
 
 def enter(request: program.Request) -> None:
     os.chdir(request.start_folder)
+    note_start_folder()
     os.environ.update(request.variables)
     if "TZ" in request.variables:
         time.tzset()
+
+
+def note_start_folder() -> None:
+    """If multiprocessing is preloaded, it has noted the template's folder for its children."""
+    if process := sys.modules.get("multiprocessing.process"):
+        vars(process)["ORIGINAL_DIR"] = os.getcwd()
 
 
 def run_program(request: program.Request, shadowable: frozenset[str]) -> int:

@@ -117,6 +117,7 @@ class Runner:
         try:
             caller = Caller(served)
             caller.impersonate()
+            execution.note_start_folder()
             command = Command(caller.command_line, self._shadowable)
             _park()
             caller.begin()
