@@ -14,6 +14,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "common/base/io.h"
 #include "common/base/passing.h"
 #include "worker/child/link.h"
 #include "worker/privileges/allow_lists.h"
@@ -207,6 +208,13 @@ struct child_process *child_process_start(struct ev_loop *loop, const char *role
     child_process_send(child, &(struct message){MESSAGE_CONFIG, .body = (const char *)config,
                                                 .size = sizeof *config});
     return child;
+}
+
+bool child_process_has_children(const struct child_process *child)
+{
+    AUTO_FREE char *path = must_format("/proc/%d/task/%d/children", child->pid, child->pid);
+    AUTO_BUFFER struct buffer list = {0};
+    return io_read_file(AT_FDCWD, path, &list, MB) < 0 || list.size;
 }
 
 void child_process_abandon(struct child_process *child)

@@ -24,6 +24,8 @@ struct child_process *child_process_start(struct ev_loop *loop, const char *role
                                           const struct child_config *config, const int *fds,
                                           int fd_count, const struct child_process_owner *owner);
 void child_process_send(struct child_process *child, const struct message *message);
+/* True also if the kernel does not tell. */
+bool child_process_has_children(const struct child_process *child);
 
 /* Kills it without waiting. Its owner hears no more, and it is freed when it has gone. */
 void child_process_abandon(struct child_process *child);

@@ -32,8 +32,10 @@ struct child_slot {
     struct inherited_fds inherited;
     struct child_process *process; /* NULL while it waits to be started again */
     bool ready;
-    int failures;          /* in a row */
-    ev_timer timer;        /* until it must be ready, or until it is started again */
+    int failures;   /* in a row */
+    ev_timer timer; /* until it must be ready, is started again, or is checked for use */
+    ev_io demand;   /* for a template that starts on demand: its requests */
+    bool on_demand, seemed_unused;
     struct slot_user user; /* zeroed while it has no job */
     int64_t since_us;      /* when it was started, or last fell idle */
 };
@@ -57,6 +59,15 @@ static void set_timer(struct child_slot *slot, int64_t ms)
     ev_timer_again(slot->children->setup.loop, &slot->timer);
 }
 
+/* A worker's request for a fork is what starts such a template. */
+static void await_demand(struct child_slot *slot)
+{
+    slot->process = NULL;
+    slot->seemed_unused = false;
+    set_timer(slot, 0);
+    ev_io_start(slot->children->setup.loop, &slot->demand);
+}
+
 static void lose(struct child_slot *slot, const char *reason)
 {
     const struct children_owner *owner = &slot->children->setup.owner;
@@ -70,6 +81,11 @@ static void lose(struct child_slot *slot, const char *reason)
         return;
     }
     LOG_WARNING("node.child_lost", "message", what);
+    if (slot->on_demand) {
+        sandboxing_refuse_requests(slot->children->setup.sandboxing, slot->index);
+        await_demand(slot);
+        return;
+    }
     if (is_occupied(slot))
         slot->user.on_lost(slot->user.context, what);
     set_timer(slot, slot->failures ? RETRY_MS << min_of(slot->failures, MAX_DOUBLINGS) : 1);
@@ -145,10 +161,38 @@ static void start(struct child_slot *slot)
     int64_t patience_ms = children->warm
                               ? max_of(children->warm_up_ms * START_FACTOR, LEAST_START_MS)
                               : FIRST_START_MS;
-    set_timer(slot, slot->role == ROLE_TEMPLATE ? 0 : patience_ms << min_of(slot->failures, 3));
+    int64_t review_ms = slot->on_demand ? setup->plan->settings->standby_s * 1000 / 2 : 0;
+    set_timer(slot,
+              slot->role == ROLE_TEMPLATE ? review_ms : patience_ms << min_of(slot->failures, 3));
     if (!slot->process) {
         AUTO_FREE char *reason = must_format("could not be started: %s", strerror(errno));
         lose(slot, reason);
+    }
+}
+
+static void on_request(struct ev_loop *loop, ev_io *demand, int events)
+{
+    struct child_slot *slot = demand->data;
+    ev_io_stop(loop, demand);
+    LOG_INFO("node.template_started", "template", DECIMAL(slot->index));
+    start(slot);
+}
+
+/*
+ * A template on demand is in use while it has a request to answer, or a worker has a fork of it.
+ * For a moment in between it has neither, so it is stopped only at the second look.
+ */
+static void review(struct child_slot *slot)
+{
+    bool is_asked = sandboxing_has_requests(slot->children->setup.sandboxing, slot->index);
+    bool seemed_unused = slot->seemed_unused;
+    slot->seemed_unused = !is_asked && !child_process_has_children(slot->process);
+    if (is_asked && monotonic_us() - slot->since_us > FIRST_START_MS * INT64_C(1000)) {
+        children_replace(slot, "did not fork in time");
+    } else if (seemed_unused && slot->seemed_unused) {
+        LOG_INFO("node.template_stopped", "template", DECIMAL(slot->index));
+        child_process_abandon(slot->process);
+        await_demand(slot);
     }
 }
 
@@ -161,11 +205,16 @@ static void on_timer(struct ev_loop *loop, ev_timer *timer, int events)
         start(slot);
         return;
     }
+    if (slot->on_demand) {
+        review(slot);
+        return;
+    }
     int64_t since_us = slot->since_us;
     children_replace(slot, "did not get ready in time");
     for (size_t i = 0; slot->role == ROLE_WORKER && i < children->count; i++) {
         struct child_slot *other = &children->slots[i];
-        if (other->role == ROLE_TEMPLATE && other->process && other->since_us <= since_us)
+        if (other->role == ROLE_TEMPLATE && !other->on_demand && other->process &&
+            other->since_us <= since_us)
             children_replace(other, "did not fork in time");
     }
 }
@@ -180,6 +229,18 @@ static struct child_slot *add_slot(struct children *children, enum role role, si
     slot->timer.data = slot;
     set_timer(slot, 1);
     return slot;
+}
+
+static void add_template(struct children *children, size_t index, uid_t uid)
+{
+    struct child_slot *slot = add_slot(children, ROLE_TEMPLATE, index, uid);
+    slot->inherited = sandboxing_template_fds(children->setup.sandboxing, slot->index);
+    slot->on_demand = sandboxing_is_on_demand(slot->index);
+    if (!slot->on_demand)
+        return;
+    ev_io_init(&slot->demand, on_request, slot->inherited.fds[0], EV_READ);
+    slot->demand.data = slot;
+    await_demand(slot);
 }
 
 struct children *children_start(const struct children_setup *setup, struct fault *fault)
@@ -203,8 +264,7 @@ struct children *children_start(const struct children_setup *setup, struct fault
     for (size_t i = 0; i < clerks; i++)
         add_slot(children, ROLE_CLERK, i, 0);
     for (size_t i = 0; i < templates; i++)
-        add_slot(children, ROLE_TEMPLATE, i, uid)->inherited =
-            sandboxing_template_fds(setup->sandboxing, (int)i);
+        add_template(children, i, uid);
     return children;
 }
 
@@ -219,6 +279,7 @@ void children_stop(struct children *children)
     for (size_t i = 0; i < children->count; i++) {
         struct child_slot *slot = &children->slots[i];
         set_timer(slot, 0);
+        ev_io_stop(children->setup.loop, &slot->demand);
         if (slot->process)
             child_process_finish(slot->process, slot->ready ? deadline_ms : 0);
     }

@@ -1,6 +1,7 @@
 /*
  * The node's fixed set of workers, clerks and templates. Each has a slot, which outlasts it: a
- * child that dies or hangs is replaced by another in the same slot.
+ * child that dies or hangs is replaced by another in the same slot. A template that is kept
+ * on demand runs only while workers want it.
  */
 #pragma once
 

@@ -1,7 +1,9 @@
 #include "worker/node/sandboxing.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <stdlib.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "common/base/io.h"
@@ -70,4 +72,20 @@ struct inherited_fds sandboxing_template_fds(const struct sandboxing *sandboxing
 struct inherited_fds sandboxing_worker_fds(const struct sandboxing *sandboxing)
 {
     return (struct inherited_fds){sandboxing->worker_ends, sandboxing->socket_count};
+}
+
+bool sandboxing_is_on_demand(int index)
+{
+    return templates_row(index)->on_demand;
+}
+
+bool sandboxing_has_requests(const struct sandboxing *sandboxing, int index)
+{
+    return poll(&(struct pollfd){sandboxing->template_ends[index], POLLIN}, 1, 0) > 0;
+}
+
+void sandboxing_refuse_requests(const struct sandboxing *sandboxing, int index)
+{
+    while (recv(sandboxing->template_ends[index], &(char){0}, 1, MSG_DONTWAIT) > 0)
+        continue;
 }

@@ -29,3 +29,9 @@ void sandboxing_close(struct sandboxing *sandboxing);
 size_t sandboxing_template_count(const struct sandboxing *sandboxing);
 struct inherited_fds sandboxing_template_fds(const struct sandboxing *sandboxing, int index);
 struct inherited_fds sandboxing_worker_fds(const struct sandboxing *sandboxing);
+
+/* Whether a template is to be started only when its descriptor has a request to read. */
+bool sandboxing_is_on_demand(int index);
+bool sandboxing_has_requests(const struct sandboxing *sandboxing, int index);
+/* Discards them, which their workers learn of. Otherwise a template that fails would never rest. */
+void sandboxing_refuse_requests(const struct sandboxing *sandboxing, int index);

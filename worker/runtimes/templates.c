@@ -14,10 +14,13 @@ static const struct template_row templates[TEMPLATE_KINDS] = {
                                   "qrcode"),
                             .spare_cells = 2, .fallback = TEMPLATE_BARE},
     [TEMPLATE_DATA] = {"data",
-                       WORDS("pandas", "numpy", "matplotlib", "pylab", "openpyxl", "scipy",
-                             "pyarrow", "pytesseract", "seaborn", "sklearn", "statsmodels",
-                             "plotly", "cv2", "xgboost", "camelot", "wordcloud", "/skills/xlsx"),
+                       WORDS("pandas", "numpy", "matplotlib", "pylab", "openpyxl", "pyarrow",
+                             "pytesseract", "plotly", "cv2", "camelot", "wordcloud",
+                             "/skills/xlsx"),
                        .spare_cells = 2, .fallback = TEMPLATE_BARE},
+    [TEMPLATE_STATISTICS] = {"statistics",
+                             WORDS("scipy", "seaborn", "sklearn", "statsmodels", "xgboost"),
+                             .spare_cells = 1, .on_demand = true, .fallback = TEMPLATE_DATA},
     [TEMPLATE_NONE] = {"plain", .spare_cells = 2},
     /* It starts outside the workspace, because Node remembers that a package.json was absent. */
     [TEMPLATE_NODE] = {"node",
@@ -81,5 +84,6 @@ bool templates_have_read(const char *variable)
     return begins_with_any(
         variable, WORDS("PYTHON", "LD_", "GLIBC_", "MALLOC_", "LANG", "LC_", "HOME", "XDG_", "MPL",
                         "MATPLOTLIB", "OMP_", "OPENBLAS_", "NPY_", "NUMPY_", "PANDAS_", "ARROW_",
-                        "JE_ARROW_", "OPENPYXL_", "PILLOW_", "RL_", "OPENSSL_", "FONTCONFIG_"));
+                        "JE_ARROW_", "OPENPYXL_", "PILLOW_", "RL_", "OPENSSL_", "FONTCONFIG_",
+                        "GOMP_", "SCIPY_", "SKLEARN_", "JOBLIB_", "LOKY_", "SM_"));
 }

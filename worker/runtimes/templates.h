@@ -10,6 +10,7 @@ enum template_id {
     TEMPLATE_BARE,
     TEMPLATE_DOCUMENTS,
     TEMPLATE_DATA,
+    TEMPLATE_STATISTICS,
     TEMPLATE_COUNT,
     TEMPLATE_NONE = TEMPLATE_COUNT, /* a plain cell, which executes a command line */
     /* In the rest, a command has been started ahead. */

@@ -21,7 +21,9 @@ int template_become(const struct settings *settings, uid_t uid, const char *pres
     if (failed)
         return FAULT_ERRNO(fault, "sandbox", "the Python template cannot %s", failed);
     const unsigned long flags = MS_NOSUID | MS_NODEV;
-    if (mount("scratch", "/tmp", "tmpfs", flags, "size=64m") < 0 ||
+    /* joblib gives up on processes for good if it cannot make a semaphore as it is imported. */
+    if (mount("scratch", "/dev/shm", "tmpfs", flags, "size=1m") < 0 ||
+        mount("scratch", "/tmp", "tmpfs", flags, "size=64m") < 0 ||
         mount("scratch", "/run", "tmpfs", flags, "size=64m") < 0 || mkdir(CELL_HOME, 0755) < 0 ||
         dup2(requests, FORK_REQUESTS_FD) < 0 || close(requests) < 0)
         return FAULT_ERRNO(fault, "sandbox", "cannot prepare the Python template");

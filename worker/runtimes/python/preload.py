@@ -12,6 +12,8 @@ from typing import NamedTuple
 
 import blanks
 import exercises
+import late_polars
+import statistical_exercises
 
 STANDARD = (
     *("collections", "csv", "datetime", "decimal", "json", "math", "pathlib", "random", "re"),
@@ -21,15 +23,23 @@ STANDARD = (
 )
 # What a run with a context needs. It would slow the bare template down, which has none of it.
 CONTEXTS = ("_sandpool_context.keeping",)
+DATA = ("numpy", "numpy.random", "pandas", "matplotlib.pyplot", "openpyxl", *CONTEXTS)
+SCIKIT_LEARN = (
+    *("cluster", "compose", "datasets", "decomposition", "ensemble", "impute", "linear_model"),
+    *("metrics", "model_selection", "neighbors", "pipeline", "preprocessing", "svm", "tree"),
+)
 
 
 class Preset(NamedTuple):
     modules: tuple[str, ...]
     exercises: tuple[Callable[[], None], ...]  # the pages of earlier ones are taken first
     warm_mb: int  # the most that each idle worker spends on pages taken early
+    begin: Callable[[], None] | None = None  # what is done before the imports
     finish: Callable[[], None] | None = None  # what is done once, after the exercises
 
     def load(self) -> None:
+        if self.begin:
+            self.begin()
         for module in STANDARD + self.modules:
             import_module(module)
         self.exercise()
@@ -49,13 +59,27 @@ class Preset(NamedTuple):
 PRESETS = {
     "bare": Preset((), (exercises.text,), warm_mb=2),
     "data": Preset(
-        ("numpy", "numpy.random", "pandas", "matplotlib.pyplot", "openpyxl", *CONTEXTS),
+        DATA,
         (
             *(exercises.text, exercises.totals, exercises.workbooks, exercises.charts),
             *(exercises.cleaning, exercises.reading_workbooks),
         ),
         warm_mb=28,
         # Later imports have emptied the caches of abstract classes, which pandas relies on.
+        finish=exercises.totals,
+    ),
+    "statistics": Preset(
+        (
+            *(*DATA, "scipy.stats", "seaborn", "statsmodels.api", "statsmodels.formula.api"),
+            *(f"sklearn.{part}" for part in SCIKIT_LEARN),
+        ),
+        (
+            *(exercises.text, exercises.totals, statistical_exercises.models),
+            *(statistical_exercises.charts, statistical_exercises.inference, exercises.charts),
+            *(exercises.cleaning, exercises.workbooks, exercises.reading_workbooks),
+        ),
+        warm_mb=40,
+        begin=late_polars.spare_statsmodels,
         finish=exercises.totals,
     ),
     "documents": Preset(
