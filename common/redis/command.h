@@ -13,6 +13,11 @@ struct command {
     char numbers[COMMAND_MAX_WORDS][24];
     int64_t blocks_ms; /* how long Redis may hold back the reply */
     bool optional;     /* a server that lacks or denies it answers nil, and stays connected */
+    /*
+     * If not 0, commands whose first so many words are the same may go as one, with the other words
+     * of each in turn. Redis must answer with a list, of which each callback gets its own item.
+     */
+    int shared_words;
 };
 
 /* The reply lives until the callback returns. NULL means that the outcome is unknown. */

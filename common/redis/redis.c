@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "common/redis/joint.h"
 #include "common/redis/sentinel.h"
 
 struct redis {
@@ -9,6 +10,7 @@ struct redis {
     const struct redis_url *url;
     struct redis_connection *connection;
     struct sentinel *sentinel; /* NULL unless the URL names sentinels */
+    struct joint joint;
 };
 
 static void on_master(void *context, const struct endpoint *master)
@@ -26,6 +28,7 @@ struct redis *redis_open(struct ev_loop *loop, const struct redis_url *url,
 {
     struct redis *redis = must_alloc(sizeof *redis);
     *redis = (struct redis){loop, url, connection_open(loop, url, owner)};
+    redis->joint = (struct joint){loop, redis->connection};
     struct sentinel_owner follower = {on_master, on_no_master, redis->connection, owner->silence_ms,
                                       owner->quiet};
     if (*url->master)
@@ -37,6 +40,7 @@ void redis_close(struct redis *redis)
 {
     if (!redis)
         return;
+    joint_flush(&redis->joint);
     sentinel_close(redis->sentinel);
     connection_close(redis->connection);
     free(redis);
@@ -49,13 +53,14 @@ bool redis_is_up(const struct redis *redis)
 
 void redis_reset(struct redis *redis, const char *reason)
 {
+    joint_flush(&redis->joint);
     connection_reset(redis->connection, reason);
 }
 
 bool redis_send(struct redis *redis, const struct command *command, redis_callback *callback,
                 void *context)
 {
-    return connection_send(redis->connection, command, callback, context);
+    return joint_send(&redis->joint, command, callback, context);
 }
 
 struct blocking_call {

@@ -8,6 +8,7 @@
  *
  * Each of the parts uses only those below it:
  *
+ *   joint       sends commands that begin alike as one
  *   sentinel    asks the sentinels where the master is
  *   connection  dials, logs in and dials again; it defines `struct redis_owner`
  *   transport   one socket, through hiredis

@@ -60,6 +60,8 @@ static const char *hash_of(const char *name)
 void scripts_command(struct command *command, const char *name, const char *prefix)
 {
     COMMAND_ADD(command, "EVALSHA", hash_of(name), "0", prefix);
+    if (same(name, "finish"))
+        command->shared_words = command->count;
 }
 
 bool scripts_require_rights(struct redis *redis, const char *prefix, const char *part,

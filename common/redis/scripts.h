@@ -15,7 +15,10 @@
 /* Sends every script. Call it first in on_up: Redis forgets scripts when it restarts. */
 void scripts_load(struct redis *redis);
 
-/* Starts the command that runs <name>.lua; add the script's arguments to it. */
+/*
+ * Starts the command that runs <name>.lua; add the script's arguments to it. `finish` takes several
+ * jobs in one call, but give it one and expect one answer: the connection joins such commands.
+ */
 void scripts_command(struct command *command, const char *name, const char *prefix);
 
 /*

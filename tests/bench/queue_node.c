@@ -1,6 +1,7 @@
 /*
  * Stands in for a node in the queue benchmark: `queue-node REDIS_URL SLOTS`. It joins, keeps its
- * lease, and fetches, decodes and finishes each job as a node does, but runs nothing.
+ * lease, and fetches, decodes and finishes each job as a node does, but runs nothing. It reads as
+ * many messages at a time as a node does, and reports usage.
  */
 #include <bsd/string.h>
 #include <err.h>
@@ -48,7 +49,8 @@ static void finish(struct bench_attempt *attempt, const struct value *payload)
         errx(1, "a job came without a valid payload");
     AUTO_BUFFER struct buffer event = {0};
     AUTO_BUFFER struct buffer summary = {0};
-    outcome_summary_encode(&summary, &(struct outcome_summary){.status = "ok", .has_run_ms = true});
+    struct outcome_summary outcome = {.status = "ok", .has_run_ms = true, .usage.jobs = 1};
+    outcome_summary_encode(&summary, &outcome);
     wire_encode(&event, event_new_result(arena, &job));
     struct command command = {0};
     scripts_command(&command, "finish", node.settings->prefix);
@@ -91,7 +93,7 @@ static void read_on(void *context, const struct value *reply)
         take_on(value_at(value_at(entry, 1), 1));
     }
     struct command command = {.blocks_ms = BLOCK_MS};
-    COMMAND_ADD(&command, "XREAD", "BLOCK");
+    COMMAND_ADD(&command, "XREAD", "COUNT", "8", "BLOCK");
     command_add_int(&command, BLOCK_MS);
     COMMAND_ADD(&command, "STREAMS", node.stream, node.cursor);
     redis_send(node.feed, &command, read_on, NULL);

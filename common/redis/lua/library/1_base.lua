@@ -38,8 +38,14 @@ local function leads(term)
 end
 
 -- Tells the active scheduler. One that takes over later reads the records instead.
-local function signal(message)
-  call('XADD', prefix .. 'signals', 'MAXLEN', '~', '200000', '*', 'signal', cmsgpack.pack(message))
+-- With `more_follow`, trimming the stream is left to the last of them.
+local function signal(message, more_follow)
+  local key, packed = prefix .. 'signals', cmsgpack.pack(message)
+  if more_follow then
+    call('XADD', key, '*', 'signal', packed)
+  else
+    call('XADD', key, 'MAXLEN', '~', '200000', '*', 'signal', packed)
+  end
 end
 
 -- Returns maxmemory, the eviction policy and the bytes in use. Where a script may not call INFO,

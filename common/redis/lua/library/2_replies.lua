@@ -148,6 +148,30 @@ local function charge(tenant, kind, bytes, ...)
   end
 end
 
+-- For many small events at a time. Returns a function that publishes one, and another to call after
+-- the last, which enters them all in the ledgers.
+local function small_events()
+  local ttl, budget = reply_limits()
+  local by_tenant, bytes, renewed = {}, 0, {}
+  local function add(tenant, name, id, event)
+    local line, size = append(name, id, event, not renewed[name] and ttl)
+    if line then
+      local lines = by_tenant[tenant] or { bytes = 0 }
+      lines[#lines + 1], lines.bytes = line, lines.bytes + size
+      by_tenant[tenant], bytes, renewed[name] = lines, bytes + size, true
+    end
+  end
+  local function charge_all()
+    for tenant, lines in pairs(by_tenant) do
+      charge(tenant, 'small', lines.bytes, unpack(lines))
+    end
+    if bytes > 0 then
+      make_room(call('INCRBY', LEDGER .. 'bytes', decimal(bytes)), budget)
+    end
+  end
+  return add, charge_all
+end
+
 -- A client empties the stream of each piece of a download once it has read it. Its tenant would
 -- otherwise go on paying for those pieces, with events that are still there.
 local function refund_emptied(tenant)

@@ -17,7 +17,23 @@ local function minute_key(ago)
   return STATS .. ':minute:' .. decimal(math.floor(now / MINUTE_MS) - ago)
 end
 
-local function observe(minute, name, job, ms)
+local function add_to(fields, field, amount)
+  fields[field] = (fields[field] or 0) + amount
+end
+
+-- A tally gathers results, so that many cost one write for each field. `wait` and `run` count, for
+-- each priority, how often each time occurred.
+local function new_tally()
+  return { totals = {}, minute = {}, statuses = {}, wait = {}, run = {} }
+end
+
+local function tally_time(times, job, ms)
+  local priority = job.batch and 'batch' or 'interactive'
+  times[priority] = times[priority] or {}
+  add_to(times[priority], ms, 1)
+end
+
+local function observe(tally, name, priority, ms, often)
   local bucket = 'inf'
   for i = 1, #BOUNDS_MS do
     if ms <= BOUNDS_MS[i] then
@@ -25,16 +41,38 @@ local function observe(minute, name, job, ms)
       break
     end
   end
-  local series = name .. (job.batch and ':batch:' or ':interactive:')
-  count(STATS, series .. bucket)
+  local series = name .. ':' .. priority .. ':'
+  add_to(tally.totals, series .. bucket, often)
   if ms > 0 then
-    count(STATS, series .. 'sum', decimal(ms))
+    add_to(tally.totals, series .. 'sum', ms * often)
   end
-  count(minute, name .. ':' .. bucket)
+  add_to(tally.minute, name .. ':' .. bucket, often)
   -- Percentiles need narrow buckets: 8 % wide, and named by their least time. One addition counts
   -- the time (from the 13th digit up) and sums how far it lies above that least (the digits below).
   local least = math.min(ms, math.ceil(1.08 ^ math.floor(math.log(ms) / math.log(1.08))))
-  count(minute, name .. '_ms:' .. decimal(least), decimal(1e12 + ms - least))
+  add_to(tally.minute, name .. '_ms:' .. decimal(least), (1e12 + ms - least) * often)
+end
+
+local function save_tally(tally)
+  for _, name in ipairs({ 'wait', 'run' }) do
+    for priority, times in pairs(tally[name]) do
+      for ms, often in pairs(times) do
+        observe(tally, name, priority, ms, often)
+      end
+    end
+  end
+  local minute = minute_key(0)
+  for field, amount in pairs(tally.totals) do
+    count(STATS, field, decimal(amount))
+  end
+  for status, amount in pairs(tally.statuses) do
+    if count(minute, 'jobs:' .. status, decimal(amount)) == amount then
+      redis.pcall('PEXPIRE', minute, (MINUTES + 1) * MINUTE_MS)
+    end
+  end
+  for field, amount in pairs(tally.minute) do
+    count(minute, field, decimal(amount))
+  end
 end
 
 -- Each tenant has a list for each error code, so a flood of failures displaces only its like.
@@ -109,21 +147,19 @@ local function forget_failures(conversation)
 end
 
 -- Call it once for each result. `wait_ms` is nil for a job that no node ended.
-local function count_result(job, outcome, wait_ms)
-  local minute, status = minute_key(0), outcome.status
-  count(STATS, 'jobs:' .. (job.op or 'unknown') .. ':' .. status)
-  if count(minute, 'jobs:' .. status) == 1 then
-    redis.pcall('PEXPIRE', minute, (MINUTES + 1) * MINUTE_MS)
-  end
+local function tally_result(tally, job, outcome, wait_ms)
+  local status = outcome.status
+  add_to(tally.totals, 'jobs:' .. (job.op or 'unknown') .. ':' .. status, 1)
+  add_to(tally.statuses, status, 1)
   if wait_ms then
-    observe(minute, 'wait', job, wait_ms)
+    tally_time(tally.wait, job, wait_ms)
   end
   if outcome.run_ms then
-    observe(minute, 'run', job, outcome.run_ms)
+    tally_time(tally.run, job, outcome.run_ms)
   end
   if outcome.code then
-    count(STATS, 'errors:' .. outcome.code)
-    count(minute, 'errors:' .. outcome.code)
+    add_to(tally.totals, 'errors:' .. outcome.code, 1)
+    add_to(tally.minute, 'errors:' .. outcome.code, 1)
   end
   if outcome.erase_replies then
     forget_failures(job.conversation)
@@ -131,4 +167,10 @@ local function count_result(job, outcome, wait_ms)
   if status ~= 'ok' and status ~= 'cancelled' then
     note_failure(job, outcome)
   end
+end
+
+local function count_result(job, outcome, wait_ms)
+  local tally = new_tally()
+  tally_result(tally, job, outcome, wait_ms)
+  save_tally(tally)
 end

@@ -31,10 +31,10 @@ local function release(entry, record, reason)
 end
 
 -- Deleting the entry is what decides that a job gets its result, so it can get only one.
-local function answer(entry, reply_to, id, event, tenant)
+local function answer(entry, reply_to, id, event, tenant, publisher)
   local first = call('XDEL', prefix .. 'jobs', entry) == 1
   if first and event ~= '' then
-    publish(tenant, reply_to, id, event)
+    (publisher or publish)(tenant, reply_to, id, event)
   end
   return first
 end
@@ -45,9 +45,7 @@ local function answer_cancel(entry, reply_to, id, event, tenant)
   end
 end
 
-local function retire(entry, record, was_cancelled, tenant)
-  withdraw_messages(record)
-  call('HDEL', prefix .. 'attempts', entry)
+local function answer_waiting_cancel(record, was_cancelled, tenant)
   local cancel = record.cancel
   if cancel then
     local event = was_cancelled and cancel.yes or cancel.no

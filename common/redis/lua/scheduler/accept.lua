@@ -6,19 +6,9 @@ if not leads(term) then
   return nil
 end
 call('SET', prefix .. 'accepted', jobs[#jobs - 4])
-local ttl, budget = reply_limits()
-local by_tenant, bytes, renewed = {}, 0, {}
+local publish_small, charge_all = small_events()
 for i = 1, #jobs, 5 do
-  local tenant, name = jobs[i + 1], jobs[i + 2]
-  local line, size = append(name, jobs[i + 3], jobs[i + 4], not renewed[name] and ttl)
-  if line then
-    local lines = by_tenant[tenant] or { bytes = 0 }
-    lines[#lines + 1], lines.bytes = line, lines.bytes + size
-    by_tenant[tenant], bytes, renewed[name] = lines, bytes + size, true
-  end
+  publish_small(unpack(jobs, i + 1, i + 4))
 end
-for tenant, lines in pairs(by_tenant) do
-  charge(tenant, 'small', lines.bytes, unpack(lines))
-end
-make_room(call('INCRBY', LEDGER .. 'bytes', decimal(bytes)), budget)
+charge_all()
 return 1

@@ -15,6 +15,8 @@ if first and dead_reason ~= '' then
 end
 local record = load_record('attempts', entry)
 if record then
-  retire(entry, record, summary.status == 'cancelled', summary.tenant)
+  withdraw_messages(record)
+  call('HDEL', prefix .. 'attempts', entry)
+  answer_waiting_cancel(record, summary.status == 'cancelled', summary.tenant)
 end
 return 1
