@@ -2,6 +2,23 @@
 
 #include "common/protocol/wire.h"
 
+/*
+ * Few messages fit any client-output-buffer-limit that is supported. Many may not, so a node that
+ * has lost such a read never tries another.
+ */
+enum { FEW_MESSAGES = 8, MANY_MESSAGES = 32 };
+
+int64_t assignment_pace_count(const struct assignment_pace *pace)
+{
+    return pace->is_behind && !pace->is_wary ? MANY_MESSAGES : FEW_MESSAGES;
+}
+
+void assignment_pace_note(struct assignment_pace *pace, size_t messages, bool lost)
+{
+    pace->is_wary |= lost && pace->is_behind;
+    pace->is_behind = messages >= FEW_MESSAGES;
+}
+
 bool assignment_decode(struct node_message *message, struct arena *arena, const void *data,
                        size_t size)
 {

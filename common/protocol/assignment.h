@@ -24,6 +24,15 @@ struct node_message {
     const struct value *payload;  /* if it is small enough to come along; otherwise NULL */
 };
 
+/* How many messages a node reads from its stream at a time. Start from {0}. */
+struct assignment_pace {
+    bool is_behind, is_wary;
+};
+
+int64_t assignment_pace_count(const struct assignment_pace *pace);
+/* Notes a read's outcome: how many messages it gave, or that it was lost. */
+void assignment_pace_note(struct assignment_pace *pace, size_t messages, bool lost);
+
 /*
  * The message points into `arena`. Returns false for one that this version does not know, which is
  * to be passed over.

@@ -3,7 +3,8 @@
 
 #include "common/base/value.h"
 
-enum { COMMAND_MAX_WORDS = 40 };
+/* Enough to finish 32 jobs at once. */
+enum { COMMAND_MAX_WORDS = 132 };
 
 /* Start from {0}. The words are borrowed until the command is sent; a NULL text is empty. */
 struct command {

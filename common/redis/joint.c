@@ -64,18 +64,32 @@ static bool can_join(const struct joint *joint, const struct command *command, s
     return true;
 }
 
-static void add_member(struct joint *joint, redis_callback *callback, void *context)
+static void add_member(struct joint_members *members, redis_callback *callback, void *context)
 {
-    if (!joint->members) {
-        joint->members = must_alloc(sizeof *joint->members);
-        ev_idle_init(&joint->turn_end, on_turn_end);
-        ev_set_priority(&joint->turn_end, EV_MINPRI);
-        joint->turn_end.data = joint;
-        ev_feed_event(joint->loop, &joint->turn_end, EV_IDLE);
-    }
-    struct joint_members *members = joint->members;
     members->each[members->count].callback = callback;
     members->each[members->count++].context = context;
+}
+
+/* Spares copying a large command. */
+static bool send_alone(const struct joint *joint, const struct command *command,
+                       redis_callback *callback, void *context)
+{
+    struct joint_members *members = must_alloc(sizeof *members);
+    add_member(members, callback, context);
+    if (connection_send(joint->connection, command, share_reply, members))
+        return true;
+    free(members);
+    return false;
+}
+
+static void start_gathering(struct joint *joint, int shared_words)
+{
+    joint->members = must_alloc(sizeof *joint->members);
+    joint->command.shared_words = shared_words;
+    ev_idle_init(&joint->turn_end, on_turn_end);
+    ev_set_priority(&joint->turn_end, EV_MINPRI);
+    joint->turn_end.data = joint;
+    ev_feed_event(joint->loop, &joint->turn_end, EV_IDLE);
 }
 
 bool joint_send(struct joint *joint, const struct command *command, redis_callback *callback,
@@ -88,19 +102,17 @@ bool joint_send(struct joint *joint, const struct command *command, redis_callba
         joint_flush(joint);
     if (!command->shared_words)
         return connection_send(joint->connection, command, callback, context);
+    if (bytes > MOST_BYTES)
+        return send_alone(joint, command, callback, context);
     int first = joint->members ? command->shared_words : 0;
-    add_member(joint, callback, context);
-    /* A large command goes alone and at once, which spares copying it. */
-    bool is_large = bytes > MOST_BYTES;
+    if (!joint->members)
+        start_gathering(joint, command->shared_words);
+    add_member(joint->members, callback, context);
     for (int i = first; i < command->count; i++) {
-        const char *word = command->words[i];
         size_t size = command->sizes[i];
-        command_add_bytes(&joint->command, is_large ? word : arena_copy(&joint->arena, word, size),
+        command_add_bytes(&joint->command, arena_copy(&joint->arena, command->words[i], size),
                           size);
     }
-    joint->command.shared_words = command->shared_words;
     joint->bytes += bytes;
-    if (is_large)
-        joint_flush(joint);
     return true;
 }

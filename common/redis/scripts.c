@@ -6,6 +6,7 @@
 #include "common/base/assets.h"
 #include "common/base/digest.h"
 #include "common/base/log.h"
+#include "common/redis/pruning.h"
 
 enum { MAX_SCRIPTS = 32 };
 
@@ -25,6 +26,7 @@ static void compose(struct buffer *source, const struct asset *script)
         if (is_library(asset))
             buffer_add_text(source, asset->data);
     buffer_add_text(source, script->data);
+    pruning_blank_unused(source->data);
 }
 
 void scripts_load(struct redis *redis)

@@ -26,6 +26,7 @@ static struct {
     int64_t slots;
     char id[TOKEN_SIZE], cursor[42];
     char *stream, *jobs;
+    struct assignment_pace pace;
 } node = {.cursor = "0"};
 
 struct bench_attempt {
@@ -93,7 +94,10 @@ static void read_on(void *context, const struct value *reply)
         take_on(value_at(value_at(entry, 1), 1));
     }
     struct command command = {.blocks_ms = BLOCK_MS};
-    COMMAND_ADD(&command, "XREAD", "COUNT", "8", "BLOCK");
+    assignment_pace_note(&node.pace, value_count(entries), false);
+    COMMAND_ADD(&command, "XREAD", "COUNT");
+    command_add_int(&command, assignment_pace_count(&node.pace));
+    command_add(&command, "BLOCK");
     command_add_int(&command, BLOCK_MS);
     COMMAND_ADD(&command, "STREAMS", node.stream, node.cursor);
     redis_send(node.feed, &command, read_on, NULL);

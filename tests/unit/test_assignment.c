@@ -108,12 +108,28 @@ static void test_a_result_is_summarized(void **state)
     assert_packs(&out, "{}");
 }
 
+static void test_a_node_reads_many_while_it_is_behind_until_such_a_read_is_lost(void **state)
+{
+    static const struct {
+        size_t messages;
+        bool lost;
+        int64_t next;
+    } reads[] = {{7, false, 8},  {0, true, 8},    {8, false, 32}, {3, false, 8},
+                 {8, false, 32}, {32, false, 32}, {0, true, 8},   {8, false, 8}};
+    struct assignment_pace pace = {0};
+    for (size_t i = 0; i < COUNT_OF(reads); i++) {
+        assignment_pace_note(&pace, reads[i].messages, reads[i].lost);
+        assert_int_equal(assignment_pace_count(&pace), reads[i].next);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_an_assignment_is_read_whole),
         cmocka_unit_test(test_what_an_assignment_leaves_out_is_zero),
         cmocka_unit_test(test_a_cancel_is_read_and_the_unknown_is_passed_over),
+        cmocka_unit_test(test_a_node_reads_many_while_it_is_behind_until_such_a_read_is_lost),
         cmocka_unit_test(test_a_node_describes_itself),
         cmocka_unit_test(test_a_result_is_summarized),
     };

@@ -7,6 +7,7 @@
 #include "common/base/digest.h"
 #include "common/base/io.h"
 #include "common/base/log.h"
+#include "common/protocol/assignment.h"
 #include "common/protocol/node_description.h"
 #include "common/redis/diagnosis.h"
 #include "common/redis/scripts.h"
@@ -23,6 +24,7 @@ struct membership {
     ev_timer lease;
     char id[TOKEN_SIZE]; /* new each time it joins */
     char cursor[48];
+    struct assignment_pace pace;
     bool may_join, joined, has_ever_joined, draining, halted;
     bool renewing, reading; /* an answer is awaited on `commands`, and on `feed` */
 };
@@ -46,6 +48,7 @@ static void on_read(void *context, const struct value *reply)
     const struct value *stream = value_at(reply, 0), *entries = value_at(stream, 1);
     bool is_own = same(value_str(value_at(stream, 0)), stream_key(membership, &arena));
     membership->reading = false;
+    assignment_pace_note(&membership->pace, value_count(entries), !reply);
     for (size_t i = 0; is_own && i < value_count(entries); i++) {
         const struct value *entry = value_at(entries, i);
         const struct value *packed = value_get(value_pairs(&arena, value_at(entry, 1)), "message");
@@ -64,7 +67,9 @@ static void read_stream(struct membership *membership)
     AUTO_ARENA struct arena arena = {0};
     struct command command = {.blocks_ms =
                                   min_of(READ_BLOCK_MS, membership->settings->lease_ms / 2)};
-    COMMAND_ADD(&command, "XREAD", "COUNT", "8", "BLOCK");
+    COMMAND_ADD(&command, "XREAD", "COUNT");
+    command_add_int(&command, assignment_pace_count(&membership->pace));
+    command_add(&command, "BLOCK");
     command_add_int(&command, command.blocks_ms);
     COMMAND_ADD(&command, "STREAMS", stream_key(membership, &arena), membership->cursor);
     membership->reading = redis_send(membership->feed, &command, on_read, membership);

@@ -5,8 +5,9 @@ import signal
 
 from support import host, outcome, wait_until
 
-# More than one call has room for.
 JOBS = 11
+# Seven such results are more than one call has room for.
+PADDING = 10_000
 
 
 def counts(server, pattern):
@@ -57,7 +58,7 @@ def test_each_of_many_results_is_published_counted_and_charged(make_pool):
     server = pool.client.redis
     chats = [pool.conversation(tenant=f"tenant-{n % 2}") for n in range(JOBS)]
     for chat in chats:
-        chat.upload({"name": chat.name})
+        chat.upload({"name": chat.name.ljust(PADDING)})
     before, minutes = counts(server, "sandpool:stats"), counts(server, "sandpool:stats:minute:*")
     server.config_resetstat()
 
@@ -68,7 +69,9 @@ def test_each_of_many_results_is_published_counted_and_charged(make_pool):
     results = finish_together(pool, send)
 
     assert [outcome(result) for result in results[:3]] == [("rejected", "not_found")] * 3
-    assert [result["data"].decode() for result in results[3:]] == [c.name for c in chats[3:]]
+    assert [result["data"].decode().strip() for result in results[3:]] == [
+        c.name for c in chats[3:]
+    ]
     assert 2 <= server.info("commandstats")["cmdstat_hdel"]["calls"] < JOBS
     totals = counts(server, "sandpool:stats")
     added = {field: n - before.get(field, 0) for field, n in totals.items()}

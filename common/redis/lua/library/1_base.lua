@@ -1,5 +1,5 @@
--- Every script gets the pool's prefix as ARGV[1] and its own arguments after it. Each call builds
--- every function of this library anew, so one that a single script needs belongs in that script.
+-- Every script gets the pool's prefix as ARGV[1] and its own arguments after it. It is loaded with
+-- only those functions of this library that it uses: see common/redis/pruning.h.
 local prefix = ARGV[1] .. ':'
 local call = redis.call
 
