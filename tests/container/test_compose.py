@@ -1,11 +1,9 @@
 """The container with exactly the options of ops/deploy/compose.yaml, and that file's companions."""
 
-import io
 import json
 import os
 import subprocess
 
-import pypdf
 import yaml
 
 from support import ROOT, container_checks
@@ -15,27 +13,23 @@ DEPLOY = ROOT / "ops/deploy"
 
 
 def test_it_does_the_main_job_drains_and_has_the_files_after_a_restart(podman):
-    container = Container(podman, COMPOSE_FLAGS).wait_until_ready()
+    container = container_checks.work_drain_and_restart(podman)
+    wait_for(lambda: container("healthcheck run", check=False).returncode == 0, "its health check")
 
-    made = container_checks.clean_the_sales(container, "chat")
-    assert container.call("chat", "skill_mount", name="xlsx")["status"] == "ok"
-    report = (container_checks.DEMO / "report_sales.py").read_text()
-    container.output("chat", report, "python", path="report.py", args=["sales_clean.xlsx"])
-    made["sales_report.pdf"] = container.get("chat", "sales_report.pdf")
-    assert "North" in pypdf.PdfReader(io.BytesIO(made["sales_report.pdf"])).pages[0].extract_text()
+
+def test_it_does_the_main_job_under_gvisor_with_the_same_options(podman):
+    command = [*CONFIG["Cmd"], "--workers=1", "--set=isolation=gvisor"]
+    command.append("--set=limits.timeout_ms=300000")  # for LibreOffice on a busy machine
+    container = Container(podman, COMPOSE_FLAGS, *command).wait_until_ready()
+
+    assert container.output("chat", "uname -r") == "4.4.0\n", "the kernel should be gVisor's"
+    container_checks.clean_the_sales(container, "chat")
+    container_checks.report_the_sales(container, "chat")
     container_checks.hold_a_run_to_its_limits(container)
     container_checks.change_a_large_workspace(container)
-    key = container.read("/var/lib/sandpool/keys")
-    container_checks.stop_during_a_run(container, "chat")
+    container("stop")
+    assert container.state["ExitCode"] == 0
     assert "level=error" not in container.logs()
-
-    container("rm")
-    container = Container(podman, COMPOSE_FLAGS).wait_until_ready()
-
-    assert container.read("/var/lib/sandpool/keys") == key
-    assert {path: container.get("chat", path) for path in made} == made
-    assert container.output("chat", "cat late.txt") == "kept\n"
-    wait_for(lambda: container("healthcheck run", check=False).returncode == 0, "its health check")
 
 
 def test_it_starts_again_after_it_was_killed(podman):

@@ -117,7 +117,9 @@ class Podman:
         return self("run", *self._placing, *flags, *self.image, *command, check=check)
 
     def clear(self):
-        self("rm", "--all", "--force", "--time=0")
+        # The newest goes first, since it may use the network of an older one.
+        for container in reversed(self("ps", "--all", "--quiet", "--sort=created").stdout.split()):
+            self("rm", "--force", "--time=0", container)
         self("volume", "rm", "--all")
 
 

@@ -1,13 +1,16 @@
-"""What must hold in the container on any host. tests/container/ checks it."""
+"""What must hold in the container on any host. tests/container/ and the guest check it."""
 
 import csv
+import io
 import json
 import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
+import pypdf
+
 from support import host
-from support.container import wait_for
+from support.container import COMPOSE_FLAGS, Container, wait_for
 from support.gateway import events_of
 from support.processes import ROOT
 
@@ -25,6 +28,16 @@ def clean_the_sales(container, chat):
     made = {path: container.get(chat, path) for path in ("sales_clean.xlsx", "sales_by_region.png")}
     assert [data[:4] for data in made.values()] == [b"PK\3\4", b"\x89PNG"]
     return made
+
+
+def report_the_sales(container, chat):
+    """The demo's second job, which uses LibreOffice. Return the file that it made."""
+    assert container.call(chat, "skill_mount", name="xlsx")["status"] == "ok"
+    program = (DEMO / "report_sales.py").read_text()
+    container.output(chat, program, "python", path="report.py", args=["sales_clean.xlsx"])
+    report = container.get(chat, "sales_report.pdf")
+    assert "North" in pypdf.PdfReader(io.BytesIO(report)).pages[0].extract_text()
+    return {"sales_report.pdf": report}
 
 
 def hold_a_run_to_its_limits(container):
@@ -68,3 +81,22 @@ def stop_during_a_run(container, chat):
         stopped.result()
     assert (result["status"], result["stdout"]) == ("ok", "kept\n")
     assert container.state["ExitCode"] == 0, container.logs()
+
+
+def work_drain_and_restart(podman, *command):
+    """A container's whole life, with the compose file's options. Return the one that follows it."""
+    container = Container(podman, COMPOSE_FLAGS, *command).wait_until_ready()
+    made = clean_the_sales(container, "chat") | report_the_sales(container, "chat")
+    hold_a_run_to_its_limits(container)
+    change_a_large_workspace(container)
+    key = container.read(container.keys_file)
+    stop_during_a_run(container, "chat")
+    assert "level=error" not in container.logs()
+
+    container("rm")
+    container = Container(podman, COMPOSE_FLAGS, *command).wait_until_ready()
+
+    assert container.read(container.keys_file) == key
+    assert {path: container.get("chat", path) for path in made} == made
+    assert container.output("chat", "cat late.txt") == "kept\n"
+    return container
