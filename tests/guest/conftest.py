@@ -2,7 +2,7 @@
 
 import pytest
 
-pytest.register_assert_rewrite("support", "machine", "nfs")
+pytest.register_assert_rewrite("support", "machine", "nfs", "systemd")
 
 from support import processes  # noqa: E402 (the rewrite must be registered first)
 

@@ -6,6 +6,13 @@ from pathlib import Path
 from support import host
 
 CGROUPS = Path("/sys/fs/cgroup")
+# Emulation on a busy host is slow enough to lose a lease, or to run out of time.
+PATIENT_OPTIONS = [
+    "--set=python.preload=false",
+    "--set=lease_ms=30000",
+    "--set=attempt_grace_ms=120000",
+    "--set=limits.timeout_ms=900000",
+]
 
 
 def cgroup_of(pid):

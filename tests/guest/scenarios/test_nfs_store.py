@@ -29,7 +29,7 @@ from support import (
 )
 from support.held import HeldRun, find_process
 
-SETTINGS = {"lease_ms": 10_000, "attempt_grace_ms": 60_000, "clerks": 1}
+SETTINGS = {"lease_ms": 10_000, "attempt_grace_ms": 60_000, "clerks": 1, "python.preload": False}
 BALLAST = {"deep/er/ballast": os.urandom(2 * MB)}
 # Stands for a daemon that both nodes are beneath.
 BOTH = SimpleNamespace(pid=os.getpid(), uses_gvisor=UNDER_GVISOR)
