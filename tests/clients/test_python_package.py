@@ -29,6 +29,8 @@ def pip(*arguments):
     execute(sys.executable, "-m", "pip", "--quiet", *arguments)
 
 
+# pip fetches and builds three times, which a crowded machine can stretch past the usual limit.
+@pytest.mark.timeout(900)
 @pytest.mark.slow
 def test_it_installs_from_a_wheel_and_from_git(pool, tmp_path):
     clone = tmp_path / "clone"
