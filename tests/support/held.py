@@ -34,7 +34,7 @@ class HeldRun:
         name = unique("held")
         self._mark = f"/run/job/{name}" if daemon.uses_gvisor else None
         if self._mark:
-            block = f": >{self._mark}; while [ -e {self._mark} ]; do read -rt .1 </dev/ptmx; done"
+            block = f": >{self._mark}; while [ -e {self._mark} ]; do sleep .1; done"
             find = partial(find_sandbox, daemon, self._mark)
         else:
             block, find = f"(exec -a {name} sleep 600)", partial(find_process, daemon, name)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import outcome
+from support import UNDER_GVISOR, outcome
 from support.timeouts import time_out
 
 COMMON = "const os = require('os'); console.log(os.EOL.length, __dirname, require.main === module)"
@@ -139,7 +139,9 @@ def test_the_snapshot_is_used_and_fixes_neither_chance_nor_zone(chat):
     """
     chat.upload({"a.js": code})
     words = chat.output("TZ=UTC node a.js; TZ=Asia/Tokyo node a.js", "shell").split()
-    assert (words[2:4], words[6:]) == (["0", "true"], ["9", "true"])
+    # gVisor describes the processor in its own words, so the snapshot is not known to fit.
+    used = "false" if UNDER_GVISOR else "true"
+    assert (words[2:4], words[6:]) == (["0", used], ["9", used])
     assert len({*words[:2], *words[4:6]}) == 4
 
 

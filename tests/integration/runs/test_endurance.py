@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from support import MB, PRELOADED, Node, Redis, Scheduler, host
+from support import MB, PRELOADED, UNDER_GVISOR, Node, Redis, Scheduler, host
 from support.idle import wait_until_idle
 
 CONVERSATIONS = 10
@@ -40,12 +40,17 @@ def processes(daemons):
     return [pid for daemon in daemons for pid in [daemon.pid, *host.descendants(daemon.pid)]]
 
 
+def in_gvisor(pid):
+    return UNDER_GVISOR and "sandpool-" not in host.command_line(pid).partition(" ")[0]
+
+
 def settled_holdings(scheduler, node, folder):
     wait_until_idle(node)
     pids = processes([scheduler, node])
     return {
         "processes": len(pids),
-        "descriptors": sum(map(host.descriptor_count, pids)),
+        # A parked gVisor sandbox is new each time, and has a few more or fewer of its own.
+        "descriptors": sum(host.descriptor_count(pid) for pid in pids if not in_gvisor(pid)),
         "mounts": sum(host.mount_count(pid, folder) for pid in pids),
         "cgroups": len(host.node_cgroups(node.name)),
     }

@@ -135,6 +135,19 @@ def test_output_is_live_and_a_run_can_be_cancelled(pool, chat):
     assert (result["status"], result["stdout"], result["files"]) == ("cancelled", "early\n", [])
 
 
+@pytest.mark.parametrize(
+    ("language", "code"),
+    [
+        ("python", "print('x' * 600_000)"),
+        ("shell", "/usr/bin/python3 -c \"print('x' * 600_000)\" >/dev/stdout"),
+        ("js", "console.log('x'.repeat(600_000)); process.exit()"),
+    ],
+)
+def test_one_write_of_more_than_a_pipe_holds_arrives_whole(chat, language, code):
+    stdout = chat.run(code, language, limits={"output_chars": 1_000_000})["stdout"]
+    assert (len(stdout), stdout.strip("x")) == (600_001, "\n")
+
+
 def test_time_is_limited(chat):
     result = time_out(chat, "print('before'); open('started', 'w')\nwhile True: pass").result
     assert result["stdout"] == "before\n"

@@ -1,6 +1,5 @@
 """A confined fork, which waits for one request and serves it."""
 
-import gc
 import io
 import os
 import signal
@@ -54,7 +53,8 @@ class Runner:
             exercise()
             self._rehearse()
             tempfile.tempdir = None
-            gc.freeze()
+            # Freezing alone would hide the program's own module from the collector too.
+            execution.take_over_main()
 
         self._warming = [partial(warm, exercise) for exercise in exercises]
 

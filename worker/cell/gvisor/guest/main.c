@@ -22,6 +22,7 @@
 #include "common/protocol/path.h"
 #include "worker/cell/confinement/confine.h"
 #include "worker/cell/confinement/parked_command.h"
+#include "worker/cell/gvisor/guest/relay.h"
 #include "worker/cell/gvisor/guest_protocol.h"
 #include "worker/cell/gvisor/packet.h"
 
@@ -32,6 +33,7 @@ struct guest {
     pid_t program;
     int link;   /* this end of the program's control socket */
     int status; /* the worker's pipe */
+    struct relay output[2];
 };
 
 static char packet[CELL_MAX_REQUEST];
@@ -89,6 +91,9 @@ static void await_restore(struct guest *guest)
           "receive the program's descriptors");
     guest->status = given.fds[GUEST_STATUS_PLACE];
     given.count = GUEST_STATUS_PLACE;
+    for (size_t i = 0; i < COUNT_OF(guest->output); i++)
+        check(relay_open(&guest->output[i], &given.fds[STDOUT_FILENO + i], guest->policy.uid) == 0,
+              "make a pipe for output");
     if (packet[0] == GUEST_WARM) {
         check(packet_send(guest->link, packet, 1, &given) == 0, "wake the interpreter");
     } else {
@@ -144,12 +149,22 @@ static void quieten(pid_t program)
         end_all();
 }
 
+/* The worker expects all output to have come before it hears of the program's end. */
+static void flush_output(struct guest *guest)
+{
+    for (size_t i = 0; i < COUNT_OF(guest->output); i++)
+        while (relay_step(&guest->output[i]))
+            continue;
+}
+
 /* The program never has the host's socket itself. */
 static void hear_program(struct guest *guest)
 {
     ssize_t size = recv(guest->link, packet, KB, 0);
-    if (size == 2 && packet[0] == CELL_EXITING)
+    if (size == 2 && packet[0] == CELL_EXITING) {
         quieten(guest->program);
+        flush_output(guest);
+    }
     if (size <= 0 || send(WORKER, packet, (size_t)size, MSG_NOSIGNAL | MSG_DONTWAIT) < 0)
         close_fd(&guest->link);
 }
@@ -162,6 +177,7 @@ static void reap(struct guest *guest, int signals)
         if (ended != guest->program)
             continue;
         end_all();
+        flush_output(guest);
         check(write(guest->status, &status, sizeof status) > 0, "report the program's end");
     }
 }
@@ -180,7 +196,11 @@ int main(int argc, char **argv)
     start_template(&guest, argv[2]);
     await_restore(&guest);
     for (;;) {
-        struct pollfd waits[] = {{WORKER, POLLIN}, {guest.link, POLLIN}, {signals, POLLIN}};
+        struct pollfd waits[] = {{WORKER, POLLIN},
+                                 {guest.link, POLLIN},
+                                 {signals, POLLIN},
+                                 {guest.output[0].from, POLLIN},
+                                 {guest.output[1].from, POLLIN}};
         poll(waits, COUNT_OF(waits), -1);
         if (waits[0].revents)
             hear_worker(&guest);
@@ -188,5 +208,8 @@ int main(int argc, char **argv)
             hear_program(&guest);
         if (waits[2].revents)
             reap(&guest, signals);
+        for (size_t i = 0; i < COUNT_OF(guest.output); i++)
+            if (waits[3 + i].revents)
+                relay_step(&guest.output[i]);
     }
 }
