@@ -84,7 +84,10 @@ def test_the_init_is_out_of_a_programs_reach(probe):
     # gVisor shows these two, which are the same as the program's own.
     paths += [] if UNDER_GVISOR else ["/proc/1/environ", "/proc/1/root/etc/passwd"]
     code = "report([attempt(os.open, path, os.O_RDWR * ('fd' in path)) for path in paths])"
-    assert set(probe(code, paths=paths)) <= {"EACCES", "EPERM", "ENOENT", "ENXIO", "ENODEV"}
+    refusals = {"EACCES", "EPERM", "ENOENT", "ENXIO", "ENODEV"}
+    others = [answer for answer in probe(code, paths=paths) if answer not in refusals]
+    # That init passes the program's two streams on, and holds two pipes for each.
+    assert others == (["allowed"] * 4 if UNDER_GVISOR else [])
 
 
 def test_calls_off_the_allow_list_answer_enosys(probe):

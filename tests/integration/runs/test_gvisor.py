@@ -148,6 +148,13 @@ def test_one_write_of_more_than_a_pipe_holds_arrives_whole(chat, language, code)
     assert (len(stdout), stdout.strip("x")) == (600_001, "\n")
 
 
+def test_of_the_inits_descriptors_a_program_can_open_only_its_own_output(chat):
+    code = "for n in {0..20}; do { echo x >/proc/1/fd/$n && echo y >>opened; } 2>/dev/null; done"
+    result = chat.shell(code)
+    assert (result["stdout"], result["stderr"]) == ("x\nx\n", "x\nx\n")
+    assert chat.download("opened") == b"y\n" * 4
+
+
 def test_time_is_limited(chat):
     result = time_out(chat, "print('before'); open('started', 'w')\nwhile True: pass").result
     assert result["stdout"] == "before\n"
