@@ -37,8 +37,12 @@ def start_time(pid):
 
 
 def has_ended(pid):
-    """A command line empties earlier than this, while the process still holds files and locks."""
-    return status(pid).get("State", "X")[0] in "ZX"
+    """A command line empties earlier than this, while the process still holds files and locks.
+
+    The first thread also shows as a zombie earlier, while the others are still ending.
+    """
+    fields = status(pid)
+    return fields.get("State", "X")[0] in "ZX" and int(fields.get("Threads", 0)) <= 1
 
 
 def children(pid):

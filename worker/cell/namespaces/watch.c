@@ -27,7 +27,8 @@ struct watch {
     int fds[WATCHED_COUNT]; /* -1 once there is no more to come */
     int64_t deadline_us, gather_until_us, next_live_us, next_look_us;
     size_t published[2];
-    bool lost;      /* the program's parent went without reporting */
+    bool unheard;   /* the parked process went without reading the request */
+    bool lost;      /* that, or the program's parent went without reporting */
     bool lingering; /* the program has reported its exit and waits to be killed */
 };
 
@@ -67,12 +68,21 @@ static void publish(struct watch *watch)
     }
 }
 
+/* Whether the other end was closed with something unread. The first call to see that clears it. */
+static bool was_reset(int socket)
+{
+    int error = 0;
+    getsockopt(socket, SOL_SOCKET, SO_ERROR, &error, &(socklen_t){sizeof error});
+    return error == ECONNRESET;
+}
+
 /* The program may have taken over the socket, so it gets one message and that is bounded. */
 static void read_control(struct watch *watch)
 {
     unsigned char message[3];
     ssize_t size = recv(watch->fds[CONTROL], message, sizeof message, MSG_DONTWAIT);
     watch->fds[CONTROL] = -1;
+    watch->unheard |= size < 0 && errno == ECONNRESET;
     if (size != 2 || message[0] != CELL_EXITING)
         return;
     watch->execution->ending = ENDING_EXITED;
@@ -83,7 +93,8 @@ static void read_control(struct watch *watch)
 static void read_status(struct watch *watch)
 {
     int status = 0;
-    watch->lost = read(watch->fds[STATUS], &status, sizeof status) != sizeof status;
+    watch->lost = read(watch->fds[STATUS], &status, sizeof status) != sizeof status ||
+                  watch->unheard || was_reset(watch->sandbox->control);
     watch->execution->ending = WIFEXITED(status) ? ENDING_EXITED : ENDING_SIGNALLED;
     watch->execution->number = WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status);
 }
@@ -163,8 +174,10 @@ static int give_input(const struct sandbox *sandbox, const struct value *input)
     return fcntl(sandbox->input, F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SHRINK);
 }
 
-static int start(struct execution *execution, struct sandbox *sandbox, struct fault *fault)
+static int start(struct watch *watch, struct fault *fault)
 {
+    struct execution *execution = watch->execution;
+    struct sandbox *sandbox = watch->sandbox;
     if (give_input(sandbox, execution->input) < 0)
         return FAULT_ERRNO(fault, "sandbox", "cannot hand over stdin");
     if (sandbox_tell_memory(sandbox, execution->memory_mb, fault) < 0)
@@ -175,8 +188,9 @@ static int start(struct execution *execution, struct sandbox *sandbox, struct fa
         execution->ending = ENDING_OUT_OF_MEMORY;
         return 0;
     }
-    /* If the parked process has died, its status or the lack of one will say why. */
-    send(sandbox->control, execution->words.data, execution->words.size, MSG_NOSIGNAL);
+    /* If the parked process has died, its status is still awaited: memory may have run out. */
+    watch->unheard =
+        send(sandbox->control, execution->words.data, execution->words.size, MSG_NOSIGNAL) < 0;
     return 0;
 }
 
@@ -201,7 +215,7 @@ int watch_program(struct sandbox *sandbox, struct execution *execution, struct f
     for (int channel = 0; channel < 2; channel++)
         execution->output[channel].limit = (size_t)sandbox->limits.output_chars;
     look_at_disk(&watch);
-    if (start(execution, sandbox, fault) < 0)
+    if (start(&watch, fault) < 0)
         return -1;
     while (execution->ending == ENDING_NONE)
         step(&watch);
