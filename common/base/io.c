@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/openat2.h>
+#include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -80,6 +81,11 @@ int io_put(int dir, const char *path, const char *format, ...)
     va_end(args);
     AUTO_CLOSE int fd = openat(dir, path, O_WRONLY | O_CLOEXEC);
     return fd < 0 ? -1 : io_write_all(fd, text, strlen(text));
+}
+
+bool io_is_readable(int fd, int wait_ms)
+{
+    return poll(&(struct pollfd){fd, POLLIN}, 1, wait_ms) > 0;
 }
 
 int io_exists(int dir, const char *path)

@@ -19,6 +19,9 @@ int io_write_file(int dir, const char *path, const void *data, size_t size, mode
 /* Writes to a file that exists, such as one of the kernel's. */
 int io_put(int dir, const char *path, const char *format, ...) PRINTF_LIKE(3);
 
+/* Whether a read would not block, now or within `wait_ms`. For a pidfd: whether it has exited. */
+bool io_is_readable(int fd, int wait_ms);
+
 /* Returns 1 or 0, and -1 if that cannot be told. Follows no link. */
 int io_exists(int dir, const char *path);
 /* Whether a file or folder has not changed for that long: 1, 0 also if it is absent, or -1. */

@@ -64,7 +64,7 @@ int link_send(int fd, const struct message *message)
 int link_send_listener(int fd, int listener)
 {
     struct link_frame frame = {.kind = MESSAGE_FILTER};
-    return passing_send(fd, &frame, sizeof frame, listener) == sizeof frame ? 0 : -1;
+    return passing_send(fd, &frame, sizeof frame, &listener, 1) == sizeof frame ? 0 : -1;
 }
 
 static int receive_all(int fd, void *data, size_t size)

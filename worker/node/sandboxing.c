@@ -1,7 +1,6 @@
 #include "worker/node/sandboxing.h"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -81,7 +80,7 @@ bool sandboxing_is_on_demand(int index)
 
 bool sandboxing_has_requests(const struct sandboxing *sandboxing, int index)
 {
-    return poll(&(struct pollfd){sandboxing->template_ends[index], POLLIN}, 1, 0) > 0;
+    return io_is_readable(sandboxing->template_ends[index], 0);
 }
 
 void sandboxing_refuse_requests(const struct sandboxing *sandboxing, int index)

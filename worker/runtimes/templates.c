@@ -5,6 +5,8 @@
 #include "worker/runtimes/languages.h"
 
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
+/* How the variables begin that the C library and OpenSSL read as any interpreter starts. */
+#define READ_BY_ALL "LD_", "GLIBC_", "MALLOC_", "LANG", "LC_", "HOME", "OPENSSL_"
 
 /* Spare cells let jobs that come in a burst start at once. Short jobs feel the wait most. */
 static const struct template_row templates[TEMPLATE_KINDS] = {
@@ -27,9 +29,8 @@ static const struct template_row templates[TEMPLATE_KINDS] = {
                        .command = WORDS("PWD=/", LANGUAGE_LAUNCHER("javascript"),
                                         CELL_ASSETS "/node/parked.cjs"),
                        .stands_for = LANGUAGE_LAUNCHER("javascript"),
-                       .early_reads = WORDS("NODE_", "UV_", "V8_", "ICU_", "OPENSSL_", "SSL_",
-                                            "LD_", "GLIBC_", "MALLOC_", "LANG", "LC_", "TZ", "HOME",
-                                            "FORCE_COLOR", "SANDPOOL_"),
+                       .early_reads = WORDS(READ_BY_ALL, "NODE_", "UV_", "V8_", "ICU_", "SSL_",
+                                            "TZ", "FORCE_COLOR", "SANDPOOL_"),
                        .spare_cells = 1, .on_demand = true, .fallback = TEMPLATE_NONE,
                        .least_memory_mb = 256, .least_processes = 32},
     [TEMPLATE_OFFICE] = {"office",
@@ -81,9 +82,9 @@ enum template_id templates_for_command(const char *command, const struct value *
 
 bool templates_have_read(const char *variable)
 {
-    return begins_with_any(
-        variable, WORDS("PYTHON", "LD_", "GLIBC_", "MALLOC_", "LANG", "LC_", "HOME", "XDG_", "MPL",
-                        "MATPLOTLIB", "OMP_", "OPENBLAS_", "NPY_", "NUMPY_", "PANDAS_", "ARROW_",
-                        "JE_ARROW_", "OPENPYXL_", "PILLOW_", "RL_", "OPENSSL_", "FONTCONFIG_",
-                        "GOMP_", "SCIPY_", "SKLEARN_", "JOBLIB_", "LOKY_", "SM_"));
+    return begins_with_any(variable,
+                           WORDS(READ_BY_ALL, "PYTHON", "XDG_", "MPL", "MATPLOTLIB", "OMP_",
+                                 "OPENBLAS_", "NPY_", "NUMPY_", "PANDAS_", "ARROW_", "JE_ARROW_",
+                                 "OPENPYXL_", "PILLOW_", "RL_", "FONTCONFIG_", "GOMP_", "SCIPY_",
+                                 "SKLEARN_", "JOBLIB_", "LOKY_", "SM_"));
 }

@@ -29,7 +29,7 @@ void opener_answer(int socket, const char *path)
         return;
     AUTO_CLOSE int file = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
     int error = file < 0 ? errno : 0;
-    passing_send(socket, &error, sizeof error, file);
+    passing_send(socket, &error, sizeof error, &file, file < 0 ? 0 : 1);
 }
 
 int opener_ask(int socket)

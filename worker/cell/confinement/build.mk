@@ -9,7 +9,7 @@ $(BUILD)/cell-init: $(addprefix worker/cell/confinement/,init/main.c parked_comm
 
 # Python templates load this inside the image. Its main.c says why it is linked against no libc.
 CONFINE_SOURCES := $(addprefix worker/cell/confinement/,confine.c fork_request.c) \
-	$(wildcard worker/cell/confinement/library/*.c) common/base/base.c
+	$(wildcard worker/cell/confinement/library/*.c) common/base/base.c common/base/passing.c
 CONFINE_OBJECTS := $(CONFINE_SOURCES:%.c=$(BUILD)/objects/shared/%.o)
 
 $(CONFINE_OBJECTS): $(BUILD)/objects/shared/%.o: %.c | $(BUILD)/generated/image_path.h

@@ -4,6 +4,8 @@
 #include <string.h>
 #include <sys/socket.h>
 
+#include "common/base/passing.h"
+
 enum { CELL_FDS = CELL_STATUS_FD + 1, MAX_FDS = 1 + CELL_FDS + CONFINE_MAX_ENTRANCES };
 
 /*
@@ -30,17 +32,10 @@ static int send_request(int socket, enum fork_word kind, const struct confine_po
 {
     int count = count_before_entrances(kind);
     memcpy(fds + count, cgroup->fds, (size_t)cgroup->count * sizeof(int));
-    size_t size = (size_t)(count + cgroup->count) * sizeof(int);
-    union attached_fds rights = {.room = {0}};
-    rights.header = (struct cmsghdr){CMSG_LEN(size), SOL_SOCKET, SCM_RIGHTS};
-    memcpy(CMSG_DATA(&rights.header), fds, size);
     struct fork_request_header header = {kind, policy->uid};
     struct iovec parts[] = {{&header, sizeof header}, {policy->filter.data, policy->filter.size}};
-    struct msghdr message = {.msg_iov = parts,
-                             .msg_iovlen = kind == FORK_INTO_CELL ? 2 : 1,
-                             .msg_control = &rights,
-                             .msg_controllen = CMSG_SPACE(size)};
-    return sendmsg(socket, &message, MSG_NOSIGNAL) < 0 ? -1 : 0;
+    size_t part_count = kind == FORK_INTO_CELL ? 2 : 1;
+    return passing_send_parts(socket, parts, part_count, fds, count + cgroup->count) < 0 ? -1 : 0;
 }
 
 int fork_request_send_fork(int socket, const struct confine_policy *policy, int worker)

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "common/base/base.h"
+#include "common/base/passing.h"
 
 union packet_rights {
     struct cmsghdr header;
@@ -14,15 +15,7 @@ union packet_rights {
 
 int packet_send(int socket, const void *data, size_t size, const struct packet_fds *attached)
 {
-    size_t bytes = (size_t)attached->count * sizeof(int);
-    union packet_rights rights = {.room = {0}};
-    rights.header = (struct cmsghdr){CMSG_LEN(bytes), SOL_SOCKET, SCM_RIGHTS};
-    memcpy(CMSG_DATA(&rights.header), attached->fds, bytes);
-    struct msghdr message = {.msg_iov = &(struct iovec){(void *)data, size},
-                             .msg_iovlen = 1,
-                             .msg_control = &rights,
-                             .msg_controllen = CMSG_SPACE(bytes)};
-    return sendmsg(socket, &message, MSG_NOSIGNAL) < 0 ? -1 : 0;
+    return passing_send(socket, data, size, attached->fds, attached->count) < 0 ? -1 : 0;
 }
 
 ssize_t packet_receive(int socket, void *data, size_t room, struct packet_fds *attached)

@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <stdlib.h>
 
+#include "common/base/io.h"
 #include "worker/cell/confinement/template.h"
 #include "worker/cell/gvisor/checkpointer.h"
 #include "worker/cell/namespaces/standby.h"
@@ -78,11 +79,6 @@ static void mend_disk(struct cell_pool *pool, const struct limits *limits)
         return;
     destroy_all(pool);
     cell_factory_make_disk(&pool->factory, limits);
-}
-
-static bool is_readable(int fd, int wait_ms)
-{
-    return poll(&(struct pollfd){fd, POLLIN}, 1, wait_ms) > 0;
 }
 
 static int start(struct cell_pool *pool, const struct cell_config *config, struct fault *fault)
@@ -264,13 +260,13 @@ static void try_to_rest(struct sandbox *sandbox, int interrupt)
 {
     int wait_ms = REST_MS << min_of(sandbox->failed_rests, MOST_REST_DOUBLINGS);
     sandbox_pause(sandbox, true);
-    is_readable(interrupt, wait_ms);
+    io_is_readable(interrupt, wait_ms);
     sandbox->is_resting = !cgroup_is_busy(&sandbox->cgroup);
     if (sandbox->is_resting)
         return;
     sandbox->failed_rests++;
     sandbox_pause(sandbox, false);
-    is_readable(interrupt, wait_ms);
+    io_is_readable(interrupt, wait_ms);
 }
 
 static int rest(struct cell_pool *pool, int interrupt, struct fault *fault)
@@ -292,7 +288,7 @@ static bool has_leisure(const struct cell_pool *pool, int interrupt)
 {
     int64_t idle_ms = (monotonic_us() - pool->idle_since_us) / 1000;
     if (idle_ms < WARM_AFTER_MS)
-        is_readable(interrupt, (int)(WARM_AFTER_MS - idle_ms));
+        io_is_readable(interrupt, (int)(WARM_AFTER_MS - idle_ms));
     return idle_ms >= WARM_AFTER_MS;
 }
 
@@ -349,9 +345,9 @@ int cell_pool_tend(struct cell_pool *pool, int interrupt, struct fault *fault)
         refill, restock, bury, regain_disk, warm, load, rest, forget};
     pool->idle_since_us = monotonic_us();
     if (pool->used && !pool->is_behind)
-        is_readable(interrupt, SETTLE_MS);
+        io_is_readable(interrupt, SETTLE_MS);
     retire_used(pool);
-    for (size_t i = 0; i < COUNT_OF(chores) && !is_readable(interrupt, 0);) {
+    for (size_t i = 0; i < COUNT_OF(chores) && !io_is_readable(interrupt, 0);) {
         mend_disk(pool, &pool->factory.config->settings->limits);
         int done = chores[i](pool, interrupt, fault);
         if (done < 0)

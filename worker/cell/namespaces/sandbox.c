@@ -312,7 +312,7 @@ int sandbox_start_ahead(struct sandbox *sandbox, const char *const *command, int
 /* It leads a process group, whose id is not anyone else's while it has not exited. */
 void sandbox_suspend(const struct sandbox *sandbox, bool suspended)
 {
-    if (poll(&(struct pollfd){sandbox->program, POLLIN}, 1, 0) == 0)
+    if (!io_is_readable(sandbox->program, 0))
         kill(-sandbox->program_pid, suspended ? SIGSTOP : SIGCONT);
 }
 
@@ -344,7 +344,7 @@ void sandbox_pause(const struct sandbox *sandbox, bool paused)
 bool sandbox_hold(struct sandbox *sandbox)
 {
     /* While it has not exited, its id is not anyone else's. */
-    if (poll(&(struct pollfd){sandbox->program, POLLIN}, 1, 0) != 0)
+    if (io_is_readable(sandbox->program, 0))
         return false;
     sandbox->held = ptrace(PTRACE_SEIZE, sandbox->program_pid, NULL, NULL) == 0;
     return sandbox->held && ptrace(PTRACE_INTERRUPT, sandbox->program_pid, NULL, NULL) == 0;

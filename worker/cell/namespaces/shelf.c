@@ -1,7 +1,6 @@
 #include "worker/cell/namespaces/shelf.h"
 
-#include <poll.h>
-
+#include "common/base/io.h"
 #include "worker/cell/confinement/template.h"
 #include "worker/cell/gvisor/checkpointer.h"
 
@@ -30,7 +29,7 @@ int shelf_await_fork(struct shelf *shelf, struct fault *fault)
 /* The fork says nothing unasked, so its socket is readable only when it has died. */
 bool shelf_has_fork(const struct shelf *shelf)
 {
-    return shelf->is_greeted && poll(&(struct pollfd){shelf->fork, POLLIN}, 1, 0) <= 0;
+    return shelf->is_greeted && !io_is_readable(shelf->fork, 0);
 }
 
 struct sandbox *shelf_make_sandbox(struct shelf *shelf, struct fault *fault)

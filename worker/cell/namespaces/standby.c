@@ -2,6 +2,7 @@
 
 #include <poll.h>
 
+#include "common/base/io.h"
 #include "common/base/log.h"
 
 enum {
@@ -55,7 +56,7 @@ static int connect_fork(struct shelf *shelf, struct fault *fault)
         shelf->fork_asked_ms = monotonic_ms();
         return shelf_request_fork(shelf, fault) < 0 ? -1 : 1;
     }
-    if (poll(&(struct pollfd){shelf->fork, POLLIN}, 1, 0) > 0)
+    if (io_is_readable(shelf->fork, 0))
         return shelf_await_fork(shelf, fault) < 0 ? -1 : 1;
     if (monotonic_ms() - shelf->fork_asked_ms < FORK_PATIENCE_MS)
         return 0;
@@ -78,7 +79,7 @@ static int report_death(const struct sandbox *sandbox, struct fault *fault)
 
 static int hear(struct sandbox *sandbox, struct fault *fault)
 {
-    if (poll(&(struct pollfd){sandbox->control, POLLIN}, 1, 0) <= 0)
+    if (!io_is_readable(sandbox->control, 0))
         return report_death(sandbox, fault);
     return sandbox_await(sandbox, fault) < 0 ? -1 : 1;
 }
@@ -101,7 +102,7 @@ static int restock(struct shelf *shelf, int interrupt, struct fault *fault)
             continue;
         if (has_news(sandbox, interrupt, LOAD_PATIENCE_MS))
             return hear(sandbox, fault);
-        if (poll(&(struct pollfd){interrupt, POLLIN}, 1, 0) > 0)
+        if (io_is_readable(interrupt, 0))
             return 1;
         return FAULT(fault, NULL, "a new cell did not get ready in %d ms", LOAD_PATIENCE_MS);
     }

@@ -21,6 +21,7 @@
 #include <unistd.h>
 
 #include "common/base/buffer.h"
+#include "common/base/passing.h"
 #include "common/protocol/cell_paths.h"
 #include "worker/runtimes/templates.h"
 
@@ -28,7 +29,7 @@
 #define OWN_FOLDER CELL_JOB_FOLDER "/bin"
 #define REAL_FOLDER "/usr/bin"
 
-enum { MOST_DESCRIPTORS = 64, CANNOT_EXECUTE = 127 };
+enum { MOST_DESCRIPTORS = PASSING_MOST_FDS, CANNOT_EXECUTE = 127 };
 enum { READY = 'R', FOR_PARENT = 'P', ENDED = 'E' };
 
 struct server_news {
@@ -117,20 +118,9 @@ static int ask(const struct buffer *request, const struct open_descriptors *all)
 {
     struct sockaddr_un address = {AF_UNIX, "\0" OWN_FOLDER};
     socklen_t address_size = offsetof(struct sockaddr_un, sun_path) + sizeof OWN_FOLDER;
-    size_t size = (size_t)all->count * sizeof(int);
-    union {
-        struct cmsghdr header;
-        char room[CMSG_SPACE(sizeof all->fds)];
-    } rights = {.room = {0}};
-    rights.header = (struct cmsghdr){CMSG_LEN(size), SOL_SOCKET, SCM_RIGHTS};
-    memcpy(CMSG_DATA(&rights.header), all->fds, size);
-    struct msghdr message = {.msg_iov = &(struct iovec){request->data, request->size},
-                             .msg_iovlen = 1,
-                             .msg_control = &rights,
-                             .msg_controllen = CMSG_SPACE(size)};
     AUTO_CLOSE int server = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
     if (connect(server, (struct sockaddr *)&address, address_size) < 0 ||
-        sendmsg(server, &message, MSG_NOSIGNAL) < 0)
+        passing_send(server, request->data, request->size, all->fds, all->count) < 0)
         return -1;
     return take_fd(&server);
 }
