@@ -1,5 +1,6 @@
 """A process that is killed while it waits for a job, by the host's OOM killer, say."""
 
+import contextlib
 import os
 import signal
 
@@ -34,7 +35,8 @@ def test_one_that_dies_with_the_request_unread_does_not_fail_the_job(make_pool, 
     ticket = chat.start(HELLO[language], language)
     ticket.wait_for("started")
     for pid in parked:
-        os.kill(pid, signal.SIGKILL)
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
     result = ticket.result()
     assert (outcome(result), result["stdout"]) == (("ok", None), "hello\n")
     assert len(ticket.of_type("started")) > 1
