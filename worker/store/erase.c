@@ -29,13 +29,25 @@ static const char *grave_of(struct arena *arena, const char *name)
     return arena_printf(arena, "ended/%s", name);
 }
 
+static int empty_but_for_ids(int life, const char *name)
+{
+    AUTO_ARENA struct arena arena = {0};
+    AUTO_CLOSE int folder = io_open_dir(life, name);
+    const struct value *names = folder < 0 ? NULL : io_names(&arena, folder, ".");
+    for (size_t i = 0; i < value_count(names); i++) {
+        const char *item = value_str(value_at(names, i));
+        if (item[0] != '@' && io_remove_tree(folder, item) < 0)
+            return -1;
+    }
+    return names ? fsync(folder) : -1;
+}
+
 /*
  * The move is made durable first, so that a power cut cannot bring back half a life. data/ goes
- * last, so its absence shows that the rest has gone.
+ * after the last sync, so its absence shows that the rest has gone for good.
  */
 static int empty_life(int store, int grave, const char *name)
 {
-    AUTO_ARENA struct arena arena = {0};
     AUTO_CLOSE int life = io_open_dir(grave, name);
     int has_data = life < 0 ? -1 : io_exists(life, "data");
     if (has_data <= 0)
@@ -43,16 +55,10 @@ static int empty_life(int store, int grave, const char *name)
     if (fsync(grave) < 0 || store_sync(store, "ended") < 0 ||
         store_sync(store, "conversations") < 0)
         return -1;
-    AUTO_CLOSE int journal = io_open_dir(life, "journal");
-    const struct value *names = journal < 0 ? NULL : io_names(&arena, journal, ".");
-    for (size_t i = 0; i < value_count(names); i++) {
-        const char *item = value_str(value_at(names, i));
-        if (item[0] != '@' && io_remove_tree(journal, item) < 0)
-            return -1;
-    }
-    if (!names || fsync(journal) < 0 || io_remove_tree(life, "data") < 0)
+    if (empty_but_for_ids(life, "journal") < 0 || empty_but_for_ids(life, "data") < 0 ||
+        fsync(life) < 0)
         return -1;
-    return fsync(life);
+    return io_remove_tree(life, "data");
 }
 
 /* Sets *grave to the folder of a name's ended lives, or to -1, and lists them. NULL is an error. */
@@ -137,7 +143,7 @@ int erase_recall(const struct conversation *conversation, const char *id, struct
     }
     if (found <= 0)
         return found < 0 ? FAULT_ERRNO(fault, "storage", "cannot search the ended lives") : 0;
-    if (empty_lives(conversation->store, conversation->name) < 0 || store_sync(grave, life) < 0 ||
+    if (empty_lives(conversation->store, conversation->name) < 0 ||
         !(stored = store_read(arena, grave, arena_printf(arena, "%s/end", life))))
         return FAULT_ERRNO(fault, "storage", "cannot erase the conversation");
     if (entry_decode(end, stored) < 0)

@@ -55,6 +55,10 @@ def test_a_failed_look_up_among_the_ended_does_not_let_a_resend_run(assert_survi
     assert_survives("resend_after_end", "*", "*/ended/*")
 
 
+def test_a_job_that_ends_a_lapsed_conversation_repeats_a_failed_sync(assert_survives):
+    assert_survives("ttl_and_a_job", "fsync", "*/ended/*")
+
+
 def test_a_purge_that_cannot_read_a_revisions_link_removes_nothing_live(assert_survives):
     assert_survives("purge", "readlinkat", "*/journal/r*")
 
