@@ -29,6 +29,7 @@ from support import (
 )
 from support.client import PATIENCE_S
 from support.held import HeldRun
+from support.idle import wait_until_idle
 from support.pictures import assert_colour, picture, view
 from support.timeouts import time_out
 
@@ -265,3 +266,10 @@ def test_runs_and_kills_leave_no_sandbox_mount_or_cgroup(launch, folder, runs):
     node.stop()
     assert host.node_cgroups(node.name) == []
     assert [pid for pid, since in seen if since and host.start_time(pid) == since] == []
+
+
+def test_warming_leaves_a_saved_program_no_built_in_of_a_snippet(make_pool):
+    pool = make_pool(GVISOR)
+    wait_until_idle(pool)
+    result = pool.conversation().run("display(1)", path="a.py")
+    assert "NameError: name 'display' is not defined" in result["stderr"]

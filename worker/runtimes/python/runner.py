@@ -1,5 +1,6 @@
 """A confined fork, which waits for one request and serves it."""
 
+import builtins
 import io
 import os
 import signal
@@ -92,6 +93,7 @@ class Runner:
         sample = program.Program(program.Request(b"snippet\0" + os.fsencode(os.devnull) + b"\0"))
         namespace = {"sink": io.StringIO(), "__loader__": SourceFileLoader("", sample.path)}
         sample.compile(REHEARSAL)(namespace)
+        del vars(builtins)["display"]
         shadowing.give_way("/", frozenset())
         open(sample.path, "rb", buffering=0).close()
         shutdown.rehearse()
