@@ -4,6 +4,8 @@
 #include <string.h>
 #include <sys/socket.h>
 
+#include "common/base/base.h"
+
 union passed_fds {
     struct cmsghdr header;
     char room[CMSG_SPACE(PASSING_MOST_FDS * sizeof(int))];
@@ -32,16 +34,25 @@ ssize_t passing_send(int socket, const void *data, size_t size, const int *fds, 
     return passing_send_parts(socket, &(struct iovec){(void *)data, size}, 1, fds, fd_count);
 }
 
-ssize_t passing_receive(int socket, void *data, size_t room, int flags, int *fd)
+struct passing_receipt passing_receive_parts(int socket, const struct iovec *parts,
+                                             size_t part_count, int flags, int *fds, int fd_room)
 {
     union passed_fds rights = {.room = {0}};
-    /* Without the padding, so that the kernel closes any descriptor after the first. */
-    struct msghdr message = {.msg_iov = &(struct iovec){data, room},
-                             .msg_iovlen = 1,
+    size_t room = (size_t)min_of(fd_room, PASSING_MOST_FDS) * sizeof *fds;
+    /* Without the padding, so that the kernel closes any descriptor beyond the room. */
+    struct msghdr message = {.msg_iov = (struct iovec *)parts,
+                             .msg_iovlen = part_count,
                              .msg_control = &rights,
-                             .msg_controllen = CMSG_LEN(sizeof *fd)};
-    ssize_t got = recvmsg(socket, &message, flags | MSG_CMSG_CLOEXEC);
-    if (got > 0 && rights.header.cmsg_type == SCM_RIGHTS)
-        memcpy(fd, CMSG_DATA(&rights.header), sizeof *fd);
-    return got;
+                             .msg_controllen = CMSG_LEN(room)};
+    ssize_t size = recvmsg(socket, &message, flags | MSG_CMSG_CLOEXEC);
+    bool has_fds = size >= 0 && rights.header.cmsg_type == SCM_RIGHTS;
+    size_t bytes = has_fds ? rights.header.cmsg_len - CMSG_LEN(0) : 0;
+    memcpy(fds, CMSG_DATA(&rights.header), bytes);
+    return (struct passing_receipt){size, (int)(bytes / sizeof *fds),
+                                    message.msg_flags & (MSG_TRUNC | MSG_CTRUNC)};
+}
+
+ssize_t passing_receive(int socket, void *data, size_t room, int flags, int *fd)
+{
+    return passing_receive_parts(socket, &(struct iovec){data, room}, 1, flags, fd, 1).size;
 }

@@ -86,6 +86,11 @@ static void anything_else_is_refused_and_leaves_nothing_open(void **state)
     assert_refused(FORK_INTO_CELL, EBADMSG);
     assert_int_equal(send(pair[0], "F", 1, 0), 1);
     assert_refused(FORK_FOR_WORKER, EBADMSG);
+    static char too_long[sizeof request.filter + 1];
+    policy.filter = (struct buffer){.data = too_long, .size = sizeof too_long};
+    struct confinement cell = {.policy = &policy};
+    assert_int_equal(fork_request_send_runner(pair[0], &cell, marked(1)), 0);
+    assert_refused(FORK_INTO_CELL, EBADMSG);
     close_fd(&pair[0]);
     assert_refused(FORK_FOR_WORKER, EPIPE);
 }

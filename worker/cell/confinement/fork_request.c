@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <string.h>
-#include <sys/socket.h>
 
 #include "common/base/passing.h"
 
@@ -15,11 +14,6 @@ enum { CELL_FDS = CELL_STATUS_FD + 1, MAX_FDS = 1 + CELL_FDS + CONFINE_MAX_ENTRA
 struct fork_request_header {
     enum fork_word kind;
     uid_t uid;
-};
-
-union attached_fds {
-    struct cmsghdr header;
-    char room[CMSG_SPACE(MAX_FDS * sizeof(int))];
 };
 
 static int count_before_entrances(enum fork_word kind)
@@ -80,27 +74,19 @@ int fork_request_receive(int socket, enum fork_word kind, struct fork_request *r
 {
     struct fork_request_header header = {0};
     struct iovec parts[] = {{&header, sizeof header}, {request->filter, sizeof request->filter}};
-    union attached_fds rights = {.room = {0}};
-    struct msghdr message = {.msg_iov = parts,
-                             .msg_iovlen = COUNT_OF(parts),
-                             .msg_control = &rights,
-                             .msg_controllen = sizeof rights};
-    ssize_t size = recvmsg(socket, &message, MSG_CMSG_CLOEXEC);
-    if (size < 0 && errno != ECONNRESET)
+    int fds[MAX_FDS] = {0};
+    struct passing_receipt got =
+        passing_receive_parts(socket, parts, COUNT_OF(parts), 0, fds, MAX_FDS);
+    if (got.size < 0 && errno != ECONNRESET)
         return -1;
-    int fds[sizeof rights / sizeof(int)] = {0}, count = 0;
-    if (rights.header.cmsg_type == SCM_RIGHTS) {
-        count = (int)((rights.header.cmsg_len - CMSG_LEN(0)) / sizeof(int));
-        memcpy(fds, CMSG_DATA(&rights.header), (size_t)count * sizeof(int));
-    }
-    int entrances = count - count_before_entrances(kind);
-    if (size >= (ssize_t)sizeof header && header.kind == kind && entrances >= 0 &&
-        entrances <= CONFINE_MAX_ENTRANCES && !(message.msg_flags & (MSG_TRUNC | MSG_CTRUNC))) {
-        decode(request, &header, (size_t)size - sizeof header, fds, count);
+    int entrances = got.fd_count - count_before_entrances(kind);
+    if (got.size >= (ssize_t)sizeof header && header.kind == kind && entrances >= 0 &&
+        entrances <= CONFINE_MAX_ENTRANCES && !got.is_cut) {
+        decode(request, &header, (size_t)got.size - sizeof header, fds, got.fd_count);
         return 0;
     }
-    close_all(fds, count);
-    errno = size <= 0 && !count ? EPIPE : EBADMSG;
+    close_all(fds, got.fd_count);
+    errno = got.size <= 0 && !got.fd_count ? EPIPE : EBADMSG;
     return -1;
 }
 

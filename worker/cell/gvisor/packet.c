@@ -1,17 +1,9 @@
 #include "worker/cell/gvisor/packet.h"
 
 #include <errno.h>
-#include <string.h>
-#include <sys/socket.h>
-#include <unistd.h>
 
 #include "common/base/base.h"
 #include "common/base/passing.h"
-
-union packet_rights {
-    struct cmsghdr header;
-    char room[CMSG_SPACE(PACKET_MOST_FDS * sizeof(int))];
-};
 
 int packet_send(int socket, const void *data, size_t size, const struct packet_fds *attached)
 {
@@ -20,18 +12,14 @@ int packet_send(int socket, const void *data, size_t size, const struct packet_f
 
 ssize_t packet_receive(int socket, void *data, size_t room, struct packet_fds *attached)
 {
-    union packet_rights rights = {.room = {0}};
-    struct msghdr message = {.msg_iov = &(struct iovec){data, room},
-                             .msg_iovlen = 1,
-                             .msg_control = &rights,
-                             .msg_controllen = sizeof rights};
+    struct passing_receipt got;
     /* A checkpoint interrupts it. */
-    ssize_t size = TEMP_FAILURE_RETRY(recvmsg(socket, &message, MSG_CMSG_CLOEXEC));
-    bool has_fds = size >= 0 && rights.header.cmsg_type == SCM_RIGHTS;
-    size_t bytes = has_fds ? rights.header.cmsg_len - CMSG_LEN(0) : 0;
-    attached->count = (int)(bytes / sizeof(int));
-    memcpy(attached->fds, CMSG_DATA(&rights.header), bytes);
-    return size;
+    do
+        got = passing_receive_parts(socket, &(struct iovec){data, room}, 1, 0, attached->fds,
+                                    PACKET_MOST_FDS);
+    while (got.size < 0 && errno == EINTR);
+    attached->count = got.fd_count;
+    return got.size;
 }
 
 void packet_close_fds(struct packet_fds *attached)
