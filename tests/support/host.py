@@ -45,13 +45,17 @@ def has_ended(pid):
     return fields.get("State", "X")[0] in "ZX" and int(fields.get("Threads", 0)) <= 1
 
 
-def children(pid):
-    """Each thread lists the children that it made."""
+def threads(pid):
     try:
-        threads = os.listdir(f"/proc/{pid}/task")
+        return [int(name) for name in os.listdir(f"/proc/{pid}/task")]
     except (FileNotFoundError, ProcessLookupError):
         return []
-    return [int(child) for each in threads for child in _read(pid, f"task/{each}/children").split()]
+
+
+def children(pid):
+    """Each thread lists the children that it made."""
+    lists = (_read(pid, f"task/{thread}/children") for thread in threads(pid))
+    return [int(child) for listed in lists for child in listed.split()]
 
 
 def descendants(ancestor):

@@ -13,9 +13,9 @@ ACTIVITY = ("State", "voluntary_ctxt_switches", "nonvoluntary_ctxt_switches")
 
 
 def wait_until_idle(daemon, sweeping=False):
-    """Wait until every process of a node, or of a pool's node, is asleep and stays so.
+    """Wait until every thread beneath a node, or a pool's node, is asleep and stays so.
 
-    A process that is merely kept waiting by a busy machine is not asleep. On such a machine, a
+    A thread that is merely kept waiting by a busy machine is not asleep. On such a machine, a
     node that is `sweeping` every second may never rest, so it and its clerks are passed over.
     """
     node = host.parent(host.with_role(daemon.pid, "worker")[0])
@@ -29,7 +29,10 @@ def wait_until_idle(daemon, sweeping=False):
         return state.startswith(("S", "T", "t", "Z") if daemon.uses_gvisor else "S")
 
     def activity():
-        statuses = {pid: host.status(pid) for pid in set(host.descendants(node)) - restless}
+        pids = set(host.descendants(node)) - restless
+        if not daemon.uses_gvisor:
+            pids |= {thread for pid in pids for thread in host.threads(pid)}
+        statuses = {pid: host.status(pid) for pid in pids}
         return {pid: [status.get(key, "") for key in ACTIVITY] for pid, status in statuses.items()}
 
     def is_idle():

@@ -46,6 +46,18 @@ def wait_until(condition, what, timeout=20):
     return value
 
 
+def pause(*pids):
+    """Send SIGSTOP, and wait until it has taken effect: on a busy machine, that takes a while."""
+    for pid in pids:
+        os.kill(pid, signal.SIGSTOP)
+
+    def have_stopped():
+        threads = (thread for pid in pids for thread in host.threads(pid))
+        return all(host.status(thread).get("State", "X")[0] in "TtZX" for thread in threads)
+
+    wait_until(have_stopped, f"the processes {pids} to stop")
+
+
 def _set_options(settings):
     options = []
     for key, value in (settings or {}).items():
@@ -129,7 +141,8 @@ class Daemon:
         self.process = None
 
     def pause(self):
-        self.process.send_signal(signal.SIGSTOP)
+        if self.process.poll() is None:
+            pause(self.pid)
 
     def resume(self):
         self.process.send_signal(signal.SIGCONT)

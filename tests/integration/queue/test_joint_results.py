@@ -4,6 +4,7 @@ import os
 import signal
 
 from support import host, outcome, wait_until
+from support.processes import pause
 
 JOBS = 11
 # Seven such results are more than one call has room for.
@@ -32,13 +33,11 @@ def finish_together(pool, send):
     clerks = host.with_role(pool.pid, "clerk")
     node = host.parent(clerks[0])
     try:
-        for pid in clerks:
-            os.kill(pid, signal.SIGSTOP)
+        pause(*clerks)
         tickets = send()
         wait_until(lambda: server.hlen("sandpool:attempts") == JOBS, "the assignments")
         wait_until(lambda: has_read_all(server) and is_asleep(node), "the node to hand them on")
-        os.kill(node, signal.SIGSTOP)
-        wait_until(lambda: host.status(node)["State"].startswith("T"), "the node to stop")
+        pause(node)
         for pid in clerks:
             os.kill(pid, signal.SIGCONT)
         wait_until(lambda: all(map(is_asleep, clerks)), "the clerks to answer")

@@ -9,6 +9,7 @@ from fixtures.stored import contents, history
 
 from support import Node, Redis, Scheduler, host, outcome, wait_until
 from support.held import HeldRun
+from support.processes import pause
 
 EXPIRED = ("rejected", "expired")
 
@@ -90,7 +91,7 @@ def test_a_resend_that_loses_its_worker_gets_its_stored_result(redis, node):
     job = chat.job("run", language="shell", code="echo once >>log")
     first = redis.client.result(job)
     (worker,) = host.with_role(node.pid, "worker")
-    os.kill(worker, signal.SIGSTOP)
+    pause(worker)
     again = redis.client.send(job)
     # Assignments reach a node in order, so the run has been handed to the worker by now.
     chat.call("capabilities")

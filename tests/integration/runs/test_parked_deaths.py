@@ -6,8 +6,9 @@ import signal
 
 import pytest
 
-from support import host, outcome, wait_until
+from support import host, outcome
 from support.idle import wait_until_idle
+from support.processes import pause
 
 HELLO = {"python": "print('hello')", "shell": "echo hello", "js": "console.log('hello')"}
 
@@ -30,9 +31,7 @@ def test_one_that_dies_with_the_request_unread_does_not_fail_the_job(make_pool, 
     wait_until_idle(pool)
     parked = parked_processes(pool)
     # To the worker, a stopped process looks like one that is killed but has not yet gone.
-    for pid in parked:
-        os.kill(pid, signal.SIGSTOP)
-    wait_until(lambda: all(host.status(pid)["State"][0] == "T" for pid in parked), "them to stop")
+    pause(*parked)
     ticket = chat.start(HELLO[language], language)
     ticket.wait_for("started")
     for pid in parked:

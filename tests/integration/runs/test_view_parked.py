@@ -14,6 +14,7 @@ from pptx.chart.data import CategoryChartData
 from pptx.enum.chart import XL_CHART_TYPE
 
 from support import host, outcome
+from support.client import PATIENCE_S
 from support.idle import wait_until_idle
 from support.office import zipped
 from support.pictures import cause, picture, view
@@ -49,11 +50,17 @@ def running(pool, name):
 
 def parked_viewer(pool):
     """Return the process that the next view of an Office file will use up."""
+
+    def rehearsed():
+        viewers = running(pool, "parked_view.py")
+        return [pid for pid in viewers if os.path.exists(f"/proc/{pid}/root/run/job/rehearsed")]
+
     wait_until_idle(pool)
     if not running(pool, "parked_view.py"):
         view(pool.conversation(), ARCHIVE)
-        wait_until_idle(pool)
-    (viewer,) = running(pool, "parked_view.py")
+    # LibreOffice also sleeps on timers while it loads, which looks like rest.
+    (viewer,) = wait_until(rehearsed, "the viewer to rehearse", PATIENCE_S)
+    wait_until_idle(pool)
     return viewer
 
 
