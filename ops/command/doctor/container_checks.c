@@ -17,6 +17,7 @@
 
 #include "common/base/container.h"
 #include "common/base/io.h"
+#include "ops/command/doctor/memory_need.h"
 
 /* Empty if the file cannot be read. */
 static const char *first_line(struct arena *arena, const char *path)
@@ -131,17 +132,16 @@ static bool is_below(struct arena *arena, const char *v2, const char *v1, int64_
 static struct finding check_limits(const struct examination *examination)
 {
     struct arena *arena = examination->arena;
-    const struct limits *widest = &examination->settings->widest;
     cpu_set_t usable;
     int runs = sched_getaffinity(0, sizeof usable, &usable) < 0 ? 1 : CPU_COUNT(&usable);
-    int64_t memory_mb = runs * widest->max_memory_mb, processes = runs * widest->processes;
+    struct memory_need need = memory_need_of(examination, runs);
+    int64_t processes = runs * examination->settings->widest.processes;
     if (is_below(arena, "/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes",
-                 memory_mb * MB))
-        return (struct finding){
-            VERDICT_WARNING,
-            arena_printf(arena, "%d runs may take %" PRId64 " MB, which is more than it has", runs,
-                         memory_mb),
-            "raise --memory, or give it fewer CPUs with --cpuset-cpus"};
+                 need.megabytes * MB))
+        return (struct finding){VERDICT_WARNING,
+                                arena_printf(arena, "it has less than %" PRId64 " MB, for %s",
+                                             need.megabytes, need.parts),
+                                "raise --memory, or give it fewer CPUs with --cpuset-cpus"};
     if (is_below(arena, "/sys/fs/cgroup/pids.max", "/sys/fs/cgroup/pids/pids.max", processes))
         return (struct finding){
             VERDICT_WARNING,

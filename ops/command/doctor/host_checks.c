@@ -22,6 +22,7 @@
 #include "common/base/io.h"
 #include "common/base/loop_disk.h"
 #include "common/base/virtualisation.h"
+#include "ops/command/doctor/memory_need.h"
 #include "ops/command/local/host.h"
 
 enum { OLDEST_MAJOR = 5, OLDEST_MINOR = 15 };
@@ -339,12 +340,11 @@ static struct finding check_memory(const struct examination *examination)
     if (sched_getaffinity(0, sizeof usable, &usable) < 0 || sysinfo(&host) < 0)
         return (struct finding){VERDICT_WARNING, "cannot count the CPUs and the memory",
                                 "check that each worker can have limits.max_memory_mb"};
-    int64_t each_mb = examination->settings->widest.max_memory_mb;
+    struct memory_need need = memory_need_of(examination, CPU_COUNT(&usable));
     int64_t host_mb = (int64_t)host.totalram * host.mem_unit / MB;
     const char *detail =
-        arena_printf(examination->arena, "%" PRId64 " MB, for %d runs of up to %" PRId64 " MB each",
-                     host_mb, CPU_COUNT(&usable), each_mb);
-    if (CPU_COUNT(&usable) * each_mb <= host_mb)
+        arena_printf(examination->arena, "%" PRId64 " MB, for %s", host_mb, need.parts);
+    if (need.megabytes <= host_mb)
         return passed(detail);
     return (struct finding){VERDICT_WARNING, detail,
                             "start fewer workers, or lower the highest limits.max_memory_mb"};

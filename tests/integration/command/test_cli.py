@@ -182,6 +182,21 @@ def test_doctor_finds_what_a_machine_lacks(folder, public_copy):
     assert faults(before=without_cgroups) == (1, {"cgroups": "failed"})
 
 
+@pytest.mark.parametrize(
+    ("setting", "own_mb"),
+    [("standby_s=300", 1080), ("standby_s=0", 410), ("isolation=gvisor", 710)],
+)
+def test_doctor_counts_the_memory_of_what_waits_for_jobs(setting, own_mb):
+    def finding(run_mb):
+        words = ["doctor", "--json", "--set", setting, "--set", f"limits.max_memory_mb={run_mb}"]
+        one_cpu = ["taskset", "--cpu-list", str(min(os.sched_getaffinity(0)))]
+        return json.loads(sandpool(*words, before=one_cpu).stdout)["memory"]
+
+    room_mb = (os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") >> 20) - own_mb
+    assert [finding(run_mb)["verdict"] for run_mb in (room_mb, room_mb + 1)] == ["ok", "warning"]
+    assert f"about {own_mb} MB for the pool itself" in finding(room_mb)["detail"]
+
+
 def test_doctor_finds_what_is_wrong_with_a_redis(launch, folder):
     assert faults("--redis", f"unix://{folder}/none.sock") == (1, {"redis": "failed"})
     redis = launch(Redis(folder))
