@@ -133,6 +133,7 @@ def test_failed_savefig_shows_no_frame_of_ours(chat):
         "plt.rcParams['font.family'] = 'serif'",
         "plt.style.use('seaborn-v0_8')",
         "plt.rcdefaults()",
+        "import warnings; warnings.simplefilter('error')",
     ],
 )
 def test_labels_in_other_scripts(chat, setup):
@@ -151,6 +152,26 @@ def test_different_characters_are_different_pictures(chat):
         plt.show()
     """
     assert len(set(draw(chat, code).values())) == 8
+
+
+def test_a_fallback_font_has_the_weight_of_its_label(chat):
+    code = """
+        for weight in "normal", "bold", "normal":
+            plt.figure(figsize=(1, 1)).text(0.5, 0.5, "ก", weight=weight)
+        plt.show()
+    """
+    normal, bold, again = (picture for _, picture in sorted(draw(chat, code).items()))
+    assert normal == again != bold
+
+
+def test_each_font_keeps_its_own_tables(chat):
+    code = """
+        from matplotlib.font_manager import findfont, get_font
+        fonts = [get_font(findfont(f"DejaVu Sans:{weight}")) for weight in ("normal", "bold")]
+        for font in fonts * 2:
+            print(font.get_sfnt_table("head").pop("macStyle"), font.get_sfnt_table("vhea"))
+    """
+    assert chat.output(code) == "0 None\n1 None\n" * 2
 
 
 def test_glyph_that_no_font_has_is_still_reported(chat):

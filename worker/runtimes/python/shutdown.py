@@ -12,6 +12,7 @@ import ctypes
 import gc
 import sys
 import threading
+import warnings
 from collections.abc import Iterable
 from types import ModuleType
 from typing import Any
@@ -104,6 +105,9 @@ def _finalize_survivors() -> None:
             files.append(each)
         else:
             _finalize(ctypes.py_object(each))
+    if files:
+        # Their owners would have closed them, as matplotlib does the fonts in its cache.
+        warnings.simplefilter("ignore", ResourceWarning)
     for file in _outermost_first(files):
         _finalize(ctypes.py_object(file))
     # A connection has no finalizer, and leaves its journal in the workspace unless it is closed.

@@ -8,6 +8,7 @@ import functools
 import logging
 import sys
 import unicodedata
+import weakref
 from collections.abc import Callable
 from types import ModuleType
 from typing import Any
@@ -42,18 +43,29 @@ def use_baked_cache(matplotlib: ModuleType) -> None:
 def adapt_font_manager(font_manager: ModuleType) -> None:
     find_requested = font_manager.FontManager._find_fonts_by_props
 
+    # A chart asks for its fonts hundreds of times.
+    @functools.cache
+    def find_fallback(manager: Any, family: str, **face: object) -> Any:
+        return manager.findfont(font_manager.FontProperties(family=[family], **face))
+
     def find_with_fallbacks(manager: Any, properties: Any, *args: Any, **kwargs: Any) -> Any:
         paths = find_requested(manager, properties, *args, **kwargs)
+        asked = font_manager.FontProperties._from_any(properties)
         for family in _fallbacks:
-            fallback = font_manager.FontProperties._from_any(properties).copy()
-            fallback.set_file(None)
-            fallback.set_family(family)
-            path = manager.findfont(fallback)
+            path = find_fallback(
+                manager,
+                family,
+                style=asked.get_style(),
+                variant=asked.get_variant(),
+                weight=asked.get_weight(),
+                stretch=asked.get_stretch(),
+            )
             if path not in paths:
                 paths.append(path)
         return paths
 
     font_manager.FontManager._find_fonts_by_props = find_with_fallbacks
+    _remember_tables(font_manager.ft2font.FT2Font)
     # An absent family such as SimHei is reported once for every label, which floods the output.
     logging.getLogger(font_manager.__name__).addFilter(
         lambda record: record.levelno != logging.WARNING or "findfont:" not in str(record.msg)
@@ -79,6 +91,21 @@ def adapt_mathtext(mathtext: ModuleType) -> None:
         return get_math_glyph(fonts, name, font_class, symbol)
 
     mathtext.UnicodeFonts._get_glyph = get_glyph
+
+
+def _remember_tables(font_class: Any) -> None:
+    """Each layout of a text would decode the same two tables of its font again."""
+    decode = font_class.get_sfnt_table
+    decoded: weakref.WeakKeyDictionary[Any, dict[str, Any]] = weakref.WeakKeyDictionary()
+
+    @functools.wraps(decode)
+    def get_sfnt_table(font: Any, name: str) -> Any:
+        tables = decoded.setdefault(font, {})
+        if name not in tables:
+            tables[name] = decode(font, name)
+        return tables[name] and tables[name].copy()
+
+    font_class.get_sfnt_table = get_sfnt_table
 
 
 def _noting_scripts(method: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
@@ -121,5 +148,5 @@ def _installed_families() -> frozenset[str]:
 def _open_font(family: str | None) -> Any:
     """matplotlib caches the font, and forgets it in a fork; so no font object is kept here."""
     font_manager = sys.modules["matplotlib.font_manager"]
-    properties = font_manager.FontProperties([family], style="normal", weight="normal")
+    properties = font_manager.FontProperties(family=[family], style="normal", weight="normal")
     return font_manager.get_font(font_manager.findfont(properties))
