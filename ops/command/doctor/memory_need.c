@@ -7,7 +7,7 @@ static int64_t own_mb(const struct settings *settings, int64_t workers)
 {
     if (settings_use_gvisor(settings))
         return 350 + 360 * workers;
-    return settings->standby_s ? 800 + 280 * workers : 350 + 60 * workers;
+    return settings->standby_s ? 800 + 290 * workers : 350 + 60 * workers;
 }
 
 struct memory_need memory_need_of(const struct examination *examination, int workers)

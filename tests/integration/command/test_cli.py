@@ -184,7 +184,7 @@ def test_doctor_finds_what_a_machine_lacks(folder, public_copy):
 
 @pytest.mark.parametrize(
     ("setting", "own_mb"),
-    [("standby_s=300", 1080), ("standby_s=0", 410), ("isolation=gvisor", 710)],
+    [("standby_s=300", 1090), ("standby_s=0", 410), ("isolation=gvisor", 710)],
 )
 def test_doctor_counts_the_memory_of_what_waits_for_jobs(setting, own_mb):
     def finding(run_mb):

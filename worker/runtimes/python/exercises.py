@@ -71,7 +71,7 @@ def reading_workbooks() -> None:
 def charts() -> None:
     pyplot = import_module("matplotlib.pyplot")
     table = _table(4, parse_dates=["day"])
-    figure, (left, right) = pyplot.subplots(1, 2)
+    figure, (left, right) = pyplot.subplots(1, 2, figsize=(10, 5))
     table.plot.bar(x="place", y="price", ax=left, title="Prices", ylabel="EUR")
     right.plot(table["day"], table["price"], marker="o")
     figure.tight_layout()

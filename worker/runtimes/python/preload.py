@@ -64,7 +64,7 @@ PRESETS = {
             *(exercises.text, exercises.totals, exercises.workbooks, exercises.charts),
             *(exercises.cleaning, exercises.reading_workbooks),
         ),
-        warm_mb=28,
+        warm_mb=34,
         # Later imports have emptied the caches of abstract classes, which pandas relies on.
         finish=exercises.totals,
     ),
