@@ -27,6 +27,16 @@ static void check_item(const struct value *item, const struct field *field)
     }
 }
 
+/* They are sorted, so that a job's fingerprint does not depend on their order. */
+static void check_names(const struct value *map)
+{
+    REQUIRE(value_is(map, VALUE_MAP));
+    for (size_t i = 0; i < map->size; i++) {
+        REQUIRE(fuzz_is_text(value_key_at(map, i)));
+        REQUIRE(strcmp(i ? value_key_at(map, i - 1) : "", value_key_at(map, i)) < 0);
+    }
+}
+
 static void check_record(const struct value *record, const struct field *fields)
 {
     size_t found = 0;
@@ -37,8 +47,11 @@ static void check_record(const struct value *record, const struct field *fields)
             continue;
         found++;
         REQUIRE(field->repeated == value_is(value, VALUE_LIST));
-        for (size_t i = 0; i < (field->repeated ? value->size : 1); i++)
-            check_item(field->repeated ? value_at(value, i) : value, field);
+        if (field->by_name)
+            check_names(value);
+        bool has_many = field->repeated || field->by_name;
+        for (size_t i = 0; i < (has_many ? value->size : 1); i++)
+            check_item(has_many ? value_at(value, i) : value, field);
     }
     REQUIRE(value_is(record, VALUE_MAP) && record->size == found);
 }
