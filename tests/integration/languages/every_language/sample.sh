@@ -19,6 +19,6 @@ spin)
     while :; do :; done
     ;;
 hoard)
-    head -c 2G /dev/zero | tail | wc -c >/dev/null
+    dd if=/dev/zero of=/dev/null bs=1G count=1 status=none
     ;;
 esac
