@@ -19,6 +19,6 @@ spin)
     while :; do :; done
     ;;
 hoard)
-    dd if=/dev/zero of=/dev/null bs=1G count=1 status=none
+    dd if=/dev/zero bs=1G count=1 status=none | wc -c >/dev/null
     ;;
 esac
